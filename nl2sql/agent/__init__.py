@@ -1,0 +1,1 @@
+"""The ReAct loop: its prompt, its actions, reading the model's replies, and checking its answer."""

@@ -1,0 +1,139 @@
+"""The four actions, as the model and `nl2sql db` both run them."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from nl2sql.databases import teaching
+from nl2sql.databases.base import Cell, Column, Database, Result, Table, query
+from nl2sql.errors import QueryError
+from nl2sql.help import ColumnHelp, Help
+from nl2sql.sqltext import display_name, quote_name, quote_string, unquote
+from nl2sql.trace import ACTIONS, QUERY
+from nl2sql.words import counted, one_line, shorten
+
+SHOWN_ROWS = 10
+SHOWN_CELL_LENGTH = 200
+SHOWN_LENGTH = 1200
+COMMON_VALUES = 8
+
+
+@dataclass
+class Observation:
+    text: str
+    result: Result | None = None
+    rows_shown: int = 0
+
+
+class Actions:
+    def __init__(self, database: Database, notes: Help, max_rows: int) -> None:
+        self.database = database
+        self.notes = notes
+        self._max_rows = max_rows
+
+    def run(self, action: str, given: str) -> Observation:
+        if action == QUERY:
+            return describe_result(query(self.database, given, self._max_rows))
+        if action == "tables":
+            return Observation(", ".join(display_name(table.name) for table in self.database.tables()))
+        if action == "schema":
+            return Observation(describe_table(self.table(given)))
+        if action == "help":
+            return Observation(self.help(*self._table_and_column(given)))
+        raise QueryError(
+            f"There is no action {shorten(action, 40)!r}. The actions are: {', '.join(ACTIONS)}."
+        )
+
+    def table(self, name: str) -> Table:
+        if not name:
+            raise QueryError("Give a table's name as the Action Input.")
+        table = self._find(name)
+        if table is None:
+            raise teaching.unknown_table(unquote(name), self.database.tables())
+        return table
+
+    def column(self, table: Table, name: str) -> Column:
+        column = table.column(name) or table.column(unquote(name))
+        if column is None:
+            sql = f"SELECT * FROM {quote_name(table.name)}"
+            raise teaching.unknown_column(unquote(name), sql, self.database.tables())
+        return column
+
+    def help(self, table: Table, column: Column | None) -> str:
+        notes = self.notes.table(table.name)
+        if column is None:
+            described = [(c.name, describe_notes(notes.column(c.name))) for c in table.columns]
+            about = [notes.about, notes.caveat, *(f"{name}: {text}" for name, text in described if text)]
+            return "\n".join([describe_table(table), *filter(None, about)])
+        common = query(
+            self.database,
+            f"SELECT {quote_name(column.name)}, COUNT(*) FROM {quote_name(table.name)} "
+            f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {COMMON_VALUES}",
+            COMMON_VALUES,
+        )
+        values = ", ".join(
+            f"{_literal(value)} ({counted(int(count or 0), 'row')})" for value, count in common.rows
+        )
+        heading = f"{display_name(table.name)}.{display_name(column.name)} {column.type}".strip() + "."
+        parts = [
+            heading,
+            describe_notes(notes.column(column.name)),
+            f"Most common values: {values or 'none'}.",
+        ]
+        return " ".join(filter(None, parts))
+
+    def _find(self, name: str) -> Table | None:
+        spellings = (name.lower(), unquote(name).lower())
+        return next((table for table in self.database.tables() if table.name.lower() in spellings), None)
+
+    def _table_and_column(self, given: str) -> tuple[Table, Column | None]:
+        """Read `table`, `table column` or `table.column`, where either name may hold spaces."""
+        if table := self._find(given):
+            return table, None
+        gaps = list(re.finditer(r"[\s,.]+", given))
+        for gap in reversed(gaps):
+            if table := self._find(given[: gap.start()]):
+                name = given[gap.end() :]
+                return table, self.column(table, name) if name else None
+        return self.table(given[: gaps[0].start()] if gaps else given), None
+
+
+def describe_table(table: Table) -> str:
+    def describe(column: Column) -> str:
+        key = "PRIMARY KEY" * column.primary_key
+        references = column.references and f"REFERENCES {column.references}"
+        return f"{display_name(column.name)} {column.type.upper()} {key} {references}"
+
+    return one_line(f"{display_name(table.name)}({', '.join(one_line(describe(c)) for c in table.columns)})")
+
+
+def describe_notes(notes: ColumnHelp) -> str:
+    codes = ", ".join(f"{quote_string(code)} is {meaning}" for code, meaning in notes.values.items())
+    return one_line(f"{notes.about} {codes}." if codes else notes.about)
+
+
+def describe_result(result: Result) -> Observation:
+    """A few rows as JSON, where a cell's line break is an escape and cannot begin a new step."""
+    names = [
+        name if result.columns.count(name) == 1 else f"{name} ({n})"
+        for n, name in enumerate(result.columns, 1)
+    ]
+    shown: list[str] = []
+    for row in result.rows[:SHOWN_ROWS]:
+        cells = [shorten(cell, SHOWN_CELL_LENGTH) if isinstance(cell, str) else cell for cell in row]
+        text = json.dumps(dict(zip(names, cells, strict=True)), ensure_ascii=False)
+        if shown and sum(map(len, shown)) + len(text) > SHOWN_LENGTH:
+            break
+        shown.append(shorten(text, SHOWN_LENGTH))
+    text = f"[{', '.join(shown)}]"
+    if not result.rows:
+        text += " (no rows)"
+    elif len(shown) < len(result.rows) or result.truncated:
+        text += f" (the first {len(shown)} of {'more than ' * result.truncated}{len(result.rows)} rows)"
+    return Observation(text, result, len(shown))
+
+
+def _literal(value: Cell) -> str:
+    if isinstance(value, str):
+        return quote_string(shorten(one_line(value), 60))
+    return "NULL" if value is None else str(value)

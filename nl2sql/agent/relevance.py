@@ -1,0 +1,91 @@
+"""Whether a question is about this database at all.
+
+Asked about a table that does not exist, a small model counts the rows of one that does. The query runs and
+the figure is real, so only the question's own words can show that it answers something else.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from nl2sql.databases.base import Table
+from nl2sql.errors import closest
+from nl2sql.help import Help
+from nl2sql.words import FUNCTION_WORDS, name_words, singular, words
+
+# Words that say what to compute, not what about.
+_MEASURES = frozenset(
+    re.findall(
+        r"\w+",
+        """amount average best big biggest bottom column count data database different distinct entry first
+        five four greatest highest id item large largest last latest long longest lowest max maximum mean min
+        minimum name newest number oldest overall record row shortest smallest sum table ten three top total two
+        unique value""",
+    )
+)
+_NAMED_TABLE = re.compile(
+    r"""\b(?:in|from|of|does) the ["'`]?(\w+)["'`]? table\b(?! [a-z]+ (?:is|are)\b)"""
+    r"""|\b(?:in|from|of) (?:the )?table (?:called |named )?["'`]?(\w+)""",
+    re.IGNORECASE,
+)
+
+
+def _topics(text: str) -> set[str]:
+    """A text's words that could name something, in the singular."""
+    found = (word for word in name_words(text) if word not in FUNCTION_WORDS and not word.isdigit())
+    return {singular(word) for word in found if word not in _MEASURES and singular(word) not in _MEASURES}
+
+
+class Vocabulary:
+    """The words that this database is known by: its names, `help.yaml` and the examples shown."""
+
+    def __init__(self, tables: Sequence[Table], notes: Help, example_questions: Iterable[str]) -> None:
+        self._tables = [table.name for table in tables]
+        texts = [*self._tables, *(column.name for table in tables for column in table.columns)]
+        texts += [notes.about, *example_questions]
+        for table in notes.tables.values():
+            texts.append(table.about)
+            for column in table.columns.values():
+                texts += [column.about, column.name, *column.values.values()]
+        self._words = _topics(" ".join(texts))
+
+    def knows(self, word: str) -> bool:
+        # "populous" and `population`, "singer" and `singername`, a slip of one letter.
+        return any(
+            word == known or (min(len(word), len(known)) >= 4 and (word[:5] in known or known in word))
+            for known in self._words
+        ) or bool(len(word) >= 5 and _one_slip_from(word, self._words))
+
+    def missing_table(self, question: str, tried: Iterable[str] = ()) -> str | None:
+        """Why there can be no answer, if the question asks for a table that is not here.
+
+        The question may say "the invoices table", or the model may have `tried` one of its words as a table.
+        """
+        named = [match[1] or match[2] for match in _NAMED_TABLE.finditer(question)]
+        for name in [*named, *tried]:
+            asked = _topics(name) & _topics(question)
+            if any(not self.knows(word) for word in asked):
+                near = closest(name, self._tables)
+                return f"The database has no table {name}." + (
+                    f" Closest: {', '.join(near)}." if near else ""
+                )
+        return None
+
+    def unknown_subject(self, question: str) -> str | None:
+        """Why there can be no answer, if nothing that the question speaks of is known here."""
+        topics = _topics(question)
+        in_english = (
+            len(FUNCTION_WORDS.intersection(words(question)) - {"a", "in", "no", "me", "s", "t"}) >= 2
+        )
+        if not in_english or not topics or any(map(self.knows, topics)):
+            return None
+        unknown = ", ".join(dict.fromkeys(word for word in name_words(question) if singular(word) in topics))
+        return (
+            f"Nothing in the database goes by these words: {unknown}. "
+            "If it holds them under another name, say so in help.yaml, or add an example."
+        )
+
+
+def _one_slip_from(word: str, known: Iterable[str]) -> bool:
+    from rapidfuzz.distance import OSA
+
+    return any(OSA.distance(word, other, score_cutoff=1) <= 1 for other in known)

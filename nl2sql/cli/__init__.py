@@ -1,0 +1,50 @@
+"""The command line. Commands parse, call the workspace and print; heavy modules load only inside them."""
+
+import logging
+from typing import Any
+
+import click
+
+from nl2sql.cli import add, ask, db, examples, init, runs
+from nl2sql.cli.options import folder_option
+from nl2sql.cli.terminal import notice, printable
+from nl2sql.errors import Nl2sqlError
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        notice(record.getMessage())
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        logger, handler = logging.getLogger("nl2sql"), _Notices()
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        try:
+            return super().invoke(ctx)
+        except Nl2sqlError as error:
+            raise click.ClickException(printable(str(error))) from error
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader, such as `head`, has gone.
+        except OSError as error:
+            raise click.ClickException(printable(str(error))) from error
+        finally:
+            logger.removeHandler(handler)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="nl2sql")
+@folder_option
+def main() -> None:
+    """Ask a database questions in plain language, on your own machine.
+
+    \b
+    nl2sql init data.sqlite
+    nl2sql ask "How many rows does each region have?"
+    nl2sql add --run last
+    """
+
+
+for command in (init.init, add.add, ask.ask, ask.search, runs.audit, runs.runs, examples.examples, db.db):
+    main.add_command(command)

@@ -1,0 +1,88 @@
+"""`nl2sql add`."""
+
+import secrets
+import sys
+from pathlib import Path
+
+import click
+
+from nl2sql.cli import views
+from nl2sql.cli.editor import TEMPLATE, edit_draft
+from nl2sql.cli.options import common_options, intake_options, open_workspace
+from nl2sql.cli.terminal import print_json
+from nl2sql.files import check_size, decode, read_text
+
+
+@click.command()
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.option("--question", help="The example's question.")
+@click.option("--sql", help="The query that answers it. With --run, the corrected query.")
+@click.option("--run", metavar="RUN", help="Store a run that you approve of: its id, or `last`.")
+@click.option("--pin", is_flag=True, help="Show the examples to the model with every question.")
+@intake_options
+@common_options
+def add(
+    files: tuple[str, ...],
+    question: str | None,
+    sql: str | None,
+    run: str | None,
+    pin: bool,
+    tags: tuple[str, ...],
+    replace: bool,
+    observations: bool,
+    check: bool,
+    encoding: str,
+    as_json: bool,
+) -> None:
+    """Add examples.
+
+    They come from trace files, standard input (-), --question with --sql, or --run. With none of these,
+    your editor opens on a template.
+    """
+    typed = question is not None or sql is not None or run is not None
+    if files and typed:
+        raise click.UsageError("Give either trace files, or --question, --sql and --run.")
+    if run is None and (question is None) != (sql is None):
+        raise click.UsageError("--question and --sql go together.")
+    from nl2sql.creation import DRAFTS_FOLDER
+    from nl2sql.curation.intake import Added, Options
+    from nl2sql.curation.sources import from_texts
+
+    workspace = open_workspace()
+
+    def store(*texts: tuple[str, str, str]) -> list[Added]:
+        return workspace.add_batch(
+            from_texts(texts), Options(check, replace, observations), tags, pin
+        ).examples
+
+    if typed:
+        flags = {"pinned": pin, "check": check, "replace": replace, "observations": observations}
+        added = [workspace.add(question, sql, run=run, tags=tags, **flags)]
+    elif files:
+        added = store(*(_read(file, encoding) for file in files))
+    elif not sys.stdin.isatty() and (piped := _read("-", encoding))[0].strip():
+        added = store(piped)
+    else:
+        draft = workspace.root / DRAFTS_FOLDER / f"new-{secrets.token_hex(3)}.txt"
+        resume = "Mend it there, then give that file to `nl2sql add`."
+        added = (
+            edit_draft(draft, TEMPLATE.encode(), lambda text: store((text, str(draft), "editor")), resume)
+            or []
+        )
+
+    if as_json:
+        print_json(added)
+    else:
+        for example in added:
+            views.print_added(example)
+
+
+def _read(file: str, encoding: str) -> tuple[str, str, str]:
+    """The text, its source for messages, and its origin for the record."""
+    from nl2sql.curation.importing import MAX_IMPORT_BYTES
+
+    if file != "-":
+        return read_text(Path(file), MAX_IMPORT_BYTES, encoding), file, f"file {Path(file).name}"
+    data = sys.stdin.buffer.read(MAX_IMPORT_BYTES + 1)
+    check_size(len(data), MAX_IMPORT_BYTES, "Standard input")
+    return decode(data, "Standard input", encoding), "Standard input", "standard input"

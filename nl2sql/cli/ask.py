@@ -1,0 +1,66 @@
+"""`nl2sql ask` and `nl2sql search`."""
+
+import click
+
+from nl2sql.cli import views
+from nl2sql.cli.options import common_options, csv_option, open_workspace, retrieval_options, text_and_csv
+from nl2sql.cli.terminal import notice, print_json, printable, say, warn
+from nl2sql.words import one_line
+
+
+@click.command()
+@click.argument("question", required=False, metavar="QUESTION")
+@click.option("--model", metavar="NAME", help="A preset, a .gguf file, or hf:OWNER/REPO[:FILE].")
+@retrieval_options
+@click.option("--show-prompt", is_flag=True, help="Also print what the model was shown.")
+@csv_option
+@common_options
+def ask(
+    question: str | None,
+    model: str | None,
+    k: int | None,
+    retrieval: str | None,
+    tags: tuple[str, ...],
+    show_prompt: bool,
+    csv: str | None,
+    as_json: bool,
+) -> None:
+    """Answer a question about the database."""
+    question, csv = text_and_csv(question, csv, as_json, "QUESTION")
+    workspace = open_workspace(model=model, k=k, retrieval=retrieval)
+    run = workspace.run(question, tags=tags, on_step=lambda step: notice(views.step_text(step, 300) + "\n"))
+
+    if show_prompt:
+        say(views.prompt_text(run) + "\n", err=as_json or csv == "-")
+    if as_json:
+        print_json(run.as_answer())
+    elif csv == "-":
+        notice(f"{run.answer or run.reason} (run {run.run_id})")
+        for warning in run.warnings:
+            warn(warning)
+    elif run.status != "failed":
+        views.print_answer(run)
+        views.print_footer(run)
+    if run.status == "failed":
+        raise click.ClickException(printable(run.reason or ""))
+    if run.status == "no_answer":
+        raise SystemExit(1)
+    if csv:
+        views.write_csv(workspace, run, csv)
+
+
+@click.command()
+@click.argument("question")
+@retrieval_options
+@common_options
+def search(question: str, k: int | None, retrieval: str | None, tags: tuple[str, ...], as_json: bool) -> None:
+    """Show the examples that `ask` would retrieve."""
+    matches = open_workspace().search(question, k, retrieval=retrieval, tags=tags)
+    if as_json:
+        print_json(matches)
+        return
+    for match in matches:
+        views.print_matches([match])
+        say(f"        {one_line(match.sql or '')}", dim=True)
+    if not matches:
+        notice("No examples would be shown.")

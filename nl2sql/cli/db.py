@@ -1,0 +1,76 @@
+"""`nl2sql db`: the model's four actions, by hand."""
+
+from dataclasses import asdict
+
+import click
+
+from nl2sql.cli import views
+from nl2sql.cli.options import common_options, csv_option, open_workspace, text_and_csv
+from nl2sql.cli.terminal import notice, print_json, say, warn
+
+
+@click.group()
+def db() -> None:
+    """Run the model's four actions by hand, read-only."""
+
+
+@db.command()
+@common_options
+def tables(as_json: bool) -> None:
+    """List the tables and views."""
+    names = [table.name for table in open_workspace().database.tables()]
+    if as_json:
+        print_json(names)
+    else:
+        say("\n".join(names))
+
+
+@db.command()
+@click.argument("table")
+@common_options
+def schema(table: str, as_json: bool) -> None:
+    """Show a table's columns and keys."""
+    actions = open_workspace().actions()
+    if as_json:
+        print_json(asdict(actions.table(table)))
+    else:
+        say(actions.run("schema", table).text)
+
+
+@db.command("help")
+@click.argument("table")
+@click.argument("column", required=False)
+@common_options
+def help_(table: str, column: str | None, as_json: bool) -> None:
+    """Show help.yaml's notes, and a column's most common values."""
+    actions = open_workspace().actions()
+    if column:
+        found = actions.table(table)
+        text = actions.help(found, actions.column(found, column))
+    else:
+        text = actions.run("help", table).text
+    if as_json:
+        print_json({"table": table, "column": column, "help": text})
+    else:
+        say(text)
+
+
+@db.command()
+@click.argument("sql", required=False, metavar="SQL")
+@csv_option
+@common_options
+def query(sql: str | None, csv: str | None, as_json: bool) -> None:
+    """Run one SELECT statement, and record it as a run."""
+    sql, csv = text_and_csv(sql, csv, as_json, "SQL")
+    workspace = open_workspace()
+    answer = workspace.query(sql)
+    if csv:
+        views.write_csv(workspace, answer, csv)
+    if as_json:
+        print_json(answer.model_dump(include={"run_id", "sql", "columns", "rows", "truncated", "warnings"}))
+        return
+    if not csv:
+        views.print_rows(answer, limit=None)
+    for warning in answer.warnings:
+        warn(warning)
+    notice(f"Run {answer.run_id}.")

@@ -1,0 +1,168 @@
+"""`nl2sql examples`."""
+
+import hashlib
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nl2sql.cli import views
+from nl2sql.cli.editor import edit_draft
+from nl2sql.cli.options import check_option, common_options, intake_options, open_workspace, tag_filter
+from nl2sql.cli.terminal import notice, print_json, print_table, say
+from nl2sql.files import MEGABYTE, read_bytes, write_atomically
+from nl2sql.words import counted, one_line
+
+
+@click.group()
+def examples() -> None:
+    """Look after the stored examples."""
+
+
+@examples.command("list")
+@tag_filter
+@common_options
+def list_examples(tags: tuple[str, ...], as_json: bool) -> None:
+    """List your examples."""
+    found = open_workspace().examples(tags=tags)
+    if as_json:
+        print_json(found)
+    elif found:
+        rows = [(e.id, one_line(e.question), ", ".join(["(pinned)"] * e.pinned + e.tags)) for e in found]
+        print_table(["id", "question", "tags"], rows)
+    else:
+        notice("No example has such a tag." if tags else "No examples yet. `nl2sql add` stores one.")
+
+
+@examples.command()
+@click.argument("example_id", metavar="ID")
+@common_options
+def show(example_id: str, as_json: bool) -> None:
+    """Print an example's trace."""
+    example = open_workspace().example(example_id)
+    if as_json:
+        print_json(example)
+    else:
+        say(example.text.rstrip())
+
+
+@examples.command()
+@click.argument("example_id", metavar="ID")
+@check_option
+@common_options
+def edit(example_id: str, check: bool, as_json: bool) -> None:
+    """Change an example in your editor. It is checked before it is saved."""
+    from nl2sql.creation import DRAFTS_FOLDER
+    from nl2sql.curation.intake import Options
+
+    workspace = open_workspace()
+    name = workspace.store.file_name(example_id)
+    before = read_bytes(workspace.store.folder.path / name, 10 * MEGABYTE)
+    # Named after the text that it began from, so that an old draft never undoes a later change.
+    draft = workspace.root / DRAFTS_FOLDER / f"{Path(name).stem}.{hashlib.sha256(before).hexdigest()[:6]}.txt"
+    edited = edit_draft(
+        draft,
+        before,
+        lambda text: workspace.intake.edit(name, before, text, str(draft), Options(check=check)),
+        "Run this command again to go on with it.",
+    )
+    if as_json:
+        print_json(edited)
+    elif edited:
+        views.print_added(edited)
+
+
+@examples.command()
+@click.argument("example_ids", metavar="ID...", nargs=-1, required=True)
+@common_options
+def rm(example_ids: tuple[str, ...], as_json: bool) -> None:
+    """Delete examples. Runs that used them keep their text."""
+    open_workspace().remove_examples(*example_ids)
+    if as_json:
+        print_json({"removed": example_ids})
+    else:
+        say(f"Removed {', '.join(example_ids)}.")
+
+
+@examples.command("import")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--skip-invalid", is_flag=True, help="Store the good rows even if some are bad.")
+@click.option("--dry-run", is_flag=True, help="Check everything and store nothing.")
+@intake_options
+@common_options
+def import_(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Add many examples, all or none.
+
+    Reads JSON Lines, JSON, YAML, CSV, TSV and xlsx with a question and its sql in each record, and the
+    files of Vanna, Dataherald, WrenAI and reason-act-sqlite-py.
+    """
+    report = open_workspace().import_examples(*files, **options)
+    if as_json:
+        print_json(report)
+    else:
+        views.print_report(report)
+
+
+@examples.command()
+@click.argument("file", required=False, default="-")
+@click.option(
+    "--format",
+    "file_format",
+    type=click.Choice(["jsonl", "json", "yaml", "csv", "tsv", "xlsx"], case_sensitive=False),
+    help="By default FILE's ending decides, or else it is jsonl.",
+)
+@tag_filter
+@common_options
+def export(file: str, file_format: str | None, tags: tuple[str, ...], as_json: bool) -> None:
+    """Write your examples to FILE, or to standard output."""
+    workspace, path = open_workspace(), Path(file)
+    file_format = file_format or path.suffix[1:].lower() or ("json" if as_json else "jsonl")
+    data = workspace.export_examples(file_format, tags=tags)
+    if file != "-":
+        views.refuse_overwriting(workspace, path)
+        write_atomically(path, data)
+        count = len(workspace.examples(tags=tags))
+        if as_json:
+            print_json({"file": file, "examples": count})
+        else:
+            say(f"Wrote {counted(count, 'example')} to {file}.")
+    elif not sys.stdout.isatty():
+        click.echo(data, nl=False)
+    elif file_format == "xlsx":
+        raise click.UsageError("Give a FILE to write the workbook to.")
+    else:
+        say(data.decode("utf-8-sig").rstrip())
+
+
+@examples.command()
+@common_options
+def check(as_json: bool) -> None:
+    """Run every example again. Exits 1 if any is broken, empty or in conflict."""
+    findings = open_workspace().check_examples()
+    failures = sum(finding.is_failure for finding in findings)
+    if as_json:
+        print_json(findings)
+    else:
+        for finding in findings:
+            say(f"{finding.kind}: {finding.message}")
+        say(
+            f"Found {counted(failures, 'problem')}."
+            if failures
+            else "No example is broken, empty or in conflict."
+        )
+    if failures:
+        raise SystemExit(1)
+
+
+@examples.command()
+@common_options
+def reindex(as_json: bool) -> None:
+    """Build the index again from traces/ and the database."""
+    workspace = open_workspace()
+    workspace.reindex()
+    count = len(workspace.examples())
+    if as_json:
+        print_json({"examples": count})
+    else:
+        say(f"Indexed {counted(count, 'example')}.")

@@ -1,0 +1,85 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from nl2sql.files import DEFAULT_ENCODING
+
+if TYPE_CHECKING:
+    from nl2sql.workspace import Workspace
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _remember_folder(context: click.Context, _: click.Parameter, folder: str | None) -> None:
+    if folder:
+        context.meta["nl2sql.folder"] = folder
+
+
+def chosen_folder() -> str | None:
+    return click.get_current_context().meta.get("nl2sql.folder")
+
+
+def open_workspace(**settings: Any) -> "Workspace":
+    """The workspace, closed when the command ends."""
+    from nl2sql.workspace import Workspace
+
+    return click.get_current_context().with_resource(Workspace(chosen_folder(), **settings))
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+folder_option = click.option(
+    "-C", metavar="DIR", expose_value=False, callback=_remember_folder, help="The workspace's folder."
+)
+common_options = _together(click.option("--json", "as_json", is_flag=True, help="Print JSON."), folder_option)
+encoding_option = click.option(
+    "--encoding", metavar="NAME", default=DEFAULT_ENCODING, help="The text's encoding, if not UTF-8."
+)
+tag_filter = click.option(
+    "--tag", "tags", metavar="TAG", multiple=True, help="Only examples with this tag. Repeat to allow more."
+)
+check_option = click.option("--check/--no-check", default=True, help="Run each action on the database first.")
+csv_option = click.option(
+    "--csv",
+    metavar="[FILE]",
+    is_flag=False,
+    flag_value="-",
+    help="Write every row as CSV, to FILE or else to standard output.",
+)
+retrieval_options = _together(
+    click.option("-k", type=click.IntRange(0, 100), help="How many examples to retrieve.  [default: 3]"),
+    click.option(
+        "--retrieval",
+        type=click.Choice(["masked", "plain", "static", "none"], case_sensitive=False),
+        help="How to choose examples.  [default: masked]",
+    ),
+    tag_filter,
+)
+intake_options = _together(
+    click.option("--tag", "tags", metavar="TAG", multiple=True, help="Give the examples this tag."),
+    click.option("--replace", is_flag=True, help="Replace an example that asks the same question."),
+    click.option("--observations", is_flag=True, help="Write real rows into the trace files."),
+    check_option,
+    encoding_option,
+)
+
+
+def text_and_csv(text: str | None, csv: str | None, as_json: bool, name: str) -> tuple[str, str | None]:
+    """Sort out `--csv "text"`, where click has taken the command's argument for the file."""
+    if text is None and csv and csv != "-" and not csv.lower().endswith(".csv"):
+        text, csv = csv, "-"
+    if text is None:
+        raise click.UsageError(f"Missing argument '{name}'.")
+    if csv == "-" and as_json:
+        raise click.UsageError("--json and --csv cannot share standard output. Give --csv a file.")
+    return text, csv

@@ -1,0 +1,94 @@
+"""`nl2sql audit` and `nl2sql runs`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from nl2sql.cli import views
+from nl2sql.cli.options import common_options, open_workspace
+from nl2sql.cli.terminal import heading, indented, notice, print_json, print_table, say
+from nl2sql.words import one_line, shorten
+
+if TYPE_CHECKING:
+    from nl2sql.runlog.record import Run
+
+
+@click.command()
+@click.argument("run_id", metavar="[RUN]", default="last")
+@click.option("--show-prompt", is_flag=True, help="Also print the prompt and the model's raw replies.")
+@common_options
+def audit(run_id: str, show_prompt: bool, as_json: bool) -> None:
+    """Show where an answer came from.
+
+    RUN is a run's id, a unique start of one, or `last`, the default.
+    """
+    run = open_workspace().audit(run_id)
+    if as_json:
+        print_json(run)
+        return
+    say(f"Question: {run.question}\n" if run.kind == "ask" else "A query typed by hand.")
+    views.print_answer(run)
+    for example in run.examples:
+        heading(f"Example {example.id}, as it was then")
+        say(indented(example.text.rstrip()))
+    for number, step in enumerate(run.steps, 1):
+        heading(f"Step {number}")
+        say(indented(views.step_text(step)))
+    if show_prompt:
+        heading("Prompt")
+        say(views.prompt_text(run))
+        for number, reply in enumerate(run.replies, 1):
+            heading(f"Raw reply {number}")
+            say(indented(reply.text))
+    _print_record(run)
+
+
+def _print_record(run: "Run") -> None:
+    usage = run.usage
+    tokens = f"{usage.prompt_tokens:,} in prompts, {usage.evaluated_tokens:,} read, {usage.generated_tokens:,} written"
+    facts = {
+        "Run": f"{run.run_id}, {run.started.astimezone():%Y-%m-%d %H:%M:%S %Z}, {usage.seconds:.1f} s",
+        "Status": f"{run.status}, {run.support}",
+        "Model": run.model and f"{run.model.name}, SHA-256 {run.model.sha256[:16]}",
+        "Retrieval": run.embedder and f"{run.settings['retrieval']}, k = {run.settings['k']}, {run.embedder}",
+        "Did not fit": ", ".join(run.dropped_examples),
+        "Tokens": run.model and tokens,
+        "Database": f"{run.settings['database']}, fingerprint {(run.data_fingerprint or 'unknown')[:16]}",
+        "Result": run.result_sha256 and f"SHA-256 {run.result_sha256[:16]}",
+    }
+    heading("Record")
+    for name, fact in facts.items():
+        if fact:
+            say(f"  {name:<12}{fact}")
+
+
+@click.group()
+def runs() -> None:
+    """The log of questions and queries."""
+
+
+@runs.command("list")
+@click.option(
+    "--limit", type=click.IntRange(1, 10**9), default=50, show_default=True, help="How many to show."
+)
+@common_options
+def list_runs(limit: int, as_json: bool) -> None:
+    """List runs, the newest first."""
+    found = open_workspace().runs(limit + 1)
+    if as_json:
+        print_json(found[:limit])
+    elif found:
+        rows = [
+            (
+                r.run_id,
+                f"{r.started.astimezone():%Y-%m-%d %H:%M}",
+                r.status,
+                shorten(one_line(r.question or r.sql or ""), 100),
+            )
+            for r in found[:limit]
+        ]
+        print_table(["run", "started", "status", "question or query"], rows)
+    else:
+        notice("No runs yet. `nl2sql ask` makes one.")
+    if len(found) > limit:
+        notice("There are older runs. Raise --limit to see them.")

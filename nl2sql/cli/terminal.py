@@ -1,0 +1,66 @@
+"""Printing. Everything passes through here, so that no text from data or a model can steer the terminal."""
+
+import json
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from nl2sql.words import shorten
+
+# Control characters, those that reverse the direction of text, and bytes that are not text.
+_UNSAFE = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
+
+
+def say(text: str = "", **style: Any) -> None:
+    click.secho(printable(text), **style)
+
+
+def notice(text: str) -> None:
+    say(text, err=True, dim=True)
+
+
+def warn(text: str, *, err: bool = True) -> None:
+    say(f"Warning: {text}", err=err, fg="yellow")
+
+
+def heading(text: str) -> None:
+    say(f"\n{text}", bold=True)
+
+
+def indented(text: str) -> str:
+    return "  " + text.replace("\n", "\n  ")
+
+
+def print_json(value: Any) -> None:
+    # `printable` writes its escapes as JSON does, so the value is unchanged.
+    say(json.dumps(value, indent=2, ensure_ascii=False, default=lambda model: model.model_dump(mode="json")))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(value: object) -> Text:
+        if value is None:
+            return Text("NULL", style="dim")
+        text = printable(shorten(str(value), 300)).replace("\n", "\\n")
+        return Text(text, justify="right" if isinstance(value, int | float) else "left")
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for column in columns:
+        # An id is there to be copied, so it stays on one line.
+        table.add_column(cell(column), overflow="fold", no_wrap=column in ("id", "run"))
+    for row in rows:
+        table.add_row(*map(cell, row))
+    width = max(shutil.get_terminal_size().columns, 8 * len(columns)) if sys.stdout.isatty() else 10_000
+    Console(width=width).print(table, crop=False)

@@ -1,0 +1,225 @@
+"""The one door into the store. Whatever way an example comes, it is checked and matched here."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from nl2sql.agent.actions import Actions
+from nl2sql.curation.checking import Columns, check_trace, sql_key
+from nl2sql.databases.base import column_names
+from nl2sql.errors import DatabaseError, InputError, Nl2sqlError
+from nl2sql.examples.example import Example, question_key, read_example
+from nl2sql.examples.folder import id_of, is_safe_id, new_id
+from nl2sql.examples.store import ExampleStore
+from nl2sql.files import read_bytes
+from nl2sql.progress import track
+from nl2sql.trace import MAX_TRACE_BYTES, Located, Trace, read_trace, write_trace
+from nl2sql.words import counted, fold
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Candidate:
+    located: Located
+    wanted_id: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Batch:
+    """What was read from the user's input."""
+
+    candidates: list[Candidate] = field(default_factory=list)
+    invalid: list[str] = field(default_factory=list)
+    not_examples: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass
+class Options:
+    check: bool = True
+    replace: bool = False
+    observations: bool = False
+    skip_invalid: bool = False
+    dry_run: bool = False
+
+
+class Added(BaseModel):
+    id: str
+    question: str
+    sql: str | None
+    outcome: Literal["added", "duplicate", "replaced"]
+    warnings: list[str]
+
+
+class Report(BaseModel):
+    examples: list[Added] = Field(default_factory=list)
+    invalid: list[str] = Field(default_factory=list)
+    not_examples: dict[str, int] = Field(default_factory=dict)
+    dry_run: bool = False
+
+
+@dataclass
+class Intake:
+    store: ExampleStore
+    load_actions: Callable[[], Actions]
+    form: str | None
+    """The form of question that retrieval compares, and that is therefore embedded at once."""
+
+    def add(self, batch: Batch, options: Options) -> Report:
+        """Store the batch whole, or raise an error that lists everything wrong with it."""
+        report = Report(invalid=batch.invalid, not_examples=batch.not_examples, dry_run=options.dry_run)
+        columns = self._columns(options)
+        sound = self._checked(batch.candidates, columns, options, report.invalid)
+        with self.store.locked():
+            self.store.refresh_and_warn()
+            texts = self._plan(sound, columns, options, report)
+            if report.invalid and not options.skip_invalid:
+                raise _refusal(report.invalid)
+            if options.dry_run or not texts:
+                return report
+            self.store.folder.write(texts)
+        self._embed()
+        return report
+
+    def edit(self, file_name: str, before: bytes, text: str, source: str, options: Options) -> Added:
+        """Put `text`, exactly as typed, in place of a file that held `before`."""
+        columns = self._columns(options)
+        candidate, problems = Candidate(read_trace(text, source)), list[str]()
+        if not self._checked([candidate], columns, options, problems):
+            raise _refusal(problems)
+        trace = candidate.located.trace
+        with self.store.locked():
+            self.store.refresh()
+            if read_bytes(self.store.folder.path / file_name, len(before) + MAX_TRACE_BYTES) != before:
+                raise InputError(f"{file_name} was changed by something else while you were editing it.")
+            others = self.store.using(lambda index: index.asking(trace.question))
+            if other := next((other for other in others if other.id != id_of(file_name)), None):
+                raise InputError(
+                    f"{other.id} already asks this question, with: {other.sql}\nRemove one of them."
+                )
+            self.store.folder.write({file_name: text})
+        self._embed()
+        return _added(id_of(file_name), candidate, "replaced")
+
+    def _columns(self, options: Options) -> Columns:
+        if options.observations and not options.check:
+            raise InputError("--observations needs the database, so it cannot go with --no-check.")
+        try:
+            return column_names(self.load_actions().database)
+        except DatabaseError as error:
+            if options.check:
+                raise DatabaseError(
+                    f"{error} To store examples without running them, use --no-check."
+                ) from error
+            return {}
+
+    def _checked(
+        self, candidates: Sequence[Candidate], columns: Columns, options: Options, invalid: list[str]
+    ) -> list[Candidate]:
+        if not options.check:
+            return list(candidates)
+        actions, sound = self.load_actions(), []
+        for candidate in track(candidates, "Checking examples"):
+            checked = check_trace(candidate.located, actions, columns)
+            if broken := [finding.message for finding in checked.findings if finding.kind == "broken"]:
+                invalid += broken
+                continue
+            candidate.warnings += [finding.message for finding in checked.findings]
+            if options.observations:
+                for step, observation in zip(
+                    candidate.located.trace.steps, checked.observations, strict=True
+                ):
+                    step.observation = observation
+            sound.append(candidate)
+        return sound
+
+    def _plan(
+        self, candidates: list[Candidate], columns: Columns, options: Options, report: Report
+    ) -> dict[str, str]:
+        """The files to write. Each candidate is matched against the store and those before it."""
+        files = {id_of(name): name for name in self.store.folder.stamps()}
+        taken = set(map(fold, files))
+        questions = [candidate.located.trace.question for candidate in candidates]
+        known = self.store.using(lambda index: {question_key(q): index.asking(q) for q in questions})
+        places: dict[str, str] = {}
+        texts = {}
+        for candidate in candidates:
+            trace, place = candidate.located.trace, candidate.located.place
+            same_question = known[question_key(trace.question)]
+            same = [old for old in same_question if sql_key(old.sql, columns) == sql_key(trace.sql, columns)]
+            old = next(iter(same + same_question), None)
+            if old and same and not (options.replace and _adds_to(trace, old)):
+                if _adds_to(trace, old):
+                    candidate.warnings.append(
+                        f"{place}: its tags or steps differ from {old.id}'s. --replace stores them."
+                    )
+                report.examples.append(_added(old.id, candidate, "duplicate"))
+                continue
+            if old and not options.replace:
+                report.invalid.append(_conflict(place, trace, places.get(old.id, old.id), old))
+                continue
+            if old:
+                trace.tags, trace.pinned = trace.tags or old.tags, trace.pinned or old.pinned
+
+            wanted = candidate.wanted_id
+            free = wanted and is_safe_id(wanted) and fold(wanted) not in taken
+            example_id = old.id if old else wanted if wanted and free else new_id(trace.question, taken)
+            text = write_trace(trace)
+            if len(text.encode()) > MAX_TRACE_BYTES:
+                report.invalid.append(
+                    f"{place}: the trace is longer than the limit of {MAX_TRACE_BYTES:,} bytes."
+                )
+                continue
+            # Read back, so that nothing is acknowledged that the next command could not read.
+            known[question_key(trace.question)] = [read_example(example_id, text, place)]
+            texts[files.get(example_id, f"{example_id}.txt")] = text
+            taken.add(fold(example_id))
+            places[example_id] = place
+            report.examples.append(_added(example_id, candidate, "replaced" if old else "added"))
+        return texts
+
+    def _embed(self) -> None:
+        """The example is already safe in its file, so a failure here only puts the work off."""
+        try:
+            if self.form:
+                self.store.embed_new(self.form)
+        except Nl2sqlError as error:
+            log.warning("Stored, but not indexed yet; the next search will do that. %s", error)
+
+
+def _adds_to(trace: Trace, old: Example) -> bool:
+    """Whether a repeat of an example brings anything that the stored one lacks."""
+
+    def teaching(one: Trace) -> set[tuple[str, str]]:
+        found = {("tag", tag) for tag in one.tags} | {("answer", one.answer), ("pinned", "yes" * one.pinned)}
+        found |= {("note", text) for step in one.steps for text in (step.thought, step.observation)}
+        found |= {(step.action, step.input or "-") for step in one.steps if step.input != one.sql}
+        return {item for item in found if item[1]}
+
+    return not teaching(trace) <= teaching(old.trace)
+
+
+def _added(
+    example_id: str, candidate: Candidate, outcome: Literal["added", "duplicate", "replaced"]
+) -> Added:
+    trace = candidate.located.trace
+    return Added(
+        id=example_id, question=trace.question, sql=trace.sql, outcome=outcome, warnings=candidate.warnings
+    )
+
+
+def _conflict(place: str, trace: Trace, old_place: str, old: Example) -> str:
+    return (
+        f"{place}: conflict. {trace.question!r} already has another query, in {old_place}.\n"
+        f"  there: {old.sql}\n  here:  {trace.sql}\n  To keep the one here, use --replace."
+    )
+
+
+def _refusal(problems: list[str]) -> InputError:
+    heading = f"{counted(len(problems), 'problem')}:\n" if len(problems) > 1 else ""
+    return InputError(heading + "\n".join(problems) + "\nNothing was stored.")

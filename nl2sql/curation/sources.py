@@ -1,0 +1,65 @@
+"""Examples from trace text, from a question with its query, and from a run."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from nl2sql.curation.intake import Batch, Candidate
+from nl2sql.errors import InputError
+from nl2sql.runlog.record import Run
+from nl2sql.trace import Located, Step, Trace, pair, read_traces
+
+
+def stamped(located: Located, origin: str) -> Candidate:
+    """Record where an example came from and when, unless it says so itself."""
+    trace = located.trace
+    trace.origin = trace.origin or origin.encode(errors="replace").decode()
+    trace.added = trace.added or date.today()
+    return Candidate(located)
+
+
+def from_texts(texts: Iterable[tuple[str, str, str]]) -> Batch:
+    """Each item is trace text, the source that messages should name, and the origin to record."""
+    batch = Batch()
+    for text, source, origin in texts:
+        try:
+            batch.candidates += [stamped(located, origin) for located in read_traces(text, source)]
+        except InputError as error:
+            batch.invalid.append(str(error))
+    return batch
+
+
+def from_pair(question: str, sql: str, origin: str = "typed") -> Batch:
+    return Batch([stamped(Located(pair(question, sql, "The example"), "The example"), origin)])
+
+
+def from_run(run: Run, question: str | None, sql: str | None, *, keep_rows: bool) -> Batch:
+    """An approved run without its failed detours, or its question with a corrected query."""
+    origin, question = f"run {run.run_id}", question or run.question
+    if not question:
+        raise InputError(
+            f"Run {run.run_id} is a typed query, so it has no question. Give one with --question."
+        )
+    if sql is not None:
+        return from_pair(question, sql, origin)
+    if run.status != "answered":
+        raise InputError(f"Run {run.run_id} has no answer to approve. Give the right query with --sql.")
+
+    last = max(
+        number for number, step in enumerate(run.steps) if step.action == "sql-query" and not step.failed
+    )
+    steps = [
+        # A thought that follows an observation may quote rows, or speak of a detour.
+        Step(action=step.action, input=step.input, thought=step.thought if number == 0 else "")
+        for number, step in enumerate(run.steps[: last + 1])
+        if number == last or not (step.failed or step.observation.startswith("[]"))
+    ]
+    trace = Trace(question=question, steps=steps, answer=(run.answer or "") if keep_rows else "")
+    return Batch([stamped(Located(trace, origin.capitalize()), origin)])
+
+
+def label(batch: Batch, tags: Sequence[str], pinned: bool) -> Batch:
+    for candidate in batch.candidates:
+        trace = candidate.located.trace
+        given = Trace.model_validate({"question": trace.question, "tags": ",".join(tags)}).tags
+        trace.tags, trace.pinned = list(dict.fromkeys([*trace.tags, *given])), trace.pinned or pinned
+    return batch

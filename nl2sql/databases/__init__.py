@@ -1,0 +1,1 @@
+"""The user's database: the protocol, a file per engine, and the values that it holds."""

@@ -1,0 +1,93 @@
+"""What the rest of nl2sql needs from a database engine."""
+
+import hashlib
+import json
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from nl2sql.files import MEGABYTE
+
+MAX_RESULT_BYTES = 50 * MEGABYTE
+
+Cell = int | float | str | None
+Row = list[Cell]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    primary_key: bool = False
+    references: str = ""
+    """The `table.column` that a foreign key points to."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: tuple[Column, ...]
+    is_view: bool = False
+
+    def column(self, name: str) -> Column | None:
+        return next((column for column in self.columns if column.name.lower() == name.lower()), None)
+
+
+@dataclass
+class Cursor:
+    columns: list[str]
+    tables: list[str]
+    """The tables that the query reads."""
+    rows: Generator[Row]
+
+
+class Result(BaseModel):
+    columns: list[str]
+    rows: list[Row]
+    truncated: bool
+    tables: list[str]
+
+    def sha256(self) -> str:
+        return hashlib.sha256(json.dumps([self.columns, self.rows]).encode()).hexdigest()
+
+
+class Database(Protocol):
+    dialect: str
+
+    def tables(self) -> list[Table]: ...
+
+    def execute(self, sql: str) -> Cursor:
+        """Start one read-only query under the time limit. A `QueryError` says how to mend it."""
+
+    def short_texts(self, table: str, column: str, max_length: int, max_count: int) -> Iterator[str]:
+        """Distinct text values, for finding them in questions. A long table is only sampled."""
+
+    def fingerprint(self) -> str:
+        """Changes when the data may have changed."""
+
+    def is_small(self) -> bool:
+        """Whether its values can be indexed again without making a question wait."""
+
+    def close(self) -> None: ...
+
+
+def query(database: Database, sql: str, max_rows: int) -> Result:
+    """A query's first rows, within the limits on rows and size."""
+    cursor = database.execute(sql)
+    result = Result(columns=cursor.columns, rows=[], truncated=False, tables=cursor.tables)
+    size = 0
+    with closing(cursor.rows) as rows:
+        for row in rows:
+            if len(result.rows) == max_rows or size > MAX_RESULT_BYTES:
+                result.truncated = True
+                break
+            size += sum(len(cell) if isinstance(cell, str) else 8 for cell in row)
+            result.rows.append(row)
+    return result
+
+
+def column_names(database: Database) -> dict[str, list[str]]:
+    return {table.name: [column.name for column in table.columns] for table in database.tables()}

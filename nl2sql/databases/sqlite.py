@@ -1,0 +1,241 @@
+"""SQLite, read-only by the engine: the file is opened for reading, and an authorizer admits only reads."""
+
+import hashlib
+import math
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import apsw
+import apsw.ext
+
+from nl2sql.databases.base import MAX_RESULT_BYTES, Cell, Column, Cursor, Row, Table
+from nl2sql.databases.sqlite_errors import READ_ONLY, explain
+from nl2sql.errors import DatabaseError, QueryError, WriteRefusedError
+from nl2sql.files import MEGABYTE
+from nl2sql.sqltext import quote_name, split_first_statement, tokens, with_backticks
+
+MAX_SQL_BYTES = MEGABYTE // 10
+MAX_HEAP_BYTES = 1000 * MEGABYTE
+SMALL_DATABASE_BYTES = 100 * MEGABYTE
+SAMPLED_ROWS = 200_000
+LOCK_WAIT_SECONDS = 3
+
+_READS = {apsw.SQLITE_SELECT, apsw.SQLITE_READ, apsw.SQLITE_FUNCTION, apsw.SQLITE_RECURSIVE}
+_UNSAFE_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
+_UNREACHABLE = (apsw.CantOpenError, apsw.IOError, apsw.CorruptError, apsw.PermissionsError)
+
+
+class SQLiteDatabase:
+    dialect = "SQLite"
+
+    def __init__(self, path: Path, query_seconds: float = 30) -> None:
+        self.path = path
+        self._query_seconds = query_seconds
+        self._open: apsw.Connection | None = None
+        self._opened_as = ""
+        self._tables: list[Table] = []
+        self._functions: list[str] = []
+        self._deadline = math.inf
+        self._tables_read: set[str] = set()
+
+    def tables(self) -> list[Table]:
+        self._connection()
+        return self._tables
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(f"{self.tables()} {self._file_state()}".encode()).hexdigest()
+
+    def is_small(self) -> bool:
+        return self.path.stat().st_size <= SMALL_DATABASE_BYTES
+
+    def close(self) -> None:
+        if self._open:
+            self._open.close()
+        self._open = None
+
+    def execute(self, sql: str) -> Cursor:
+        statement = _only_statement(sql)
+        connection = self._connection()
+        self._tables_read = set()
+        self._deadline = time.monotonic() + self._query_seconds
+        with self._explained(statement):
+            # SQLite reads a misspelt "name" as a string. Switching that off would break old views that
+            # rely on it, so the query is first prepared with backticks, which never mean a string.
+            apsw.ext.query_info(connection, with_backticks(statement))
+            details = apsw.ext.query_info(connection, statement)
+        if not details.is_readonly or not details.description:
+            raise WriteRefusedError(READ_ONLY)
+        if details.bindings_count:
+            raise QueryError("The query has a placeholder such as ? or :name. Write the value in its place.")
+        columns = [column[0] for column in details.description]
+        return Cursor(columns, sorted(self._tables_read), self._rows(connection, statement, len(columns)))
+
+    def short_texts(self, table: str, column: str, max_length: int, max_count: int) -> Iterator[str]:
+        sample = f"SELECT {quote_name(column)} AS value FROM {quote_name(table)} LIMIT {SAMPLED_ROWS}"
+        wanted = f"typeof(value) = 'text' AND length(value) <= {max_length}"
+        rows = self.execute(f"SELECT DISTINCT value FROM ({sample}) WHERE {wanted} LIMIT {max_count}").rows
+        return (str(row[0]) for row in rows)
+
+    def _rows(self, connection: apsw.Connection, sql: str, width: int) -> Generator[Row]:
+        with self._explained(sql), closing(connection.cursor()) as cursor:
+            delivered = 0
+            try:
+                for row in cursor.execute(sql):
+                    yield [_cell(value) for value in row]
+                    delivered += 1
+            except UnicodeDecodeError:
+                # apsw cannot fetch a cell of invalid UTF-8 as text, so go on with all text as bytes.
+                for row in islice(cursor.execute(_text_as_bytes(sql, width)), delivered, None):
+                    cells = zip(row[::2], row[1::2], strict=True)
+                    yield [value.decode(errors="replace") if text else _cell(value) for text, value in cells]
+
+    def _file_state(self) -> str:
+        # An empty -wal file is only a reader's leftover, not a change.
+        states = [path.stat() for path in (self.path, self._wal) if path.exists()]
+        return " ".join(f"{s.st_ino} {s.st_size} {s.st_mtime_ns}" for s in states if s.st_size)
+
+    @property
+    def _wal(self) -> Path:
+        return Path(f"{self.path.resolve()}-wal")
+
+    def _connection(self) -> apsw.Connection:
+        """The guarded connection, opened anew whenever the file has changed or been replaced."""
+        if not self.path.is_file():
+            problem = "is a folder, not a SQLite file" if self.path.is_dir() else "does not exist"
+            raise DatabaseError(f"The database {self.path} {problem}. Check the path.")
+        state = self._file_state()
+        if self._open is None or state != self._opened_as:
+            self.close()
+            with self._explained(""):
+                connection = self._connect()
+                self._tables = _read_tables(connection)
+                self._functions = [row[0] for row in connection.execute("PRAGMA function_list")]
+            self._guard(connection)
+            self._open, self._opened_as = connection, state
+        return self._open
+
+    def _connect(self) -> apsw.Connection:
+        def connect(options: str) -> apsw.Connection:
+            flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+            connection = apsw.Connection(self.path.absolute().as_uri() + options, flags=flags)
+            connection.set_busy_timeout(LOCK_WAIT_SECONDS * 1000)
+            connection.pragma("schema_version")
+            return connection
+
+        try:
+            return connect("")
+        except (apsw.ReadOnlyError, apsw.CantOpenError):
+            # A WAL database in a folder that we cannot write. `immutable` would miss rows in a journal.
+            if self._wal.exists() or Path(f"{self.path.resolve()}-journal").exists():
+                raise
+            return connect("?immutable=1")
+
+    def _guard(self, connection: apsw.Connection) -> None:
+        if not apsw.hard_heap_limit(-1):  # It is the whole process's limit, so a host program's stands.
+            apsw.hard_heap_limit(MAX_HEAP_BYTES)
+        connection.limit(apsw.SQLITE_LIMIT_ATTACHED, 0)
+        connection.limit(apsw.SQLITE_LIMIT_LENGTH, MAX_RESULT_BYTES)
+        connection.set_progress_handler(lambda: time.monotonic() > self._deadline, 1000)
+        connection.authorizer = self._authorize
+
+    def _authorize(self, action: int, first: str | None, second: str | None, *_: str | None) -> int:
+        if action == apsw.SQLITE_READ and first:
+            self._tables_read.add(first)
+        if action == apsw.SQLITE_FUNCTION and second in _UNSAFE_FUNCTIONS:
+            return apsw.SQLITE_DENY
+        # Full-text search reads these two pragmas for itself.
+        harmless = action == apsw.SQLITE_PRAGMA and first in ("data_version", "page_size") and not second
+        return apsw.SQLITE_OK if action in _READS or harmless else apsw.SQLITE_DENY
+
+    @contextmanager
+    def _explained(self, sql: str) -> Iterator[None]:
+        try:
+            yield
+        except apsw.NotADBError as error:
+            raise DatabaseError(f"{self.path} is not a SQLite database, or it is encrypted.") from error
+        except (apsw.BusyError, apsw.LockedError) as error:
+            raise DatabaseError(
+                f"{self.path} is locked by another program. Finish or close its work there, then try again."
+            ) from error
+        except _UNREACHABLE as error:
+            raise DatabaseError(f"Cannot read the database {self.path}: {error}.") from error
+        except apsw.ReadOnlyError as error:
+            raise DatabaseError(
+                f"{self.path} has an unfinished journal, and reading it would mean writing to it. "
+                "Open and close it once in the program that made it, or use a copy in a writable folder."
+            ) from error
+        except apsw.AuthError as error:
+            raise WriteRefusedError(READ_ONLY) from error
+        except apsw.InterruptError as error:
+            raise QueryError(
+                f"The query was stopped at its time limit of {self._query_seconds:g} s (query_seconds). "
+                "Check that every join has a condition."
+            ) from error
+        except (apsw.TooBigError, MemoryError) as error:
+            limit = MAX_RESULT_BYTES // MEGABYTE
+            raise QueryError(f"The query went past the size limit of {limit} MB for a value.") from error
+        except apsw.Error as error:
+            raise explain(str(error), sql, self._tables, self._functions) from error
+
+
+def _only_statement(sql: str) -> str:
+    if len(sql) > MAX_SQL_BYTES:
+        raise QueryError(f"The query is longer than the limit of {MAX_SQL_BYTES:,} characters.")
+    if "\0" in sql or sql.encode(errors="replace").decode() != sql:
+        raise QueryError("The query holds bytes that are not text.")
+    statement, another = split_first_statement(sql)
+    if another:
+        raise QueryError("Only one statement may run at a time, and nothing was run. Send one SELECT.")
+    if next(tokens(statement), None) is None:
+        raise QueryError("The query is empty. Send one SELECT.")
+    return statement
+
+
+def _cell(value: Any) -> Cell:
+    """A value that JSON can hold."""
+    if isinstance(value, bytes):
+        return f"x'{value.hex()}'"
+    if isinstance(value, float) and math.isinf(value):
+        return str(value)
+    return value  # type: ignore[no-any-return]
+
+
+def _text_as_bytes(sql: str, width: int) -> str:
+    names = [f"c{number}" for number in range(width)]
+    pairs = [f"typeof({n}) = 'text', iif(typeof({n}) = 'text', CAST({n} AS BLOB), {n})" for n in names]
+    return f"WITH nl2sql_rows({', '.join(names)}) AS ({sql}\n) SELECT {', '.join(pairs)} FROM nl2sql_rows"
+
+
+def _read_tables(connection: apsw.Connection) -> list[Table]:
+    listed = connection.execute(
+        """SELECT list.name, list.type FROM pragma_table_list AS list JOIN sqlite_schema USING (name)
+           WHERE list.type != 'shadow' AND sqlite_schema.type IN ('table', 'view')
+             AND substr(name, 1, 7) != 'sqlite_' ORDER BY sqlite_schema.rowid"""
+    ).fetchall()
+    tables = []
+    for name, kind in listed:
+        try:
+            tables.append(Table(str(name), _read_columns(connection, str(name)), is_view=kind == "view"))
+        except apsw.SQLError:
+            continue  # A broken view, or a table of an extension that we lack, must not hide the rest.
+    return tables
+
+
+def _read_columns(connection: apsw.Connection, table: str) -> tuple[Column, ...]:
+    keys = connection.execute(
+        """SELECT lower(fk."from"), fk."table" || coalesce('.' || coalesce(fk."to",
+                  (SELECT name FROM pragma_table_info(fk."table") WHERE pk = fk.seq + 1)), '')
+           FROM pragma_foreign_key_list(?) AS fk""",
+        (table,),
+    )
+    references = {column: target for column, target in keys}  # noqa: C416
+    columns = connection.execute(
+        "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE hidden != 1", (table,)
+    )
+    return tuple(
+        Column(name, kind, bool(key), references.get(name.lower(), "")) for name, kind, key in columns
+    )

@@ -1,0 +1,97 @@
+"""The database's values, and where they appear in a question."""
+
+import logging
+import time
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from nl2sql.databases.base import Database
+from nl2sql.errors import QueryError
+from nl2sql.progress import track
+from nl2sql.words import FUNCTION_WORDS, WORD, name_words, singular, words
+
+log = logging.getLogger(__name__)
+
+MAX_VALUE_LENGTH = 80
+MAX_VALUE_WORDS = 8
+MAX_VALUES_PER_COLUMN = 20_000
+MAX_VALUES = 500_000
+MAX_INDEXING_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Value:
+    table: str
+    column: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Link:
+    """A stretch of a question that is a value in one column or more."""
+
+    start: int
+    end: int
+    values: Sequence[Value]
+
+    @property
+    def column(self) -> str:
+        """The name that most of its columns share: "texas" is a `state_name` more often than a `border`."""
+        return Counter(value.column for value in self.values).most_common(1)[0][0]
+
+
+def value_key(text: str) -> str:
+    return " ".join(words(text))
+
+
+def read_values(database: Database) -> Iterator[tuple[str, Value]]:
+    """The short texts worth finding in a question, each with its key."""
+    tables = [table for table in database.tables() if not table.is_view]
+    columns = [(table.name, column.name) for table in tables for column in table.columns]
+    # "state" in a question means the table, even if some cell says "state" too.
+    names = {singular(" ".join(name_words(name))) for column in columns for name in column}
+    deadline, count = time.monotonic() + MAX_INDEXING_SECONDS, 0
+    for table, column in track(columns, "Indexing values"):
+        if time.monotonic() > deadline or count >= MAX_VALUES:
+            log.warning("The database is large: values from %s.%s onwards are not indexed.", table, column)
+            return
+        try:
+            texts = list(database.short_texts(table, column, MAX_VALUE_LENGTH, MAX_VALUES_PER_COLUMN))
+        except QueryError as error:
+            log.warning("The values of %s.%s are not indexed: %s", table, column, error)
+            continue
+        for text in texts:
+            key = value_key(text)
+            if any(character.isalpha() for character in key) and singular(key) not in names:
+                count += 1
+                yield key, Value(table, column, text)
+
+
+def link_values(text: str, look_up: Callable[[list[str]], dict[str, list[Value]]]) -> list[Link]:
+    """The values in a text, left to right, the longest winning where they overlap."""
+    found = list(WORD.finditer(text))
+    spans = {
+        (first.start(), last.end()): value_key(text[first.start() : last.end()])
+        for position, first in enumerate(found)
+        for last in reversed(found[position : position + MAX_VALUE_WORDS])
+    }
+    known = look_up(list(spans.values()))
+    links: list[Link] = []
+    for (start, end), key in spans.items():
+        values = known.get(key, [])
+        if len(key) < 3 or FUNCTION_WORDS.issuperset(key.split()):
+            # "in" is not Indiana, but "IN" is.
+            written = text[start:end]
+            values = [v for v in values if v.text == written and not written.islower() and start > 0]
+        if values and (not links or start >= links[-1].end):
+            links.append(Link(start, end, values))
+    return links
+
+
+def mask(question: str, links: Sequence[Link]) -> str:
+    """The question with each value replaced by its column's name, which leaves its shape."""
+    for link in reversed(links):
+        question = question[: link.start] + " ".join(name_words(link.column)) + question[link.end :]
+    return unicodedata.normalize("NFC", question)

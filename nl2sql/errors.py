@@ -1,0 +1,52 @@
+"""Expected failures. Each message names the cause and, where it can, what to do next."""
+
+from collections.abc import Iterable
+
+
+class Nl2sqlError(Exception):
+    """The base of every failure that nl2sql expects."""
+
+
+class InputError(Nl2sqlError):
+    """A file, setting or argument cannot be used as it stands."""
+
+
+class StorageError(Nl2sqlError):
+    """One of the workspace's own files cannot be read or written."""
+
+
+class ModelError(Nl2sqlError):
+    """A language model or embedder cannot be fetched, loaded or run."""
+
+
+class DatabaseError(Nl2sqlError):
+    """The user's database cannot be reached, whatever the query."""
+
+
+class QueryError(Nl2sqlError):
+    """One query or action failed. Another might succeed, so the model is told and goes on."""
+
+
+class UnknownTableError(QueryError):
+    def __init__(self, message: str, table: str) -> None:
+        super().__init__(message)
+        self.table = table
+
+
+class WriteRefusedError(QueryError):
+    """The statement would have done more than read."""
+
+
+def closest(name: str, candidates: Iterable[str], limit: int = 3) -> list[str]:
+    """The candidates that a misspelt name most likely meant, best first."""
+    from rapidfuzz import fuzz, process, utils
+
+    matches = process.extract(
+        name,
+        list(dict.fromkeys(candidates)),
+        scorer=fuzz.WRatio,
+        processor=utils.default_process,
+        score_cutoff=62,
+        limit=limit,
+    )
+    return [match[0] for match in matches]

@@ -1,0 +1,1 @@
+"""Example traces: their files, their index, and choosing some for a question."""

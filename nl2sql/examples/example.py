@@ -1,0 +1,57 @@
+"""An example: a trace with a name."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from nl2sql.trace import Trace, read_trace
+from nl2sql.words import fold
+
+UNREVIEWED = "unreviewed"
+"""The tag of an example that another tool may have stored without anyone looking at it."""
+BUILTIN = "builtin:"
+BUILTIN_FOLDER = Path(__file__).with_name("builtin")
+
+
+class Example(BaseModel):
+    id: str
+    question: str
+    sql: str | None
+    tags: list[str]
+    pinned: bool
+    text: str
+    """The trace file, exactly."""
+
+    @property
+    def trace(self) -> Trace:
+        return read_trace(self.text, self.id).trace
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.id.startswith(BUILTIN)
+
+
+class Match(Example):
+    similarity: float | None
+    """The cosine of the two questions. `None` where the retrieval mode compares nothing."""
+
+
+def question_key(question: str) -> str:
+    """One spelling for questions that differ only in spacing, letter case, curly quotes or the closing mark."""
+    text = re.sub("[“”]", '"', fold(question)).rstrip("?.! \t\r\n")
+    return " ".join(re.findall(r"\w+|\S", text))
+
+
+def read_example(example_id: str, text: str, source: str) -> Example:
+    trace = read_trace(text, source).trace
+    return Example(
+        id=example_id, question=trace.question, sql=trace.sql, tags=trace.tags, pinned=trace.pinned, text=text
+    )
+
+
+@cache
+def builtin_examples() -> list[Example]:
+    paths = sorted(BUILTIN_FOLDER.glob("*.txt"))
+    return [read_example(BUILTIN + path.stem, path.read_text("utf-8"), str(path)) for path in paths]

@@ -1,0 +1,53 @@
+"""What the agent needs from a language model."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from pydantic import BaseModel
+
+
+class Message(BaseModel):
+    role: Literal["system", "user", "assistant"]
+    text: str
+
+
+class Reply(BaseModel):
+    text: str
+    """The whole turn as the model wrote it, its opening included."""
+    opening: str = ""
+    cut_off: bool = False
+    """A limit on tokens or time ended the reply, not the model."""
+    prompt_tokens: int = 0
+    evaluated_tokens: int = 0
+    """The prompt's tokens that had to be read, because they were not left from the call before."""
+    generated_tokens: int = 0
+
+
+class ModelIdentity(BaseModel):
+    name: str
+    path: str = ""
+    sha256: str = ""
+    prompt_format: str = ""
+
+
+class Model(Protocol):
+    identity: ModelIdentity
+    context_tokens: int
+
+    def count_tokens(self, messages: Sequence[Message]) -> int: ...
+
+    def reply(
+        self,
+        messages: Sequence[Message],
+        *,
+        opening: str,
+        stop: Sequence[str],
+        max_tokens: int,
+        deadline: float,
+    ) -> Reply:
+        """Write the next turn. A back end that can begin the turn with `opening` does so.
+
+        `deadline` is on the clock of `time.monotonic`.
+        """
+
+    def close(self) -> None: ...

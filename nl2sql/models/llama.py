@@ -1,0 +1,155 @@
+"""A GGUF model run in this process by llama.cpp."""
+
+import re
+import time
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import llama_cpp
+from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+from nl2sql.errors import ModelError
+from nl2sql.models.base import Message, ModelIdentity, Reply
+from nl2sql.models.cache import checksum
+from nl2sql.models.machine import available_cores
+from nl2sql.settings import Settings
+
+_SPECIAL = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED
+
+
+class LlamaModel:
+    def __init__(self, name: str, path: Path, settings: Settings) -> None:
+        threads = settings.threads or available_cores()
+        try:
+            self._llama = llama_cpp.Llama(
+                str(path),
+                n_ctx=settings.context_tokens,
+                n_batch=256,  # Ctrl-C is only heard between batches.
+                n_threads=threads,
+                n_threads_batch=threads,
+                n_gpu_layers=settings.gpu_layers,
+                use_mmap=False,  # The CPU back end repacks weights, so a mapped file is held twice.
+                verbose=False,
+            )
+        except (ValueError, RuntimeError) as error:
+            raise ModelError(
+                f"llama.cpp could not load {path}: {error}. The file may be damaged or not a GGUF model, "
+                "or memory may be short: lower context_tokens, or set gpu_layers = 0."
+            ) from error
+        self._settings = settings
+        self._vocabulary = llama_cpp.llama_model_get_vocab(self._llama.model)
+        self._special_text = self._find_special_text()
+        self._template = self._load_template(name)
+        self.context_tokens = min(self._llama.n_ctx(), llama_cpp.llama_model_n_ctx_train(self._llama.model))
+        self.identity = ModelIdentity(
+            name=name,
+            path=str(path),
+            sha256=checksum(path),
+            prompt_format="chat" if self._template else "completion",
+        )
+
+    def _token_text(self, token: int) -> str:
+        text = llama_cpp.llama_vocab_get_text(self._vocabulary, token) if token >= 0 else b""
+        return text.decode(errors="replace")
+
+    def _find_special_text(self) -> re.Pattern[str]:
+        """Matches the first character of any text that the tokenizer would read as a control token."""
+        texts = (
+            self._token_text(token)
+            for token in range(self._llama.n_vocab())
+            if llama_cpp.llama_vocab_get_attr(self._vocabulary, token) & _SPECIAL
+        )
+        choices = "|".join(re.escape(text) for text in texts if len(text.strip()) > 1)
+        return re.compile(f"(?={choices or '(?!)'}).", re.DOTALL)
+
+    def _load_template(self, name: str) -> Jinja2ChatFormatter | None:
+        source = self._llama.metadata.get("tokenizer.chat_template")
+        if self._settings.prompt_format == "chat" and not source:
+            raise ModelError(f'{name} has no chat template. Set prompt_format = "completion".')
+        if self._settings.prompt_format == "completion" or not source:
+            return None
+        end, start = self._token_text(self._llama.token_eos()), self._token_text(self._llama.token_bos())
+        return Jinja2ChatFormatter(source, eos_token=end, bos_token=start)
+
+    def render(self, messages: Sequence[Message]) -> str:
+        """The text that the model reads. Only the chat template can put a control token in it."""
+        safe = [Message(role=m.role, text=self._special_text.sub(r"\g<0> ", m.text)) for m in messages]
+        if not self._template:
+            return "".join(("\n" if m.text.startswith("Question:") else "") + m.text + "\n" for m in safe)
+        try:
+            return self._apply(self._template, safe)
+        except (ValueError, jinja2.TemplateError):
+            # Some templates have no system role.
+            as_user = [Message(role="user", text=m.text) if m.role == "system" else m for m in safe]
+        try:
+            return self._apply(self._template, as_user)
+        except (ValueError, jinja2.TemplateError) as error:
+            raise ModelError(
+                f'The chat template failed: {error}. Set prompt_format = "completion".'
+            ) from error
+
+    @staticmethod
+    def _apply(template: Jinja2ChatFormatter, messages: Sequence[Message]) -> str:
+        turns: list[Any] = [
+            {"role": role, "content": "\n\n".join(message.text for message in run)}
+            for role, run in groupby(messages, lambda message: message.role)
+        ]
+        if "/system_override" in template.template:
+            # Without these, SmolLM3 thinks aloud, and adds today's date, so that no two days agree.
+            turns[0]["content"] += " /no_think /system_override"
+        return template(messages=turns, enable_thinking=False).prompt
+
+    def tokenize(self, messages: Sequence[Message], opening: str = "") -> list[int]:
+        text = (self.render(messages) + opening).encode(errors="replace")
+        return self._llama.tokenize(text, add_bos=not self._template, special=True)
+
+    def count_tokens(self, messages: Sequence[Message]) -> int:
+        return len(self.tokenize(messages))
+
+    def reply(
+        self,
+        messages: Sequence[Message],
+        *,
+        opening: str,
+        stop: Sequence[str],
+        max_tokens: int,
+        deadline: float,
+    ) -> Reply:
+        prompt = self.tokenize(messages, opening)
+        limit = min(max_tokens, self.context_tokens - len(prompt))
+        if limit < 1:
+            raise ModelError(f"The prompt's {len(prompt):,} tokens fill the context. Raise context_tokens.")
+        held = self._llama.input_ids[: self._llama.n_tokens].tolist()
+        reused = llama_cpp.Llama.longest_token_prefix(held, prompt[:-1])
+
+        written: list[int] = []
+        text, cut_off = "", False
+        self._llama.set_seed(self._settings.seed + len(prompt))
+        try:
+            for token in self._llama.generate(prompt, temp=self._settings.temperature):
+                if llama_cpp.llama_vocab_is_eog(self._vocabulary, token):
+                    break
+                written.append(token)
+                text = self._llama.detokenize(written).decode(errors="replace")
+                if stops := [text.index(word) for word in stop if word in text]:
+                    text = text[: min(stops)]
+                    break
+                if cut_off := len(written) >= limit or time.monotonic() > deadline:
+                    break
+        except RuntimeError as error:
+            self._llama.reset()
+            raise ModelError(f"llama.cpp failed while running {self.identity.name}: {error}") from error
+        return Reply(
+            text=opening + text,
+            opening=opening,
+            cut_off=cut_off,
+            prompt_tokens=len(prompt),
+            evaluated_tokens=len(prompt) - reused,
+            generated_tokens=len(written),
+        )
+
+    def close(self) -> None:
+        self._llama.close()

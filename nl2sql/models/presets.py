@@ -1,0 +1,54 @@
+"""From a model's name to its file."""
+
+import logging
+from pathlib import Path
+
+from nl2sql.errors import ModelError
+from nl2sql.models.download import HubModel, HubRefusedError
+from nl2sql.models.machine import suits_a_large_model
+from nl2sql.settings import is_model_path
+
+log = logging.getLogger(__name__)
+
+PRESETS = {
+    "qwen-7b": HubModel("Qwen/Qwen2.5-Coder-7B-Instruct-GGUF", "qwen2.5-coder-7b-instruct-q4_k_m.gguf"),
+    "qwen-1.5b": HubModel("Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF", "qwen2.5-coder-1.5b-instruct-q4_k_m.gguf"),
+    "smol-3b": HubModel("HuggingFaceTB/SmolLM3-3B"),
+    "smol-1.7b": HubModel("HuggingFaceTB/SmolLM2-1.7B-Instruct"),
+    "smol-360m": HubModel("HuggingFaceTB/SmolLM2-360M-Instruct"),
+    "smol-135m": HubModel("HuggingFaceTB/SmolLM2-135M-Instruct"),
+}
+# Each pair is a default and its fallback.
+_LARGE = ("qwen-7b", "smol-3b")
+_SMALL = ("qwen-1.5b", "smol-1.7b")
+
+
+def model_file(name: str) -> Path:
+    """The named model's file, fetched if need be. A named model is never swapped for another."""
+    if name.lower() in PRESETS:
+        return PRESETS[name.lower()].fetch()
+    if name.startswith("hf:"):
+        return HubModel.parse(name).fetch()
+    if not is_model_path(name):
+        raise ModelError(
+            f"There is no model called {name!r}. Use a preset ({', '.join(PRESETS)}), "
+            "the path of a .gguf file, or hf:OWNER/REPO[:FILE]."
+        )
+    if not Path(name).is_file():
+        raise ModelError(f"The model file {name} does not exist.")
+    return Path(name)
+
+
+def choose_model() -> str:
+    """A preset that suits this machine: one already on disk, or else the best that can be fetched."""
+    preferred, fallback = _LARGE if suits_a_large_model() else _SMALL
+    for name in (preferred, fallback, *_SMALL):
+        if PRESETS[name].on_disk():
+            return name
+    try:
+        PRESETS[preferred].fetch()
+    except HubRefusedError:
+        log.warning("The Hugging Face hub refused %s, so nl2sql uses %s.", preferred, fallback)
+        PRESETS[fallback].fetch()
+        return fallback
+    return preferred

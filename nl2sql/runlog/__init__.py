@@ -1,0 +1,1 @@
+"""`runs.db`: every run, and what the model saw."""

@@ -1,0 +1,76 @@
+"""What a run leaves behind. These models are stored as JSON, so a new field needs a default."""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field
+
+from nl2sql.agent.prompt import Part
+from nl2sql.databases.base import Result, Row
+from nl2sql.examples.example import Match
+from nl2sql.models.base import ModelIdentity, Reply
+from nl2sql.trace import Step
+
+Status = Literal["answered", "no_answer", "failed"]
+
+
+class Usage(BaseModel):
+    prompt_tokens: int = 0
+    """Summed over the model's turns, as are the next two."""
+    evaluated_tokens: int = 0
+    generated_tokens: int = 0
+    seconds: float = 0
+
+
+class Answer(BaseModel):
+    run_id: str = Field(default_factory=lambda: secrets.token_hex(6))
+    question: str = ""
+    # A run counts as failed until it ends, so one that is killed leaves a true record.
+    status: Status = "failed"
+    answer: str | None = None
+    reason: str | None = "The run did not finish."
+    """Why there is no answer."""
+    sql: str | None = None
+    sql_source: Literal["model", "adapted", "stored"] | None = None
+    columns: list[str] = Field(default_factory=list)
+    rows: list[Row] = Field(default_factory=list)
+    truncated: bool = False
+    support: Literal["supported", "unverified"] = "unverified"
+    warnings: list[str] = Field(default_factory=list)
+    examples: list[Match] = Field(default_factory=list)
+    """Those in the prompt, the most similar first."""
+    usage: Usage = Field(default_factory=Usage)
+
+
+class Run(Answer):
+    kind: Literal["ask", "query"] = "ask"
+    started: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    settings: dict[str, Any] = Field(default_factory=dict)
+    model: ModelIdentity | None = None
+    embedder: str | None = None
+    data_fingerprint: str | None = None
+    result_sha256: str | None = None
+    dropped_examples: list[str] = Field(default_factory=list)
+    """Retrieved, but left out to fit the context."""
+    prompt: list[Part] = Field(default_factory=list)
+    replies: list[Reply] = Field(default_factory=list)
+    steps: list[Step] = Field(default_factory=list)
+
+    def answered(self, sql: str, result: Result) -> Self:
+        self.status, self.reason, self.sql = "answered", None, sql
+        self.columns, self.rows, self.truncated = result.columns, result.rows, result.truncated
+        self.result_sha256 = result.sha256()
+        return self
+
+    def as_answer(self) -> Answer:
+        return Answer(**{name: getattr(self, name) for name in Answer.model_fields})
+
+
+class RunSummary(BaseModel):
+    run_id: str
+    started: datetime
+    kind: str
+    status: Status
+    question: str
+    sql: str | None

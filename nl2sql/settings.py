@@ -1,0 +1,104 @@
+"""Settings. An argument beats an `NL2SQL_*` variable, which beats `nl2sql.toml`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import tomlkit
+from pydantic import BeforeValidator, Field
+
+from nl2sql.documents import TypedByHand, parse_toml, validate
+from nl2sql.errors import InputError
+from nl2sql.files import MEGABYTE, read_text, write_atomically
+
+SETTINGS_FILE = "nl2sql.toml"
+
+_any_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Retrieval = Literal["masked", "plain", "static", "none"]
+
+
+class Settings(TypedByHand):
+    """Each is described in docs/reference.md."""
+
+    version: Literal[1] = 1
+    database: str = ""
+    model: str | None = None
+    embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
+
+    retrieval: Annotated[Retrieval, _any_case] = "masked"
+    k: int = Field(3, ge=0, le=100)
+    instructions: str | None = None
+    prompt_format: Annotated[Literal["auto", "chat", "completion"], _any_case] = "auto"
+
+    max_steps: int = Field(6, ge=1)
+    max_tokens: int = Field(256, ge=1)
+    max_seconds: float = Field(300, gt=0)
+    query_seconds: float = Field(30, gt=0)
+    max_rows: int = Field(1000, ge=1)
+
+    context_tokens: int = Field(4096, ge=256)
+    temperature: float = Field(0, ge=0)
+    seed: int = Field(0, ge=0)
+    threads: int | None = Field(None, ge=1)
+    gpu_layers: int = Field(-1, ge=-1)
+
+    def changed(self, changes: dict[str, Any], source: str = "Settings") -> "Settings":
+        """A copy with some settings replaced. `None` leaves a setting as it is."""
+        given = validate(Settings, changes, source)
+        return self.model_copy(update=given.model_dump(exclude_unset=True))
+
+
+def find_workspace(folder: str | os.PathLike[str] | None) -> Path:
+    named = folder or os.environ.get("NL2SQL_DIR")
+    start = Path(named or ".").expanduser().absolute()
+    for candidate in [start] if named else [start, *start.parents]:
+        if (candidate / SETTINGS_FILE).is_file():
+            return candidate
+    raise InputError(
+        f"There is no workspace in {start}{'' if named else ' or above it'}: no {SETTINGS_FILE} was found. "
+        "Make one with `nl2sql init DATABASE` or `nl2sql init --demo`, or point to one with -C DIR."
+    )
+
+
+def load_settings(root: Path, arguments: dict[str, Any]) -> Settings:
+    path = root / SETTINGS_FILE
+    settings = validate(Settings, parse_toml(read_text(path, MEGABYTE), str(path)), str(path))
+    settings = _with_paths_from(root, settings, settings.model_fields_set)
+
+    variables = {
+        name: os.environ.get(f"NL2SQL_{name.upper()}") or None
+        for name in Settings.model_fields
+        if name != "version"
+    }
+    for source, given in (("NL2SQL_* variables", variables), ("Settings", arguments)):
+        text = {name: os.fspath(value) for name, value in given.items() if isinstance(value, os.PathLike)}
+        settings = _with_paths_from(Path.cwd(), settings.changed(given | text, source), set(given))
+    if not settings.database:
+        raise InputError(f'{path} names no database. Add a line such as database = "data.sqlite".')
+    return settings
+
+
+def _with_paths_from(base: Path, settings: Settings, names: set[str]) -> Settings:
+    """Make paths absolute: those in the file start at the workspace, the others at the current folder."""
+    paths = {}
+    for name in names & {"database", "instructions", "model", "embedder"}:
+        value = getattr(settings, name)
+        if not value or (name == "model" and not is_model_path(value)):
+            continue
+        path = base / Path(value).expanduser()
+        if name != "embedder" or path.is_dir():
+            paths[name] = str(path)
+    return settings.model_copy(update=paths)
+
+
+def is_model_path(model: str) -> bool:
+    return model.lower().endswith(".gguf") and not model.startswith("hf:")
+
+
+def write_settings(root: Path, **values: str) -> None:
+    """Add settings that the file lacks, keeping the user's own lines and comments."""
+    path = root / SETTINGS_FILE
+    before = read_text(path, MEGABYTE).rstrip() + "\n" if path.exists() else "version = 1\n"
+    present = validate(Settings, parse_toml(before, str(path)), str(path)).model_fields_set
+    added = tomlkit.dumps({name: value for name, value in values.items() if name not in present})
+    write_atomically(path, (before + added).encode())

@@ -1,0 +1,194 @@
+"""The facade: it wires the parts together for the command line and for programs."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self, TextIO
+
+from nl2sql import tabular
+from nl2sql.agent.actions import Actions
+from nl2sql.answering import Answerer, tidy_question
+from nl2sql.creation import create_workspace, refuse_own_files
+from nl2sql.curation import sources
+from nl2sql.curation.checking import Finding, check_store
+from nl2sql.curation.exporting import export
+from nl2sql.curation.importing import read_import
+from nl2sql.curation.intake import Added, Batch, Intake, Options, Report
+from nl2sql.databases.sqlite import SQLiteDatabase
+from nl2sql.errors import InputError
+from nl2sql.examples.embedder import SentenceEmbedder
+from nl2sql.examples.example import Example, Match
+from nl2sql.examples.selection import select
+from nl2sql.examples.store import ExampleStore
+from nl2sql.files import DEFAULT_ENCODING
+from nl2sql.help import load_help
+from nl2sql.models.base import Model
+from nl2sql.models.loading import load_model
+from nl2sql.runlog.log import RunLog
+from nl2sql.runlog.record import Answer, Run, RunSummary
+from nl2sql.settings import find_workspace, load_settings
+from nl2sql.trace import Step
+
+PathLike = str | os.PathLike[str]
+
+
+def open(path: PathLike | None = None, **settings: Any) -> "Workspace":
+    """Open the workspace at `path`, or else the one in `NL2SQL_DIR`, this folder or one above it."""
+    return Workspace(path, **settings)
+
+
+def init(path: PathLike, database: PathLike | None = None, *, demo: bool = False) -> "Workspace":
+    """Make a workspace for a SQLite file, or the demo, and open it."""
+    if demo == (database is not None):
+        raise InputError("Give either a database or demo=True.")
+    create_workspace(Path(path).expanduser().absolute(), database)
+    workspace = Workspace(path)
+    workspace.store.using(workspace.store.follow_values)
+    return workspace
+
+
+class Workspace:
+    """One database, with its examples and its runs. The public methods are in docs/python.md."""
+
+    def __init__(self, path: PathLike | None = None, **settings: Any) -> None:
+        self.root = find_workspace(path)
+        self.settings = load_settings(self.root, settings)
+        refuse_own_files(self.root, Path(self.settings.database))
+        self.database = SQLiteDatabase(Path(self.settings.database), self.settings.query_seconds)
+        self.store = ExampleStore(self.root, self.database, SentenceEmbedder(self.settings.embedder))
+        retrieval = self.settings.retrieval
+        self.intake = Intake(
+            self.store, self.actions, retrieval if retrieval in ("masked", "plain") else None
+        )
+        self._log = RunLog(self.root)
+        self._model: Model | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for part in (self.store, self.database, self._model):
+            if part:
+                part.close()
+        self._model = None
+
+    def actions(self) -> Actions:
+        return Actions(self.database, load_help(self.root), self.settings.max_rows)
+
+    def _load_model(self) -> Model:
+        self._model = self._model or load_model(self.settings, self.root)
+        return self._model
+
+    def _answerer(self, **changes: Any) -> Answerer:
+        return Answerer(self.settings.changed(changes), self.store, self.actions, self._load_model, self._log)
+
+    # Answering
+
+    def ask(
+        self,
+        question: str,
+        *,
+        k: int | None = None,
+        retrieval: str | None = None,
+        tags: Sequence[str] = (),
+        on_step: Callable[[Step], None] | None = None,
+    ) -> Answer:
+        return self.run(question, k=k, retrieval=retrieval, tags=tags, on_step=on_step).as_answer()
+
+    def run(
+        self, question: str, *, tags: Sequence[str], on_step: Callable[[Step], None] | None, **changes: Any
+    ) -> Run:
+        """`ask`, but with the whole record, which a folder that cannot be written would not keep."""
+        return self._answerer(**changes).ask(question, _listed(tags), on_step)
+
+    def search(
+        self, question: str, k: int | None = None, *, retrieval: str | None = None, tags: Sequence[str] = ()
+    ) -> list[Match]:
+        settings = self.settings.changed({"k": k, "retrieval": retrieval})
+        return select(self.store, tidy_question(question), settings.retrieval, settings.k, _listed(tags))
+
+    def query(self, sql: str) -> Answer:
+        return self._answerer().query(sql).as_answer()
+
+    def write_csv(self, answer: Answer, file: TextIO) -> None:
+        """The whole result. Only one that was truncated is fetched again."""
+        if not (answer.truncated and answer.sql):
+            tabular.write_delimited(file, [answer.columns, *answer.rows])
+            return
+        cursor = self.database.execute(answer.sql)
+        with closing(cursor.rows) as rows:
+            tabular.write_delimited(file, chain([cursor.columns], rows))
+
+    # The record
+
+    def audit(self, run_id: str = "last") -> Run:
+        return self._log.get(run_id)
+
+    def runs(self, limit: int = 50) -> list[RunSummary]:
+        return self._log.recent(limit)
+
+    # Examples
+
+    def add(
+        self,
+        question: str | None = None,
+        sql: str | None = None,
+        *,
+        run: str | None = None,
+        tags: Sequence[str] = (),
+        pinned: bool = False,
+        check: bool = True,
+        replace: bool = False,
+        observations: bool = False,
+    ) -> Added:
+        if run:
+            batch = sources.from_run(self.audit(run), question, sql, keep_rows=observations)
+        else:
+            batch = sources.from_pair(question or "", sql or "")
+        return self.add_batch(batch, Options(check, replace, observations), tags, pinned).examples[0]
+
+    def add_batch(
+        self, batch: Batch, options: Options, tags: Sequence[str] = (), pinned: bool = False
+    ) -> Report:
+        return self.intake.add(sources.label(batch, _listed(tags), pinned), options)
+
+    def import_examples(
+        self,
+        *paths: PathLike,
+        encoding: str = DEFAULT_ENCODING,
+        tags: Sequence[str] = (),
+        check: bool = True,
+        replace: bool = False,
+        observations: bool = False,
+        skip_invalid: bool = False,
+        dry_run: bool = False,
+    ) -> Report:
+        batch = read_import([Path(path) for path in paths], encoding)
+        return self.add_batch(batch, Options(check, replace, observations, skip_invalid, dry_run), tags)
+
+    def export_examples(self, file_format: str = "jsonl", *, tags: Sequence[str] = ()) -> bytes:
+        return export(self.examples(tags=tags), file_format)
+
+    def examples(self, *, tags: Sequence[str] = ()) -> list[Example]:
+        return self.store.examples(_listed(tags))
+
+    def example(self, example_id: str) -> Example:
+        return self.store.get(example_id)
+
+    def remove_examples(self, *example_ids: str) -> None:
+        self.store.remove(example_ids)
+
+    def check_examples(self) -> list[Finding]:
+        return check_store(self.store, self.actions())
+
+    def reindex(self) -> None:
+        self.store.rebuild(self.intake.form or "masked")
+
+
+def _listed(tags: Sequence[str]) -> list[str]:
+    return [tags] if isinstance(tags, str) else list(tags)

@@ -1,0 +1,35 @@
+"""What the benchmark scripts share."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import nl2sql
+
+
+def read_jsonl(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]
+
+
+@contextmanager
+def scratch_workspace(database: Path | None = None, **settings: object) -> Iterator[nl2sql.Workspace]:
+    """A workspace that is thrown away afterwards. With no database, the demo."""
+    with tempfile.TemporaryDirectory() as folder:
+        nl2sql.init(folder, database, demo=database is None).close()
+        with nl2sql.open(folder, **settings) as workspace:
+            yield workspace
+
+
+@contextmanager
+def stocked_workspace(folder: Path, **settings: object) -> Iterator[nl2sql.Workspace]:
+    """A workspace for a benchmark folder's database, holding its `examples.jsonl` if it has one."""
+    with scratch_workspace(next(folder.glob("*.sqlite")), **settings) as workspace:
+        if (folder / "examples.jsonl").exists():
+            workspace.import_examples(folder / "examples.jsonl")
+        yield workspace
+
+
+def share(right: int, total: int) -> str:
+    return f"{right} of {total} ({right / total:.1%})"
