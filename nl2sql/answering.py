@@ -103,7 +103,7 @@ class Answerer:
             run.question, matches, database, actions.notes, model, settings
         )
         run.dropped_examples = [match.id for match in matches if match not in run.examples]
-        loop = Loop(run.prompt, model, actions, settings)
+        loop = Loop(run.question, run.prompt, model, actions, settings)
         run.prompt, run.replies, run.steps = loop.parts, loop.replies, loop.steps
         try:
             yield from loop.run()
@@ -119,6 +119,7 @@ class Answerer:
         run.answered(loop.sql, loop.found.result).sql_source = "model"
         run.answer = (loop.answer and loop.answer.text) or checks.plain_wording(loop.found.result)
         run.warnings = checks.result_warnings(loop.found.result, actions.notes)
+        run.warnings += vocabulary.count_warnings(run.question, self.store.links(run.question))
         run.warnings += checks.answer_warnings(run.question, loop, loop.found, database, self.store.links)
         if not run.warnings and checks.is_covered(
             run.question, loop.sql, run.examples, database, self.store.links
@@ -129,10 +130,10 @@ class Answerer:
         tried = [error.table for error in loop.errors if isinstance(error, UnknownTableError)]
         if missing := vocabulary.missing_table(question, tried):
             return missing
-        if not self.store.links(question) and (unknown := vocabulary.unknown_subject(question)):
+        if unknown := vocabulary.unknown_subject(question, self.store.links(question)):
             return unknown
-        if loop.found:
-            return None
         if loop.declined:
             return "The model found nothing in the database that answers this."
+        if loop.found:
+            return None
         return f"The model reached {loop.limit_reached} without a successful query."

@@ -11,10 +11,11 @@ from nl2sql.errors import QueryError
 from nl2sql.models.base import Model, Reply
 from nl2sql.settings import Settings
 from nl2sql.sqltext import normalise
-from nl2sql.trace import QUERY, Step, labelled, write_action
+from nl2sql.trace import QUERY, Step, labelled, lines, write_action
 
 _MIN_REPLY_TOKENS = 32
-_DECLINES = re.compile(r"\b(cannot|can't|unable to) answer\b", re.IGNORECASE)
+_DECLINES = re.compile(r"\bI (cannot|can't|am unable to) answer\b", re.IGNORECASE)
+_CUT_OFF = "The reply was cut off at its limit, so nothing was run. Write a shorter query."
 _QUERY_OPENING = f"Action: {QUERY}\nAction Input:"
 _ANSWER_OPENING = "Final Answer:"
 
@@ -22,7 +23,9 @@ _ANSWER_OPENING = "Final Answer:"
 class Loop:
     """One question's loop. After `run`, or an interruption of it, the attributes hold what happened."""
 
-    def __init__(self, prompt: list[Part], model: Model, actions: Actions, settings: Settings) -> None:
+    def __init__(
+        self, question: str, prompt: list[Part], model: Model, actions: Actions, settings: Settings
+    ) -> None:
         self.parts = list(prompt)
         self.replies: list[Reply] = []
         self.steps: list[Step] = []
@@ -34,40 +37,30 @@ class Loop:
         self.declined = False
         self.limit_reached = ""
         self._model, self._actions, self._settings = model, actions, settings
-        self._opening = ""
+        self._question, self._opening = question, ""
 
     def run(self) -> Iterator[Step]:
-        deadline = time.monotonic() + self._settings.max_seconds
+        settings = self._settings
+        deadline = time.monotonic() + settings.max_seconds
         while not (limit := self._limit_reached(deadline)):
-            if len(self.steps) == self._settings.max_steps:
-                self._opening = _ANSWER_OPENING  # One more turn, only to word what was found.
+            last_word = len(self.steps) == settings.max_steps  # One more turn, only to word what was found.
             reply = self._model.reply(
                 self.parts,
-                opening=self._opening,
+                opening=_ANSWER_OPENING if last_word else self._opening,
                 stop=STOP,
-                max_tokens=self._settings.max_tokens,
+                max_tokens=settings.max_tokens,
                 deadline=deadline,
             )
             self.replies.append(reply)
             move = read_reply(reply.text, reply.cut_off)
-
             if isinstance(move, FinalAnswer):
                 self.declined = bool(_DECLINES.search(move.text))
                 if self.found or self.declined:
                     self.answer = move
                     return
-                step = Step(thought=move.thought, action="")
-                said = reply.text.strip() if not move.text else labelled("Final Answer", move.text)
-            else:
-                step, said = move, write_action(move)
-            if len(self.steps) < self._settings.max_steps:
-                self._act(step)
-                self.steps.append(step)
-                self.parts.append(Part(kind="reply", role="assistant", text=said))
-                self.parts.append(
-                    Part(kind="observation", role="user", text=labelled("Observation", step.observation))
-                )
-                yield step
+                yield self._take(Step(thought=move.thought, action=""), labelled("Final Answer", move.text))
+            elif not last_word:
+                yield self._take(move, write_action(move))
         self.limit_reached = limit
 
     def _limit_reached(self, deadline: float) -> str:
@@ -80,23 +73,33 @@ class Loop:
             return f"the end of its context of {self._model.context_tokens:,} tokens (context_tokens)"
         return ""
 
-    def _act(self, step: Step) -> None:
-        """Fill in the step's observation, and choose how the next turn begins."""
+    def _take(self, step: Step, said: str) -> Step:
+        """Run a step, and add it to the conversation with what came of it.
+
+        A small model forgets the question among the examples, so it is told again what to do next. After a
+        mistake, its next turn is also begun for it.
+        """
+        self._opening, prompting = "", ""
         try:
-            self._opening = self._opening_after_correction(step)
             observation = self._observe(step)
+            step.observation = observation.text
+            if observation.result:
+                self.sql, self.found = step.input, observation
+                prompting = f"Now give the Final Answer, in words, to: {self._question}"
         except QueryError as error:
             self.errors.append(error)
             step.observation, step.failed = f"Error: {error}", True
-            return
-        step.observation, self._opening = observation.text, ""
-        if observation.result:
-            self.sql, self.found = step.input, observation
-
-    def _opening_after_correction(self, step: Step) -> str:
-        """A small model that has lost its way finds it again when its turn is begun for it."""
-        repeats_success = self.sql is not None and normalise(step.input) == normalise(self.sql)
-        return _ANSWER_OPENING if repeats_success else _QUERY_OPENING
+            if self.sql and normalise(step.input) == normalise(self.sql):
+                self._opening = _ANSWER_OPENING
+            else:
+                self._opening, prompting = _QUERY_OPENING, f"Write a correct query for: {self._question}"
+        self.steps.append(step)
+        shown = lines(labelled("Observation", step.observation), prompting)
+        self.parts += [
+            Part(kind="reply", role="assistant", text=said),
+            Part(kind="observation", role="user", text=shown),
+        ]
+        return step
 
     def _observe(self, step: Step) -> Observation:
         if not step.action:
@@ -104,10 +107,10 @@ class Loop:
                 f"No query has succeeded, so there is nothing to answer from. Run {QUERY} first."
             )
         if step.failed:
-            raise QueryError("The reply was cut off at its limit, so nothing was run. Write a shorter query.")
+            raise QueryError(_CUT_OFF)
         for earlier in self.steps:
             same = (earlier.action, normalise(earlier.input)) == (step.action, normalise(step.input))
-            if same and "cut off" not in earlier.observation:
+            if same and earlier.observation != f"Error: {_CUT_OFF}":
                 advice = "It failed. Write a different query." if earlier.failed else "Use its observation."
                 raise QueryError(f"You already ran exactly that. {advice}")
         observation = self._actions.run(step.action, step.input)

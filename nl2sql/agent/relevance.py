@@ -6,8 +6,12 @@ the figure is real, so only the question's own words can show that it answers so
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
+
+from rapidfuzz.distance import OSA
 
 from nl2sql.databases.base import Table
+from nl2sql.databases.values import Link
 from nl2sql.errors import closest
 from nl2sql.help import Help
 from nl2sql.words import FUNCTION_WORDS, name_words, singular, words
@@ -18,7 +22,7 @@ _MEASURES = frozenset(
         r"\w+",
         """amount average best big biggest bottom column count data database different distinct entry first
         five four greatest highest id item large largest last latest long longest lowest max maximum mean min
-        minimum name newest number oldest overall record row shortest smallest sum table ten three top total two
+        minimum name newest number oldest overall people person record row shortest smallest sum table ten three top total two
         unique value""",
     )
 )
@@ -35,6 +39,13 @@ def _topics(text: str) -> set[str]:
     return {singular(word) for word in found if word not in _MEASURES and singular(word) not in _MEASURES}
 
 
+def _is_akin(word: str, known: str) -> bool:
+    """As "populous" is to `population`, "singer" to `singername`, and a slip of one letter to its word."""
+    if min(len(word), len(known)) < 4:
+        return word == known
+    return word[:5] in known or known in word or (len(word) > 4 and OSA.distance(word, known) <= 1)
+
+
 class Vocabulary:
     """The words that this database is known by: its names, `help.yaml` and the examples shown."""
 
@@ -49,11 +60,7 @@ class Vocabulary:
         self._words = _topics(" ".join(texts))
 
     def knows(self, word: str) -> bool:
-        # "populous" and `population`, "singer" and `singername`, a slip of one letter.
-        return any(
-            word == known or (min(len(word), len(known)) >= 4 and (word[:5] in known or known in word))
-            for known in self._words
-        ) or bool(len(word) >= 5 and _one_slip_from(word, self._words))
+        return any(_is_akin(word, known) for known in self._words)
 
     def missing_table(self, question: str, tried: Iterable[str] = ()) -> str | None:
         """Why there can be no answer, if the question asks for a table that is not here.
@@ -70,13 +77,13 @@ class Vocabulary:
                 )
         return None
 
-    def unknown_subject(self, question: str) -> str | None:
+    def unknown_subject(self, question: str, links: Sequence[Link]) -> str | None:
         """Why there can be no answer, if nothing that the question speaks of is known here."""
         topics = _topics(question)
         in_english = (
             len(FUNCTION_WORDS.intersection(words(question)) - {"a", "in", "no", "me", "s", "t"}) >= 2
         )
-        if not in_english or not topics or any(map(self.knows, topics)):
+        if links or not in_english or not topics or any(map(self.knows, topics)):
             return None
         unknown = ", ".join(dict.fromkeys(word for word in name_words(question) if singular(word) in topics))
         return (
@@ -84,8 +91,14 @@ class Vocabulary:
             "If it holds them under another name, say so in help.yaml, or add an example."
         )
 
-
-def _one_slip_from(word: str, known: Iterable[str]) -> bool:
-    from rapidfuzz.distance import OSA
-
-    return any(OSA.distance(word, other, score_cutoff=1) <= 1 for other in known)
+    def count_warnings(self, question: str, links: Sequence[Link]) -> list[str]:
+        """A warning if the question counts something that is not known here. It may be a synonym."""
+        counted = re.search(r"\b(?:how many|number of) ((?:\w+ ?){1,2})", question, re.IGNORECASE)
+        subject = (
+            list(takewhile(lambda word: word not in FUNCTION_WORDS, words(counted[1]))) if counted else []
+        )
+        topics = _topics(" ".join(subject))
+        values = _topics(" ".join(question[link.start : link.end] for link in links))
+        if not topics or topics & values or any(map(self.knows, topics)):
+            return []
+        return [f"Nothing in the database is called {subject[0]!r}. Check what the query counts."]

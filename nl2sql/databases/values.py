@@ -2,7 +2,6 @@
 
 import logging
 import time
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -62,6 +61,8 @@ def read_values(database: Database) -> Iterator[tuple[str, Value]]:
         except QueryError as error:
             log.warning("The values of %s.%s are not indexed: %s", table, column, error)
             continue
+        if len(texts) == 1:
+            continue  # A value that every row has picks none out, so it is no part of a question's shape.
         for text in texts:
             key = value_key(text)
             if any(character.isalpha() for character in key) and singular(key) not in names:
@@ -85,13 +86,28 @@ def link_values(text: str, look_up: Callable[[list[str]], dict[str, list[Value]]
             # "in" is not Indiana, but "IN" is.
             written = text[start:end]
             values = [v for v in values if v.text == written and not written.islower() and start > 0]
+        # In "the Ohio river" the last word says what Ohio is, even if some cell holds both words.
+        name, _, kind = key.rpartition(" ")
+        if _of_kind(known.get(name, []), kind):
+            continue
         if values and (not links or start >= links[-1].end):
-            links.append(Link(start, end, values))
+            following = WORD.search(text, end)
+            links.append(Link(start, end, _of_kind(values, following[0] if following else "") or values))
     return links
+
+
+def _of_kind(values: Sequence[Value], kind: str) -> list[Value]:
+    """The values that name a `kind` of thing: for "river", those of `river.river_name` or `rivers.name`."""
+    kind = singular(kind.lower())
+    return [
+        value
+        for value in values
+        if singular(value.table.lower()) == kind and {kind, "name"}.issuperset(name_words(value.column))
+    ]
 
 
 def mask(question: str, links: Sequence[Link]) -> str:
     """The question with each value replaced by its column's name, which leaves its shape."""
     for link in reversed(links):
-        question = question[: link.start] + " ".join(name_words(link.column)) + question[link.end :]
-    return unicodedata.normalize("NFC", question)
+        question = f"{question[: link.start]}[{link.column}]{question[link.end :]}"
+    return question

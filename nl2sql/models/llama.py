@@ -17,6 +17,7 @@ from nl2sql.models.cache import checksum
 from nl2sql.models.machine import available_cores
 from nl2sql.settings import Settings
 
+_BLOCK = 16
 _SPECIAL = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED
 
 
@@ -40,6 +41,7 @@ class LlamaModel:
                 "or memory may be short: lower context_tokens, or set gpu_layers = 0."
             ) from error
         self._settings = settings
+        self._first_prompt_length = self._last_prompt_length = 0
         self._vocabulary = llama_cpp.llama_model_get_vocab(self._llama.model)
         self._special_text = self._find_special_text()
         self._template = self._load_template(name)
@@ -122,8 +124,7 @@ class LlamaModel:
         limit = min(max_tokens, self.context_tokens - len(prompt))
         if limit < 1:
             raise ModelError(f"The prompt's {len(prompt):,} tokens fill the context. Raise context_tokens.")
-        held = self._llama.input_ids[: self._llama.n_tokens].tolist()
-        reused = llama_cpp.Llama.longest_token_prefix(held, prompt[:-1])
+        reused = self._keep_prefix(prompt)
 
         written: list[int] = []
         text, cut_off = "", False
@@ -150,6 +151,20 @@ class LlamaModel:
             evaluated_tokens=len(prompt) - reused,
             generated_tokens=len(written),
         )
+
+    def _keep_prefix(self, prompt: list[int]) -> int:
+        """Keep what can be reused of the call before, and return how many tokens that is.
+
+        llama.cpp rounds differently for the last few tokens of a batch, enough to change a close choice. So
+        a new conversation keeps only whole blocks, and its answer does not depend on what was asked before.
+        """
+        held = self._llama.input_ids[: self._llama.n_tokens].tolist()
+        kept = llama_cpp.Llama.longest_token_prefix(held, prompt[:-1])
+        if not 0 < self._last_prompt_length <= kept:
+            kept = min(kept, self._first_prompt_length) // _BLOCK * _BLOCK
+            self._first_prompt_length = len(prompt)
+        self._llama.n_tokens, self._last_prompt_length = kept, len(prompt)
+        return kept
 
     def close(self) -> None:
         self._llama.close()

@@ -1,0 +1,31 @@
+"""How often the checks for a missing subject fire on questions that do have an answer. No model is run."""
+
+from pathlib import Path
+
+import click
+
+from benchmark import read_jsonl, scratch_workspace, share
+from nl2sql.agent.relevance import Vocabulary
+from nl2sql.help import Help
+
+
+@click.command()
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+def main(data: Path) -> None:
+    """Every dev.jsonl below DATA, with no examples and no help.yaml: the hardest case."""
+    total = refused = warned = 0
+    for questions in sorted(data.rglob("dev.jsonl")):
+        with scratch_workspace(next(questions.parent.glob("*.sqlite"))) as workspace:
+            vocabulary = Vocabulary(workspace.database.tables(), Help(), [])
+            for question in (item["question"] for item in read_jsonl(questions)):
+                links = workspace.store.links(question)
+                refusal = vocabulary.missing_table(question) or vocabulary.unknown_subject(question, links)
+                warnings = [] if refusal else vocabulary.count_warnings(question, links)
+                total, refused, warned = total + 1, refused + bool(refusal), warned + bool(warnings)
+                if refusal or warnings:
+                    print(f"{'refused' if refusal else 'warned'}: {question}")
+    print(f"wrongly refused: {share(refused, total)}; warned: {share(warned, total)}")
+
+
+if __name__ == "__main__":
+    main()
