@@ -18,7 +18,7 @@ from nl2sql.runlog.log import RunLog
 from nl2sql.runlog.record import Run
 from nl2sql.settings import Settings
 from nl2sql.trace import QUERY, Step
-from nl2sql.words import one_line
+from nl2sql.words import as_text, one_line
 
 MAX_QUESTION_LENGTH = 2000
 
@@ -29,12 +29,7 @@ def tidy_question(question: str) -> str:
         raise InputError(f"The question is longer than the limit of {MAX_QUESTION_LENGTH:,} characters.")
     if not question.strip():
         raise InputError("The question is empty.")
-    return one_line(_as_text(question))
-
-
-def _as_text(argument: str) -> str:
-    """A command line can hold bytes that are not text, which JSON cannot store."""
-    return argument.encode(errors="replace").decode()
+    return one_line(as_text(question))
 
 
 @dataclass
@@ -59,7 +54,7 @@ class Answerer:
 
     def query(self, sql: str) -> Run:
         """A query typed by hand is a run too. A failure is recorded, then raised."""
-        run = Run(kind="query", sql=_as_text(sql))
+        run = Run(kind="query", sql=as_text(sql))
         with self._recording(run):
             actions = self.load_actions()
             run.data_fingerprint = actions.database.fingerprint()
@@ -79,7 +74,7 @@ class Answerer:
             yield
         except BaseException as error:
             run.status = "failed"
-            run.reason = "Interrupted." if isinstance(error, KeyboardInterrupt) else _as_text(str(error))
+            run.reason = "Interrupted." if isinstance(error, KeyboardInterrupt) else as_text(str(error))
             raise
         finally:
             run.usage.seconds = round(time.monotonic() - started, 3)

@@ -3,9 +3,11 @@
 import json
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import pydantic
@@ -86,8 +88,14 @@ def parse_yaml(text: str, source: str, first_line: int = 1) -> Any:
 
 
 def parse_json(text: str, source: str) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        mapping = dict(pairs)
+        if len(mapping) < len(pairs):
+            raise ValueError(f"{Counter(key for key, _ in pairs).most_common(1)[0][0]!r} appears twice")
+        return mapping
+
     try:
-        return _parse(json.loads, text)
+        return _parse(partial(json.loads, object_pairs_hook=without_repeats), text)
     except RecursionError as error:
         raise InputError(f"{source}: the JSON is nested too deeply.") from error
     except ValueError as error:
@@ -96,7 +104,7 @@ def parse_json(text: str, source: str) -> Any:
 
 def parse_toml(text: str, source: str) -> Any:
     try:
-        return _parse(tomllib.loads, text)
+        return _parse(tomllib.loads, re.sub("\r\n?", "\n", text))
     except (ValueError, RecursionError) as error:
         raise InputError(f'{source} is not valid TOML: {error}. Write text as key = "text".') from error
 

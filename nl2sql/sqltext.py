@@ -11,6 +11,7 @@ _TOKEN = re.compile(
       | (?P<double_quoted>"(?:[^"]|"")*")
       | (?P<quoted_name>`(?:[^`]|``)*`|\[[^\[\]]*\])
       | (?P<curly>[‘’][^‘\n]{0,1000}?’(?!\w)|[“”„][^“”\n]{0,1000}[”“])
+      | (?P<hard_space>\xa0)
       | (?P<word>\w+)
       | (?P<symbol>\S)""",
     re.VERBOSE | re.DOTALL,
@@ -64,11 +65,11 @@ def with_backticks(sql: str) -> str:
 
 
 def straighten_quotes(sql: str) -> str:
-    """Undo a word processor's curly quotes. Those inside a proper string are data, and stay."""
+    """Undo a word processor's curly quotes and hard spaces. Inside a proper string they are data."""
 
     def rewrite(token: re.Match[str]) -> str:
         if token.lastgroup != "curly":
-            return token[0]
+            return " " if token.lastgroup == "hard_space" else token[0]
         inside = token[0][1:-1].replace("’’", "’").replace("’", "'")
         return quote_string(inside) if token[0][-1] == "’" else quote_name(inside)
 

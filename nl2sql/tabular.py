@@ -1,4 +1,4 @@
-"""Tables in CSV, TSV and xlsx files. Readers of a table bring their own idea of what its header looks like."""
+"""Tables in CSV, TSV and xlsx files. The caller says what a header looks like."""
 
 import csv
 import io
@@ -71,7 +71,8 @@ def _delimited_rows(text: str, source: str, separator: str) -> Iterator[Row]:
             line, start = reader.line_num + 1, file.tell()
     except csv.Error as error:
         raise InputError(
-            f'{source}, line {line}: {error}. A cell that opens with " must close with it, and double any inside.'
+            f"{source}, line {line}: {error}. "
+            'A cell that opens with " must close with it, and double any inside.'
         ) from error
 
 
@@ -141,7 +142,7 @@ def write_xlsx(rows: Iterable[Sequence[str]]) -> bytes:
             for cell in cells
         ):
             raise InputError(
-                f"Row {number} ({row[0]}) has text that an xlsx cell cannot hold: control characters, or more "
+                f"Row {number} ({row[0]}) has text that xlsx cannot hold: control characters, or more "
                 f"than {MAX_XLSX_CELL_LENGTH:,} characters. Use another format."
             )
         book.worksheets[0].append(cells)

@@ -67,6 +67,9 @@ class Header(TypedByHand):
     @field_validator("tags", mode="before")
     @classmethod
     def _split_tags(cls, given: Any) -> Any:
+        """Commas and semicolons always separate tags, so that a list of them fits in one cell."""
+        if isinstance(given, list) and all(isinstance(tag, str) for tag in given):
+            given = ",".join(given)
         return [tag for tag in re.split("[,;]", given) if tag.strip()] if isinstance(given, str) else given
 
     @field_validator("added", mode="before")

@@ -40,6 +40,11 @@ def singular(word: str) -> str:
     return re.sub(r"(?<=ss|ch|sh)es$|(?<=[^s])s$", "", re.sub(r"ies?$", "y", word))
 
 
+def as_text(given: str) -> str:
+    """Arguments and file names can hold bytes that are not text, which neither SQLite nor JSON can store."""
+    return given.encode(errors="replace").decode()
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 

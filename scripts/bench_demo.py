@@ -19,7 +19,7 @@ UNANSWERABLE = [
 
 
 def is_right(rows: list[list], gold: list[list], any_rows: bool = False) -> bool:
-    """The gold rows in order, to one decimal place, allowing extra columns. With `any_rows`, two or more of them."""
+    """The gold rows in order (or any two or more), to one decimal place, allowing extra columns."""
 
     def rounded(row: list) -> tuple:
         return tuple(round(cell, 1) if isinstance(cell, float) else cell for cell in row)

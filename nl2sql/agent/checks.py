@@ -25,7 +25,7 @@ def result_warnings(result: Result, notes: Help) -> list[str]:
     elif all(cell is None for row in result.rows for cell in row):
         warnings.append("The query returned only empty values, so its conditions may match no rows.")
     if result.truncated:
-        warnings.append(f"Only the first {len(result.rows):,} rows are here. Use --csv to get them all.")
+        warnings.append(f"Only the first {len(result.rows):,} rows are shown and recorded. --csv has all.")
     caveats = ((table, notes.table(table).caveat) for table in result.tables)
     return warnings + [f"Caveat on {table}: {one_line(caveat)}" for table, caveat in caveats if caveat]
 

@@ -3,10 +3,11 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import groupby
 
 from nl2sql.databases.base import Result
 from nl2sql.databases.values import value_key
-from nl2sql.words import FUNCTION_WORDS, WORD, name_words, singular, words
+from nl2sql.words import FUNCTION_WORDS, name_words, singular, words
 
 _NUMBER = re.compile(r"(?:(?<![\w.,-])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[+-]?\d+)?")
 _SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "%": 0.01, "percent": 0.01}
@@ -38,9 +39,7 @@ def unsupported(
     found = _numbers(answer, sources, len(result.rows)) + _names(answer, sources, [*names, *result.columns])
     searchable = f" {value_key(sources)} "
     found += [value for value in values if f" {value_key(value)} " not in searchable]
-    # "Sky Forge" makes "Sky" and "Forge" needless.
-    unique = list(dict.fromkeys(found))
-    return [item for item in unique if not any(item in other.split() for other in unique if other != item)]
+    return list(dict.fromkeys(found))
 
 
 def _numbers(answer: str, sources: str, row_count: int) -> list[str]:
@@ -66,8 +65,10 @@ def _names(answer: str, sources: str, names: Sequence[str]) -> list[str]:
     known = {singular(word) for word in words(sources)}
     known |= {singular(word) for name in names for word in (*name_words(name), *words(name))}
     plain = FUNCTION_WORDS | _OPENERS | set(_SPELT)
-    return [
-        word
-        for word in WORD.findall(answer)
-        if word[0].isupper() and word.lower() not in plain and singular(value_key(word)) not in known
-    ]
+
+    def lacks_source(word: str) -> bool:
+        return singular(word) not in known
+
+    runs = groupby(re.findall(r"[^\W_]+|\S", answer), lambda word: word[0].isupper())
+    capitalised = [" ".join(w for w in run if w.lower() not in plain) for is_name, run in runs if is_name]
+    return [name for name in capitalised if any(map(lacks_source, words(name)))]

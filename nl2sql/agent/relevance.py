@@ -22,8 +22,8 @@ _MEASURES = frozenset(
         r"\w+",
         """amount average best big biggest bottom column count data database different distinct entry first
         five four greatest highest id item large largest last latest long longest lowest max maximum mean min
-        minimum name newest number oldest overall people person record row shortest smallest sum table ten three top total two
-        unique value""",
+        minimum name newest number oldest overall people person record row shortest smallest sum table
+        ten three top total two unique value""",
     )
 )
 _NAMED_TABLE = re.compile(

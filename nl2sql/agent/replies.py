@@ -47,10 +47,11 @@ def read_reply(text: str, cut_off: bool = False) -> Step | FinalAnswer:
             thought = value
             continue
         answering = label.endswith("answer")
-        if not answering or re.match(rf"(```\w*\s*|`)?{_STATEMENT}", value):
-            if step := _read_query(thought, value, cut_off and last, bare=True):
-                if not any(later.startswith("action") for later, _ in fields[position:]):
-                    return step
+        may_be_sql = not answering or re.match(rf"(```\w*\s*|`)?{_STATEMENT}", value)
+        action_follows = any(later.startswith("action") for later, _ in fields[position:])
+        step = _read_query(thought, value, cut_off and last, bare=True)
+        if step and may_be_sql and not action_follows:
+            return step
         if answering:
             return FinalAnswer(thought, value)
     return FinalAnswer(thought, fields[0][1] if fields else "")
@@ -85,7 +86,7 @@ def _read_action(thought: str, fields: list[tuple[str, str]], cut_off: bool) -> 
     if action.startswith("final-answer"):
         return FinalAnswer(thought, inputs[0] if inputs else value.partition(":")[2].strip())
     if action in ACTIONS and action != QUERY:
-        names = [text.strip("`\n").partition("\n")[0] for text in inputs if action != "tables"]
+        names = [text.strip("`\n").partition("\n")[0].strip("` ") for text in inputs if action != "tables"]
         return Step(thought=thought, action=action, input=join_inputs(names), failed=cut_off)
     # `Action: query`, or `Action: SELECT ...`: the model's meaning is plain.
     for text in [*inputs, value]:

@@ -45,7 +45,7 @@ def audit(run_id: str, show_prompt: bool, as_json: bool) -> None:
 
 def _print_record(run: "Run") -> None:
     usage = run.usage
-    tokens = f"{usage.prompt_tokens:,} in prompts, {usage.evaluated_tokens:,} read, {usage.generated_tokens:,} written"
+    tokens = f"{usage.evaluated_tokens:,} read, {usage.generated_tokens:,} written"
     facts = {
         "Run": f"{run.run_id}, {run.started.astimezone():%Y-%m-%d %H:%M:%S %Z}, {usage.seconds:.1f} s",
         "Status": f"{run.status}, {run.support}",

@@ -61,12 +61,12 @@ def _read_file(path: Path, encoding: str, batch: Batch) -> None:
         entries: Iterator[Entry] = (entry for sheet in sheets for entry in _sheet_entries(sheet))
     else:
         text = decode(data, source, encoding)
-        if path.suffix.lower() == ".txt" and re.search("^action ?:", text, re.IGNORECASE | re.MULTILINE):
-            if not tabular.read_delimited(text, source, is_header):
-                traces = sources.from_texts([(text, source, origin)])
-                batch.candidates += traces.candidates
-                batch.invalid += traces.invalid
-                return
+        has_actions = path.suffix.lower() == ".txt" and re.search("(?im)^action ?:", text)
+        if has_actions and not tabular.read_delimited(text, source, is_header):
+            traces = sources.from_texts([(text, source, origin)])
+            batch.candidates += traces.candidates
+            batch.invalid += traces.invalid
+            return
         entries = _text_entries(text, source, path.suffix.lower())
 
     found = list(zip(entries, range(MAX_IMPORT_ROWS + 1), strict=False))

@@ -4,15 +4,17 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 
 from nl2sql.curation.intake import Batch, Candidate
+from nl2sql.documents import validate
 from nl2sql.errors import InputError
 from nl2sql.runlog.record import Run
-from nl2sql.trace import Located, Step, Trace, pair, read_traces
+from nl2sql.trace import QUERY, Header, Located, Step, Trace, pair, read_traces
+from nl2sql.words import as_text
 
 
 def stamped(located: Located, origin: str) -> Candidate:
     """Record where an example came from and when, unless it says so itself."""
     trace = located.trace
-    trace.origin = trace.origin or origin.encode(errors="replace").decode()
+    trace.origin = trace.origin or as_text(origin)
     trace.added = trace.added or date.today()
     return Candidate(located)
 
@@ -44,9 +46,7 @@ def from_run(run: Run, question: str | None, sql: str | None, *, keep_rows: bool
     if run.status != "answered":
         raise InputError(f"Run {run.run_id} has no answer to approve. Give the right query with --sql.")
 
-    last = max(
-        number for number, step in enumerate(run.steps) if step.action == "sql-query" and not step.failed
-    )
+    last = max(number for number, step in enumerate(run.steps) if step.action == QUERY and not step.failed)
     steps = [
         # A thought that follows an observation may quote rows, or speak of a detour.
         Step(action=step.action, input=step.input, thought=step.thought if number == 0 else "")
@@ -58,8 +58,8 @@ def from_run(run: Run, question: str | None, sql: str | None, *, keep_rows: bool
 
 
 def label(batch: Batch, tags: Sequence[str], pinned: bool) -> Batch:
+    given = validate(Header, {"tags": list(tags)}, "--tag").tags
     for candidate in batch.candidates:
         trace = candidate.located.trace
-        given = Trace.model_validate({"question": trace.question, "tags": ",".join(tags)}).tags
         trace.tags, trace.pinned = list(dict.fromkeys([*trace.tags, *given])), trace.pinned or pinned
     return batch

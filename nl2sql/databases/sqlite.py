@@ -17,6 +17,7 @@ from nl2sql.databases.sqlite_errors import READ_ONLY, explain
 from nl2sql.errors import DatabaseError, QueryError, WriteRefusedError
 from nl2sql.files import MEGABYTE
 from nl2sql.sqltext import quote_name, split_first_statement, tokens, with_backticks
+from nl2sql.words import as_text
 
 MAX_SQL_BYTES = MEGABYTE // 10
 MAX_HEAP_BYTES = 1000 * MEGABYTE
@@ -185,7 +186,7 @@ class SQLiteDatabase:
 def _only_statement(sql: str) -> str:
     if len(sql) > MAX_SQL_BYTES:
         raise QueryError(f"The query is longer than the limit of {MAX_SQL_BYTES:,} characters.")
-    if "\0" in sql or sql.encode(errors="replace").decode() != sql:
+    if "\0" in sql or as_text(sql) != sql:
         raise QueryError("The query holds bytes that are not text.")
     statement, another = split_first_statement(sql)
     if another:

@@ -24,7 +24,7 @@ _INSTEAD = {
     "right": "substr(text, -n)",
     "charindex strpos locate position": "instr(text, part)",
     "regexp regexp_like ilike contains": "LIKE or GLOB",
-    "regexp_replace regexp_substr regexp_extract split_part substring_index": "instr(), substr() and replace()",
+    "regexp_replace regexp_substr regexp_extract split_part substring_index": "instr() and substr()",
     "nvl isnull": "coalesce(value, fallback)",
     "greatest": "max(a, b)",
     "least": "min(a, b)",

@@ -12,13 +12,15 @@ import apsw
 from nl2sql.files import replacing
 
 _SCHEMA = """
-CREATE TABLE users (id INTEGER PRIMARY KEY, username TEXT, creatorDescription TEXT, joined TEXT, verified INTEGER);
+CREATE TABLE users (
+    id INTEGER PRIMARY KEY, username TEXT, creatorDescription TEXT, joined TEXT, verified INTEGER);
 CREATE TABLE games (
     id INTEGER PRIMARY KEY, name TEXT, genre TEXT, creator_id INTEGER REFERENCES users,
     visits TEXT, favourites TEXT, max_players INTEGER, min_age INTEGER, created TEXT);
 CREATE TABLE game_passes (id INTEGER PRIMARY KEY, game_id INTEGER REFERENCES games, name TEXT, price INTEGER);
 CREATE TABLE jobs (
-    id INTEGER PRIMARY KEY, title TEXT, job_type TEXT, pay INTEGER, posted_by INTEGER REFERENCES users, posted TEXT);
+    id INTEGER PRIMARY KEY, title TEXT, job_type TEXT, pay INTEGER,
+    posted_by INTEGER REFERENCES users, posted TEXT);
 CREATE TABLE job_experience (
     id INTEGER PRIMARY KEY, user_id INTEGER REFERENCES users, team_name TEXT, role TEXT, months INTEGER);
 """

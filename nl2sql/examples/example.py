@@ -39,7 +39,7 @@ class Match(Example):
 
 
 def question_key(question: str) -> str:
-    """One spelling for questions that differ only in spacing, letter case, curly quotes or the closing mark."""
+    """One spelling for questions that differ only in spacing, case, curly quotes or the closing mark."""
     text = re.sub("[“”]", '"', fold(question)).rstrip("?.! \t\r\n")
     return " ".join(re.findall(r"\w+|\S", text))
 

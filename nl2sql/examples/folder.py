@@ -13,10 +13,10 @@ from nl2sql.examples.example import Example, read_example
 from nl2sql.files import flush_folder, read_text, write_durably
 from nl2sql.progress import track
 from nl2sql.trace import MAX_TRACE_BYTES
-from nl2sql.words import fold
+from nl2sql.words import as_text, fold
 
 TRACES_FOLDER = "traces"
-Stamp = tuple[int, int, int]
+Stamp = tuple[int, int, int, int]
 
 
 class TraceFolder:
@@ -39,7 +39,7 @@ class TraceFolder:
                         status = entry.stat()
                     except OSError:
                         continue  # Deleted since it was listed, or a link to nothing.
-                    stamps[name] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                    stamps[name] = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         return stamps
 
     def read(self, name: str) -> Example:
@@ -89,7 +89,7 @@ class TraceFolder:
 
 
 def id_of(file_name: str) -> str:
-    return os.fsencode(file_name[: -len(".txt")]).decode(errors="replace")
+    return as_text(file_name[: -len(".txt")])
 
 
 def new_id(question: str, taken: Container[str]) -> str:

@@ -13,7 +13,7 @@ import sqlite_vec
 from nl2sql.databases.values import Value, link_values, mask
 from nl2sql.examples.example import Example, Match, question_key
 from nl2sql.files import create_private
-from nl2sql.words import one_line
+from nl2sql.words import as_text, one_line
 
 INDEX_FILE = "embeddings.db"
 
@@ -128,7 +128,7 @@ class Index:
 
     def asking(self, question: str) -> list[Example]:
         """The user's examples that ask this same question."""
-        sql = "SELECT example FROM examples INDEXED BY by_question WHERE question_key = ? AND NOT builtin ORDER BY id"
+        sql = "SELECT example FROM examples WHERE question_key = ? AND NOT builtin ORDER BY id"
         return [Example.model_validate_json(row) for row in self._column(sql, question_key(question))]
 
     # The database's values
@@ -189,7 +189,8 @@ class Index:
         allowed = f"SELECT embedded.id FROM examples JOIN embedded ON text = {form} WHERE {where}"
         return self._matches(
             f"""WITH near AS MATERIALIZED (
-                    SELECT rowid, distance FROM vectors WHERE embedding MATCH ? AND k = ? AND rowid IN ({allowed}))
+                    SELECT rowid, distance FROM vectors
+                    WHERE embedding MATCH ? AND k = ? AND rowid IN ({allowed}))
                 SELECT example, distance FROM near CROSS JOIN embedded ON embedded.id = near.rowid
                 CROSS JOIN examples INDEXED BY by_{form} ON {form} = text WHERE {where}""",
             (vector, k, *_folded(tags), *_folded(tags)),
@@ -198,7 +199,8 @@ class Index:
     def compare(self, vector: bytes, form: str, *, builtin: bool) -> list[Match]:
         """Every built-in example, or else every pinned one."""
         return self._matches(
-            f"""SELECT example, (SELECT vec_distance_cosine(embedding, ?) FROM vectors WHERE rowid = embedded.id)
+            f"""SELECT example,
+                    (SELECT vec_distance_cosine(embedding, ?) FROM vectors WHERE rowid = embedded.id)
                 FROM examples CROSS JOIN embedded ON text = {form} WHERE builtin = ? AND pinned = ?""",
             (vector, builtin, not builtin),
         )
@@ -215,4 +217,4 @@ def _tagged(tags: Sequence[str]) -> str:
 
 
 def _folded(tags: Sequence[str]) -> list[str]:
-    return [tag.strip().casefold() for tag in tags]
+    return [as_text(tag).strip().casefold() for tag in tags]

@@ -1,7 +1,6 @@
 """Keeps the index in step with `traces/` and the database, under the workspace's one lock."""
 
 import logging
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -19,6 +18,7 @@ from nl2sql.examples.folder import TRACES_FOLDER, Stamp, TraceFolder, id_of
 from nl2sql.examples.index import INDEX_FILE, Index, OtherFormatError
 from nl2sql.files import is_writable
 from nl2sql.progress import track
+from nl2sql.words import as_text
 
 log = logging.getLogger(__name__)
 
@@ -137,7 +137,7 @@ class ExampleStore:
                     index.note_file(name, wanted[name])
                 except InputError as error:
                     # No stamp, so that it is read again: what is wrong may be another file's name.
-                    index.note_file(name, "", os.fsencode(str(error)).decode(errors="replace"))
+                    index.note_file(name, "", as_text(str(error)))
             if outdated:
                 index.drop_unused_vectors()
         self._in_step = on_disk, index.revision()

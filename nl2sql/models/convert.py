@@ -23,6 +23,8 @@ _FAMILIES = {
     ("LlamaForCausalLM", 49152): (gguf.MODEL_ARCH.LLAMA, "smollm"),
     ("SmolLM3ForCausalLM", 128256): (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
 }
+# Eight bits stay close to the original weights, and a CPU reads a prompt no slower than with four.
+QUANTISATION = "Q8_0"
 Config = dict[str, Any]
 
 
@@ -117,16 +119,11 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int, pre_to
     special.add_to_gguf(writer, quiet=True)
 
 
-def quantise(source: Path, target: Path, kind: str) -> None:
+def quantise(source: Path, target: Path) -> None:
     logging.getLogger("llama-cpp-python").setLevel(logging.ERROR)
     parameters = llama_cpp.llama_model_quantize_default_params()
-    parameters.ftype = gguf.LlamaFileType[f"MOSTLY_{kind}"]
+    parameters.ftype = gguf.LlamaFileType[f"MOSTLY_{QUANTISATION}"]
     parameters.nthread = available_cores()
     paths = os.fsencode(source), os.fsencode(target)
     if llama_cpp.llama_model_quantize(*paths, ctypes.byref(parameters)):  # type: ignore[arg-type]
         raise ModelError(f"llama.cpp could not quantise the model. Is there room in {target.parent}?")
-
-
-def quantisation_for(config: Config) -> str:
-    # The smallest models lose too much at four bits, and their rows do not fit the K formats' blocks.
-    return "Q4_K_M" if config["hidden_size"] % 256 == 0 else "Q8_0"

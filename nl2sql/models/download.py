@@ -92,16 +92,15 @@ class HubModel:
                 return finished_meanwhile
             log.info("Downloading %s. This happens once.", self.repository)
             source = Path(hub.snapshot_download(self.repository, allow_patterns=_SAFETENSORS_FILES))
-            kind = convert.quantisation_for(config)
-            target = self._folder / f"{source.name[:12]}-{kind}.gguf"
+            target = self._folder / f"{source.name[:12]}-{convert.QUANTISATION}.gguf"
             # One fixed scratch folder, so that the next try clears what a killed one left.
             scratch = self._folder / "unfinished"
             scratch.mkdir(exist_ok=True)
             try:
                 log.info("Converting it for llama.cpp.")
                 convert.write_gguf(source, scratch / "full")
-                log.info("Quantising it to %s. This can take a few minutes.", kind)
-                convert.quantise(scratch / "full", scratch / "quantised", kind)
+                log.info("Quantising it. This can take a minute or two.")
+                convert.quantise(scratch / "full", scratch / "quantised")
                 return (scratch / "quantised").replace(target)
             finally:
                 shutil.rmtree(scratch)

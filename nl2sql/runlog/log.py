@@ -12,6 +12,7 @@ from nl2sql.errors import InputError, StorageError
 from nl2sql.files import create_private, is_writable
 from nl2sql.runlog import migrations
 from nl2sql.runlog.record import Run, RunSummary
+from nl2sql.words import as_text
 
 RUNS_FILE = "runs.db"
 _BUSY_SECONDS = 30
@@ -35,7 +36,7 @@ class RunLog:
 
     def get(self, reference: str) -> Run:
         """The run with this id or unique start of one, or the `last`."""
-        start = reference.strip().lower()
+        start = as_text(reference).strip().lower()
         if start == "last":
             rows = self._read("SELECT id, record FROM runs ORDER BY number DESC LIMIT 1")
         else:

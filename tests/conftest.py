@@ -1,0 +1,174 @@
+import json
+import os
+import re
+import shutil
+import struct
+import tempfile
+import zlib
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import apsw
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+import nl2sql
+from nl2sql.cli import main
+from nl2sql.models.base import ModelIdentity, Reply
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+ATLAS = """
+CREATE TABLE state (state_name TEXT PRIMARY KEY, capital TEXT, area REAL, country TEXT);
+CREATE TABLE city (city_name TEXT, population INTEGER, state_name TEXT REFERENCES state);
+CREATE TABLE river (river_name TEXT, length INTEGER, mouth TEXT);
+INSERT INTO state VALUES ('texas', 'austin', 695662, 'usa'), ('ohio', 'columbus', 116096.5, 'usa'),
+    ('new york', 'albany', 141297, 'usa');
+INSERT INTO city VALUES ('houston', 2304580, 'texas'), ('austin', 961855, 'texas'),
+    ('columbus', 905748, 'ohio'), ('buffalo', 278349, 'new york');
+INSERT INTO river VALUES ('ohio', 1579, 'cairo'), ('wabash', 810, 'ohio river');
+"""
+
+
+def run_sql(path, script):
+    with closing(apsw.Connection(str(path))) as connection:
+        return connection.execute(script).fetchall()
+
+
+def query(sql):
+    """A reply that runs a query."""
+    return f"Action: sql-query\nAction Input: {sql}"
+
+
+def trace_text(question, sql, header=""):
+    return (header and f"---\n{header}\n---\n") + f"Question: {question}\n{query(sql)}\n"
+
+
+class ScriptedModel:
+    """Gives the queued replies in turn, and keeps what it was shown. A word counts as a token."""
+
+    identity = ModelIdentity(name="scripted")
+    context_tokens = 4096
+
+    def __init__(self):
+        self.replies, self.prompts, self.openings = [], [], []
+
+    def will_say(self, *replies):
+        self.replies += replies
+
+    def count_tokens(self, messages):
+        return sum(len(message.text.split()) for message in messages)
+
+    def reply(self, messages, *, opening, stop, max_tokens, deadline):
+        self.prompts.append(list(messages))
+        self.openings.append(opening)
+        reply = self.replies.pop(0)
+        if isinstance(reply, BaseException):
+            raise reply
+        if isinstance(reply, Reply):
+            return reply
+        return Reply(
+            text=reply, prompt_tokens=self.count_tokens(messages), generated_tokens=len(reply.split())
+        )
+
+    def close(self):
+        pass
+
+
+def word_vectors(texts, size=256):
+    """Bags of words: quick, and similar where the words are."""
+    vectors = []
+    for text in texts:
+        counts = [0.0] * size
+        for word in re.findall(r"\w+", text.lower()):
+            counts[zlib.crc32(word.encode()) % size] += 1
+        vectors.append(struct.pack(f"{size}f", *counts))
+    return vectors
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch, tmp_path):
+    for name in list(os.environ):
+        if (name.startswith("NL2SQL_") and name != "NL2SQL_CACHE") or name in ("EDITOR", "VISUAL"):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def model(monkeypatch):
+    scripted = ScriptedModel()
+    monkeypatch.setattr("nl2sql.workspace.load_model", lambda *_: scripted)
+    return scripted
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """Swaps in a quick embedder, and lists the texts that it is given."""
+    seen = []
+
+    def embed(embedder, texts):
+        seen.extend(texts)
+        return word_vectors(texts, 128 if embedder.name == "another" else 256)
+
+    monkeypatch.setattr("nl2sql.examples.embedder.SentenceEmbedder.embed", embed)
+    return seen
+
+
+@pytest.fixture
+def atlas(tmp_path):
+    run_sql(tmp_path / "atlas.sqlite", ATLAS)
+    return tmp_path / "atlas.sqlite"
+
+
+@pytest.fixture
+def workspace(tmp_path, atlas, embedded):
+    with nl2sql.init(tmp_path / "workspace", atlas) as made:
+        yield made
+
+
+@pytest.fixture
+def traces(workspace):
+    return workspace.root / "traces"
+
+
+def invoke(*arguments, status=0, stdin=None):
+    """Run a command in this process. One with --json gives its parsed output."""
+    result = CliRunner().invoke(main, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return json.loads(result.stdout) if "--json" in arguments else result
+
+
+@pytest.fixture
+def cli(workspace):
+    return lambda *arguments, **options: invoke("-C", workspace.root, *arguments, **options)
+
+
+@pytest.fixture
+def open_folder():
+    """A folder that other users can reach, which pytest's own are not."""
+    folder = Path(tempfile.mkdtemp())
+    folder.chmod(0o755)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@contextmanager
+def unwritable(folder):
+    """Root may write anywhere, so root becomes nobody for the while."""
+    is_root = os.geteuid() == 0
+    for file in folder.iterdir():
+        file.chmod(0o755 if file.is_dir() else 0o644)
+    folder.chmod(0o555)
+    if is_root:
+        os.seteuid(65534)
+    try:
+        yield
+    finally:
+        if is_root:
+            os.seteuid(0)
+        folder.chmod(0o755)
