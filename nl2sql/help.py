@@ -38,7 +38,7 @@ class TableHelp(TypedByHand):
 
 
 class Help(TypedByHand):
-    version: int = Field(1, ge=1, le=1)
+    version: int = Field(default=1, ge=1, le=1)
     about: str = ""
     tables: dict[str, Annotated[TableHelp, BeforeValidator(_as_mapping)]] = Field(default_factory=dict)
 

@@ -86,7 +86,7 @@ def _with_paths_from(base: Path, settings: Settings, names: set[str]) -> Setting
         if not value or (name == "model" and not is_model_path(value)):
             continue
         path = base / Path(value).expanduser()
-        if name != "embedder" or path.is_dir():
+        if name != "embedder" or os.path.isdir(path):  # noqa: PTH112 (never raises)
             paths[name] = str(path)
     return settings.model_copy(update=paths)
 

@@ -88,7 +88,7 @@ def read_xlsx(data: bytes, source: str, is_header: IsHeader) -> list[Sheet]:
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         sheets = []
         for page in book.worksheets:
-            page.reset_dimensions()  # type: ignore[attr-defined]  # Some programs state a wrong size.
+            page.reset_dimensions()  # Some programs state a wrong size.
             rows = [
                 Row(f"{source}, sheet {page.title}, row {number}", [_cell_text(cell) for cell in cells])
                 for number, cells in enumerate(page.iter_rows(values_only=True), 1)

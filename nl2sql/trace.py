@@ -29,6 +29,12 @@ def _storable(text: str) -> str:
     return text.strip()
 
 
+def _filled(text: str) -> str:
+    if not text:
+        raise ValueError("is empty")
+    return text
+
+
 Text = Annotated[str, AfterValidator(_storable)]
 
 
@@ -70,7 +76,9 @@ class Header(TypedByHand):
         """Commas and semicolons always separate tags, so that a list of them fits in one cell."""
         if isinstance(given, list) and all(isinstance(tag, str) for tag in given):
             given = ",".join(given)
-        return [tag for tag in re.split("[,;]", given) if tag.strip()] if isinstance(given, str) else given
+        if not isinstance(given, str):
+            return given
+        return list(dict.fromkeys(tag.strip() for tag in re.split("[,;]", given) if tag.strip()))
 
     @field_validator("added", mode="before")
     @classmethod
@@ -79,7 +87,7 @@ class Header(TypedByHand):
 
 
 class Trace(Header):
-    question: Text = Field(min_length=1)
+    question: Annotated[Text, AfterValidator(_filled)]
     steps: list[Step] = Field(default_factory=list)
     final_thought: Text = ""
     answer: Text = ""

@@ -29,12 +29,13 @@ AWKWARD = [
         "_x000D_",
     ),
 ]
-text = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4), max_size=6).map("".join)
-filled = text.filter(str.strip)
-steps = st.builds(Step, thought=text, action=st.sampled_from(ACTIONS), input=filled, observation=text)
 
 
-def any_trace():
+def any_trace(without=""):
+    pieces = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4), max_size=6)
+    text = pieces.map(lambda found: "".join(found).translate(dict.fromkeys(map(ord, without))))
+    filled = text.filter(str.strip)
+    steps = st.builds(Step, thought=text, action=st.sampled_from(ACTIONS), input=filled, observation=text)
     return st.builds(
         Trace,
         tags=st.lists(filled, max_size=2),

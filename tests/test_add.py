@@ -76,7 +76,7 @@ def test_a_file_that_does_not_decode_names_the_flag(cli, tmp_path):
         (query(COUNT) + "\nObservation: 5 cities", "contradicts"),
         (query(COUNT) + "\nObservation: []", "contradicts"),
         (query(TEXAN) + '\nObservation: [["dallas"]]', "contradicts"),
-        (query(TEXAN) + "\nObservation: dallas", "contradicts"),
+        (query(TEXAN) + "\nObservation: Dallas", "contradicts"),
         ("Action: tables\nObservation: city, lake", "contradicts"),
         (query(COUNT) + "\nFinal Answer: 5", "Final Answer mentions"),
         (query(COUNT) + '\nObservation: [{"n": 4}]\nFinal Answer: There are 4.', None),
@@ -95,7 +95,7 @@ def test_no_check_serves_a_database_out_of_reach(cli, atlas, workspace):
     atlas.unlink()
     assert "--no-check" in cli("add", "--question", "Cities?", "--sql", COUNT, status=1).stderr
     cli("add", "--question", "Cities?", "--sql", COUNT, "--no-check")
-    assert only_trace(workspace).sql == COUNT
+    assert cli("search", "Cities?", "--json")[0]["sql"] == only_trace(workspace).sql == COUNT
 
 
 def test_an_example_is_kept_when_the_embedder_fails(workspace, monkeypatch, caplog):

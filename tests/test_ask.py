@@ -97,7 +97,7 @@ def test_other_words_for_known_things_are_not_refused(workspace, model, question
 
 
 def test_the_model_may_decline(workspace, model):
-    model.will_say("Final Answer: I cannot answer that from this database.")
+    model.will_say("No such data.")
     assert workspace.ask("Which city is the prettiest?").status == "no_answer"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import nl2sql
@@ -206,22 +206,30 @@ def test_an_imported_id_cannot_leave_the_folder_or_replace_a_file(workspace, tra
     assert len(workspace.examples()) == 3
 
 
+NOT_IN_XLSX = "".join(map(chr, [*range(9), *range(11, 32), 0xFFFE, 0xFFFF]))
+
+
 @pytest.mark.parametrize("file_format", FORMATS)
-@settings(max_examples=25)
-@given(st.lists(any_trace(), min_size=1, max_size=4, unique_by=lambda trace: question_key(trace.question)))
-def test_export_then_import_gives_the_same_store(atlas, embedded, file_format, made):
+@settings(max_examples=25, phases=[Phase.generate])  # Shrinking a failure would take minutes.
+@given(st.data())
+def test_export_then_import_gives_the_same_store(atlas, embedded, file_format, data):
+    trace = any_trace(without=NOT_IN_XLSX if file_format == "xlsx" else "")
+    made = data.draw(
+        st.lists(trace, min_size=1, max_size=4, unique_by=lambda one: question_key(one.question))
+    )
     with tempfile.TemporaryDirectory() as folder:
         first, second = (nl2sql.init(Path(folder, name), atlas) for name in "ab")
         for number, trace in enumerate(made):
             (first.root / "traces" / f"My example {number}.txt").write_bytes(write_trace(trace).encode())
-        try:
-            exported = first.export_examples(file_format)
-        except InputError:
-            assume(file_format != "xlsx")  # It refuses control characters.
-            raise
-        import_file(second, f"store.{file_format}", exported, check=False)
+        import_file(second, f"store.{file_format}", first.export_examples(file_format), check=False)
         assert len(first.examples()) == len(made)
         assert second.examples() == first.examples()
+
+
+def test_text_that_a_workbook_cannot_hold_is_refused_not_changed(workspace):
+    workspace.add("A bell\a?", S1)
+    with pytest.raises(InputError, match="control characters"):
+        workspace.export_examples("xlsx")
 
 
 def test_a_query_edited_in_a_spreadsheet_wins_over_the_trace_column(cli, workspace):

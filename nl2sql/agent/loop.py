@@ -14,7 +14,7 @@ from nl2sql.sqltext import normalise
 from nl2sql.trace import QUERY, Step, labelled, lines, write_action
 
 _MIN_REPLY_TOKENS = 32
-_DECLINES = re.compile(r"\bI (cannot|can't|am unable to) answer\b", re.IGNORECASE)
+_DECLINES = re.compile(r"^no such data\b|\bI (cannot|can't|am unable to) answer\b", re.IGNORECASE)
 _CUT_OFF = "The reply was cut off at its limit, so nothing was run. Write a shorter query."
 _QUERY_OPENING = f"Action: {QUERY}\nAction Input:"
 _ANSWER_OPENING = "Final Answer:"

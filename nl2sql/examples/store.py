@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from nl2sql.databases.base import Database
 from nl2sql.databases.values import Link, link_values, read_values
-from nl2sql.errors import InputError, StorageError, closest
+from nl2sql.errors import DatabaseError, InputError, StorageError, closest
 from nl2sql.examples.embedder import Embedder
 from nl2sql.examples.example import Example, builtin_examples
 from nl2sql.examples.folder import TRACES_FOLDER, Stamp, TraceFolder, id_of
@@ -40,9 +40,7 @@ class ExampleStore:
         self.embedder = embedder
         self._database = database
         self._path = root / INDEX_FILE if is_writable(root) else None
-        self._lock: AbstractContextManager[object] = (
-            FileLock(root / LOCK_FILE) if self._path else nullcontext()
-        )
+        self._lock = FileLock(root / LOCK_FILE) if self._path else nullcontext()
         self._index: Index | None = None
         # What was last found in order, so that an unchanged store costs one listing of the folder.
         self._in_step: tuple[dict[str, Stamp], object] | None = None
@@ -73,7 +71,8 @@ class ExampleStore:
                 self._index = Index(self._path)
                 self._follow_files(self._index)
             with self._index.connection:
-                return work(self._index)
+                outcome = work(self._index)
+            return outcome
 
         with self.locked():
             try:
@@ -148,7 +147,11 @@ class ExampleStore:
         return self.folder.read(name)
 
     def follow_values(self, index: Index) -> None:
-        fingerprint, indexed = self._database.fingerprint(), index.fact("data")
+        try:
+            fingerprint, indexed = self._database.fingerprint(), index.fact("data")
+        except DatabaseError as error:
+            self._say_once(f"{error} Examples are matched by the values that were last indexed.")
+            return
         if fingerprint == indexed:
             return
         if indexed and not self._database.is_small():
@@ -165,6 +168,7 @@ class ExampleStore:
         fresh: dict[str, bytes] = {}
 
         def attempt(index: Index) -> tuple[list[str], list[Outcome]]:
+            self.follow_values(index)
             if index.fact("embedder") != self.embedder.name:
                 index.drop_vectors()
                 index.set_fact("embedder", self.embedder.name)
@@ -182,7 +186,6 @@ class ExampleStore:
 
     def embed_new(self, form: str) -> None:
         self.refresh()
-        self.using(self.follow_values)
         self.with_vectors(form, lambda index: None)
 
     def rebuild(self, form: str) -> None:

@@ -125,5 +125,5 @@ def quantise(source: Path, target: Path) -> None:
     parameters.ftype = gguf.LlamaFileType[f"MOSTLY_{QUANTISATION}"]
     parameters.nthread = available_cores()
     paths = os.fsencode(source), os.fsencode(target)
-    if llama_cpp.llama_model_quantize(*paths, ctypes.byref(parameters)):  # type: ignore[arg-type]
+    if llama_cpp.llama_model_quantize(*paths, ctypes.byref(parameters)):
         raise ModelError(f"llama.cpp could not quantise the model. Is there room in {target.parent}?")

@@ -141,7 +141,7 @@ class LlamaModel:
                 if cut_off := len(written) >= limit or time.monotonic() > deadline:
                     break
         except RuntimeError as error:
-            self._llama.reset()
+            self._llama.n_tokens = 0
             raise ModelError(f"llama.cpp failed while running {self.identity.name}: {error}") from error
         return Reply(
             text=opening + text,
@@ -159,7 +159,7 @@ class LlamaModel:
         a new conversation keeps only whole blocks, and its answer does not depend on what was asked before.
         """
         held = self._llama.input_ids[: self._llama.n_tokens].tolist()
-        kept = llama_cpp.Llama.longest_token_prefix(held, prompt[:-1])
+        kept: int = llama_cpp.Llama.longest_token_prefix(held, prompt[:-1])
         if not 0 < self._last_prompt_length <= kept:
             kept = min(kept, self._first_prompt_length) // _BLOCK * _BLOCK
             self._first_prompt_length = len(prompt)
