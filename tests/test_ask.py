@@ -101,6 +101,13 @@ def test_the_model_may_decline(workspace, model):
     assert workspace.ask("Which city is the prettiest?").status == "no_answer"
 
 
+def test_a_model_that_runs_no_query_is_offered_a_way_out_and_then_led(workspace, model):
+    model.will_say("It is 12.", "It is 12.", query(COUNT), "Final Answer: 4")
+    workspace.ask(HOW_MANY)
+    assert "No such data" in model.prompts[1][-1].text
+    assert model.openings == ["", "", "Action: sql-query\nAction Input:", ""]
+
+
 def test_rows_survive_a_model_that_never_words_them(workspace, model):
     model.will_say(query(COUNT), "Action: tables")
     answer = nl2sql.open(workspace.root, max_steps=1).ask(HOW_MANY)

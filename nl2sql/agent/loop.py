@@ -91,6 +91,9 @@ class Loop:
             step.observation, step.failed = f"Error: {error}", True
             if self.sql and normalise(step.input) == normalise(self.sql):
                 self._opening = _ANSWER_OPENING
+            elif not step.action and all(earlier.action for earlier in self.steps):
+                # Offered only here. In the instructions, a small model takes it for rows that surprise it.
+                prompting = "If no table holds what is asked for, reply: No such data."
             else:
                 self._opening, prompting = _QUERY_OPENING, f"Write a correct query for: {self._question}"
         self.steps.append(step)

@@ -72,7 +72,7 @@ class ExampleStore:
                 self._follow_files(self._index)
             with self._index.connection:
                 outcome = work(self._index)
-            return outcome
+            return outcome  # noqa: RET504 (mypy thinks that the block may swallow an error)
 
         with self.locked():
             try:
