@@ -61,8 +61,16 @@ def _check_yaml_size(text: str, source: str) -> None:
             raise InputError(f"{source} holds more than the limit of {MAX_YAML_VALUES:,} values.")
 
 
+def without_fence(text: str) -> str:
+    """Blank the code fence around a text that was copied from a chat, keeping its line numbers."""
+    if not (opening := re.match(r"(\s*)```\w*(?=[\r\n])", text)) or not text.rstrip().endswith("```"):
+        return text
+    return opening[1] + text[opening.end() :].rstrip().removesuffix("```")
+
+
 def _parse(parse: Callable[[str], Any], text: str) -> Any:
     """Parse as written; failing that, as if no word processor had curled the quotes."""
+    text = without_fence(text)
     try:
         return parse(text)
     except (ValueError, yaml.YAMLError):

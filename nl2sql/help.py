@@ -56,6 +56,8 @@ def _look_up(entries: dict[str, Entry], name: str) -> Entry | None:
 def load_help(root: Path) -> Help:
     path = root / HELP_FILE
     if not path.exists():
+        for misnamed in root.glob("[Hh][Ee][Ll][Pp].[Yy]*[Ll]*"):
+            log.warning("%s is not read. Rename it to %s.", misnamed, HELP_FILE)
         return Help()
     notes = validate(Help, _as_mapping(parse_yaml(read_text(path, MAX_HELP_BYTES), str(path))), str(path))
     tables = notes.tables.values()

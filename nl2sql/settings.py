@@ -20,7 +20,7 @@ Retrieval = Literal["masked", "plain", "static", "none"]
 class Settings(TypedByHand):
     """Each is described in docs/reference.md."""
 
-    version: Literal[1] = 1
+    version: int = Field(default=1, ge=1, le=1)
     database: str = ""
     model: str | None = None
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 import yaml
 from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
-from nl2sql.documents import TypedByHand, parse_yaml, read_date, validate
+from nl2sql.documents import TypedByHand, parse_yaml, read_date, validate, without_fence
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE
 from nl2sql.sqltext import display_name, straighten_quotes, unquote
@@ -204,7 +204,7 @@ def _fields(text: str, source: str) -> Iterator[_Field]:
 def read_traces(text: str, source: str) -> list[Located]:
     """Every trace in a text. Lines above the first one, such as a title, are passed over."""
     groups: list[list[_Field]] = []
-    for item in _fields(text, source):
+    for item in _fields(without_fence(text), source):
         if item.label == "---" and not item.text:
             continue
         after_header = bool(groups) and groups[-1][-1].label == "---"

@@ -84,6 +84,8 @@ FILES = {
     "list.yaml": yaml_list(),
     "yaml-really": yaml_list("Question"),
     "plain.csv": table(ROWS),
+    "fenced.csv": f"```csv\n{table(ROWS)}```",
+    "fenced.jsonl": f"```json\n{lines(records())}```\n",
     "semicolons.csv": table(ROWS, delimiter=";"),
     "hint.csv": "sep=;\n" + table(ROWS, delimiter=";"),
     "tabs.tsv": table(ROWS, delimiter="\t"),

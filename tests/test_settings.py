@@ -73,6 +73,7 @@ def test_bad_settings_name_their_cause(workspace, text, message):
     "text",
     [
         HELP,
+        f"```yaml\n{HELP}```\n",
         "\ufeff" + HELP.replace("\n", "\r\n\r\n"),
         HELP.replace("about", "About").replace("tables", "TABLES").replace("state", "State"),
         HELP.replace("Places", "“Places”").replace("Norway", "‘Norway’"),
@@ -104,6 +105,13 @@ def test_bad_help_names_its_cause(tmp_path, text, message):
     (tmp_path / "help.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_help(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["help.yml", "help.yaml.txt"])
+def test_a_misnamed_help_file_is_pointed_out(tmp_path, caplog, name):
+    (tmp_path / name).write_text(HELP)
+    load_help(tmp_path)
+    assert f"{name} is not read" in caplog.text
 
 
 def test_help_says_that_hidden_hides_nothing(tmp_path, caplog):

@@ -54,6 +54,7 @@ def test_the_writer_writes_the_documented_format():
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        f"```\n{CLEAN}```\n",
         "My examples\n\n" + CLEAN + "\n\n---\n",
         CLEAN.replace("\nAction:", "\n\nAction:"),
         CLEAN.replace("Question:", "QUESTION :")

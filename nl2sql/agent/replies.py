@@ -43,7 +43,7 @@ def read_reply(text: str, cut_off: bool = False) -> Step | FinalAnswer:
         last = position == len(fields) - 1
         if label.startswith("action"):
             return _read_action(thought, fields[position:], cut_off)
-        if label == "thought" and not (last and _FENCE.search(value)):
+        if label == "thought" and not (last and re.search(rf"```|\n{_STATEMENT}", value)):
             thought = value
             continue
         answering = label.endswith("answer")
@@ -100,7 +100,7 @@ def _read_action(thought: str, fields: list[tuple[str, str]], cut_off: bool) -> 
 def _read_query(thought: str, text: str, cut_off: bool, *, bare: bool) -> Step | None:
     """The first query in a text. With `bare`, only text that looks like SQL counts."""
     closed = False
-    starts_as_sql = re.match(rf"\s*{_WITH}|\s*SELECT\b(?! (the|a|an|all) )", text, re.IGNORECASE)
+    starts_as_sql = re.match(rf"(--.*\n|\s)*({_WITH}|SELECT\b(?! (the|a|an|all) ))", text, re.IGNORECASE)
     fence = None if starts_as_sql else _FENCE.search(text)
     if fence:
         text, closed = fence[1], bool(fence[2])

@@ -11,7 +11,7 @@ from nl2sql import tabular
 from nl2sql.curation import sources
 from nl2sql.curation.intake import Batch
 from nl2sql.curation.records import NotAnExampleError, is_header, read_record
-from nl2sql.documents import parse_json, parse_yaml, plain_key
+from nl2sql.documents import parse_json, parse_yaml, plain_key, without_fence
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE, decode, read_bytes
 
@@ -22,7 +22,7 @@ MAX_IMPORT_ROWS = 100_000
 
 # Keys under which a file keeps its list of records.
 _LISTS = ("examples", "pairs", "data", "df", "metadatas", "available_inject_prompts", "qa")
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*(?:\r\n?|\n)(.*?[\r\n])---[ \t]*(?:[\r\n]|\Z)", re.DOTALL)
 _NO_HEADER = "no row names the columns. The header needs a 'question' and a 'sql' column."
 # A record with its place, or what is wrong with the record there.
 Entry = tuple[str, Any] | InputError
@@ -60,7 +60,7 @@ def _read_file(path: Path, encoding: str, batch: Batch) -> None:
             raise InputError(f"{path}: {_NO_HEADER}")
         entries: Iterator[Entry] = (entry for sheet in sheets for entry in _sheet_entries(sheet))
     else:
-        text = decode(data, source, encoding)
+        text = without_fence(decode(data, source, encoding))
         has_actions = path.suffix.lower() == ".txt" and re.search("(?im)^action ?:", text)
         if has_actions and not tabular.read_delimited(text, source, is_header):
             traces = sources.from_texts([(text, source, origin)])

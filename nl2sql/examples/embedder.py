@@ -40,6 +40,7 @@ class SentenceEmbedder:
 @cache
 def _load(name: str) -> "SentenceTransformer":
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    log.info("Loading the embedder.")
     # Imported late: it takes seconds, and most commands embed nothing.
     import transformers
     from huggingface_hub.utils.tqdm import enable_progress_bars
