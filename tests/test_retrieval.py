@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -94,6 +95,28 @@ def test_the_index_follows_the_files_and_embeds_only_what_changed(workspace, tra
     (traces / "a.txt").unlink()
     assert nl2sql.open(workspace.root).search("a biggest city")[0].id == "c"
     assert (ids(workspace.examples()), embedded) == (["c"], ["a biggest city"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has the watch.")
+def test_a_watched_folder_is_not_listed_yet_every_change_is_seen(workspace, traces, tmp_path, monkeypatch):
+    monkeypatch.setattr("nl2sql.examples.folder.WATCHED_FILES", 0)
+
+    def queries():
+        return [example.sql for example in workspace.examples()]
+
+    for sql in ("SELECT 1", "SELECT 2"):
+        (traces / "a.txt").write_text(trace_text("Which?", sql))
+        assert queries() == [sql]
+        with monkeypatch.context() as patch:
+            patch.delattr(os, "scandir")
+            assert queries() == [sql]
+    traces.rename(tmp_path / "old")
+    traces.mkdir()
+    assert queries() == []
+    (traces / "a.txt").symlink_to(tmp_path / "old" / "a.txt")
+    assert queries() == ["SELECT 2"]
+    (tmp_path / "old" / "a.txt").write_text(trace_text("Which?", "SELECT 3"))
+    assert queries() == ["SELECT 3"]
 
 
 def test_an_add_embeds_one_question(workspace, embedded):

@@ -42,12 +42,13 @@ class ExampleStore:
         self._path = root / INDEX_FILE if is_writable(root) else None
         self._lock = FileLock(root / LOCK_FILE) if self._path else nullcontext()
         self._index: Index | None = None
-        # What was last found in order, so that an unchanged store costs one listing of the folder.
+        # What was last found in order, so that an unchanged store is not compared with the index again.
         self._in_step: tuple[dict[str, Stamp], object] | None = None
         self._embedded: tuple[str, object] | None = None
         self._said: set[str] = set()
 
     def close(self) -> None:
+        self.folder.close()
         if self._index:
             self._index.connection.close()
         self._index = self._in_step = self._embedded = None
