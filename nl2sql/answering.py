@@ -88,12 +88,12 @@ class Answerer:
         settings, actions = self.settings, self.load_actions()
         database = actions.database
         run.data_fingerprint, run.embedder = database.fingerprint(), self.store.embedder.name
+        model = self.load_model()
+        run.model = model.identity
         matches = select(self.store, run.question, settings.retrieval, settings.k, tags)
         own_questions = [match.question for match in matches if not match.is_builtin]
         vocabulary = Vocabulary(database.tables(), actions.notes, own_questions)
 
-        model = self.load_model()
-        run.model = model.identity
         run.prompt, run.examples = build_prompt(
             run.question, matches, database, actions.notes, model, settings
         )

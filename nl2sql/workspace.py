@@ -50,7 +50,7 @@ def init(path: PathLike, database: PathLike | None = None, *, demo: bool = False
 
 
 class Workspace:
-    """One database, with its examples and its runs. The public methods are in docs/python.md."""
+    """One database, with its examples and its runs. The public methods are in docs/reference.md."""
 
     def __init__(self, path: PathLike | None = None, **settings: Any) -> None:
         self.root = find_workspace(path)

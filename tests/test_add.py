@@ -221,6 +221,12 @@ def test_an_edit_cannot_make_a_conflict_or_undo_another_change(cli, workspace, e
         )
 
 
+def test_an_edit_cannot_make_a_file_too_large_to_read(cli, workspace, editor):
+    added = workspace.add("Cities?", COUNT)
+    editor("Action:", f"# {'x' * 100_000}\nAction:")
+    assert "larger than the limit" in cli("examples", "edit", added.id, status=1).stderr
+
+
 def test_a_broken_file_can_be_mended_or_removed(cli, workspace, editor, traces):
     for name in ("one", "two"):
         (traces / f"{name}.txt").write_text("Question: Tables?\nAction: tbles")

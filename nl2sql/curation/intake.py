@@ -15,7 +15,7 @@ from nl2sql.errors import DatabaseError, InputError, Nl2sqlError
 from nl2sql.examples.example import Example, question_key, read_example
 from nl2sql.examples.folder import id_of, is_safe_id, new_id
 from nl2sql.examples.store import ExampleStore
-from nl2sql.files import read_bytes
+from nl2sql.files import check_size, read_bytes
 from nl2sql.progress import track
 from nl2sql.trace import MAX_TRACE_BYTES, Located, Trace, read_trace, write_trace
 from nl2sql.words import counted, fold
@@ -88,6 +88,7 @@ class Intake:
 
     def edit(self, file_name: str, before: bytes, text: str, source: str, options: Options) -> Added:
         """Put `text`, exactly as typed, in place of a file that held `before`."""
+        check_size(len(text.encode()), MAX_TRACE_BYTES, source)
         columns = self._columns(options)
         candidate, problems = Candidate(read_trace(text, source)), list[str]()
         if not self._checked([candidate], columns, options, problems):
