@@ -11,6 +11,7 @@ import resource
 import shutil
 import signal
 import tempfile
+import threading
 import time
 import traceback
 from collections import Counter
@@ -18,10 +19,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 import click
+from tqdm import tqdm
 
 import nl2sql
 from nl2sql.curation.intake import Options
 from nl2sql.trace import read_trace
+
+# Forked processes would share tqdm's own lock, and one killed while holding it would block the rest.
+tqdm.set_lock(threading.RLock())
+tqdm.monitor_interval = 0
 
 OPERATIONS = ("add", "edit", "import", "reindex")
 WRITERS = 8
