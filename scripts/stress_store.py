@@ -174,7 +174,7 @@ def crowded(root: Path, rounds: int, seed: int) -> Counter:
 
 
 @click.command()
-@click.option("--rounds", default=200, show_default=True)
+@click.option("--rounds", default=200, show_default=True, help="Operations in each of the three trials.")
 @click.option("--seed", default=0, show_default=True)
 @click.option(
     "--small-disk",
@@ -189,7 +189,7 @@ def main(rounds: int, seed: int, small_disk: Path | None) -> None:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory(dir=small_disk) as small:
         print("kill -9:", dict(killed(Path(folder, "store"), rounds, seed)), flush=True)
         print("full disk:", dict(starved(Path(small, "store"), rounds, seed, bool(small_disk))), flush=True)
-        print("eight writers:", dict(crowded(Path(folder, "store"), rounds, seed)), flush=True)
+        print("eight writers:", dict(crowded(Path(folder, "store"), rounds // WRITERS, seed)), flush=True)
     print("Nothing acknowledged was lost, no file was left half written, and every next command worked.")
 
 
