@@ -44,13 +44,18 @@ class Answerer:
         self, question: str, tags: Sequence[str] = (), on_step: Callable[[Step], None] | None = None
     ) -> Run:
         run = Run(question=tidy_question(question))
-        with suppress(Nl2sqlError), self._recording(run):  # The run holds the failure.
+        with suppress(Nl2sqlError):  # The run holds the failure.
+            self.carry_out(run, tags, on_step)
+        return run
+
+    def carry_out(self, run: Run, tags: Sequence[str], on_step: Callable[[Step], None] | None = None) -> None:
+        """Answer a run's question. A failure is recorded, then raised."""
+        with self._recording(run):
             for step in self._answer(run, tags):
                 with suppress(StorageError):  # Reported once, at the end.
                     self.log.save(run)
                 if on_step:
                     on_step(step)
-        return run
 
     def query(self, sql: str) -> Run:
         """A query typed by hand is a run too. A failure is recorded, then raised."""

@@ -19,6 +19,10 @@ class ModelError(Nl2sqlError):
     """A language model or embedder cannot be fetched, loaded or run."""
 
 
+class ReplyError(ModelError):
+    """The model gave no reply to one prompt. Another prompt might get one."""
+
+
 class DatabaseError(Nl2sqlError):
     """The user's database cannot be reached, whatever the query."""
 

@@ -63,7 +63,7 @@ def find_workspace(folder: str | os.PathLike[str] | None) -> Path:
 def load_settings(root: Path, arguments: dict[str, Any]) -> Settings:
     path = root / SETTINGS_FILE
     settings = validate(Settings, parse_toml(read_text(path, MEGABYTE), str(path)), str(path))
-    settings = _with_paths_from(root, settings, settings.model_fields_set)
+    settings = with_paths_from(root, settings, settings.model_fields_set)
 
     variables = {
         name: os.environ.get(f"NL2SQL_{name.upper()}") or None
@@ -72,13 +72,13 @@ def load_settings(root: Path, arguments: dict[str, Any]) -> Settings:
     }
     for source, given in (("NL2SQL_* variables", variables), ("Settings", arguments)):
         text = {name: os.fspath(value) for name, value in given.items() if isinstance(value, os.PathLike)}
-        settings = _with_paths_from(Path.cwd(), settings.changed(given | text, source), set(given))
+        settings = with_paths_from(Path.cwd(), settings.changed(given | text, source), set(given))
     if not settings.database:
         raise InputError(f'{path} names no database. Add a line such as database = "data.sqlite".')
     return settings
 
 
-def _with_paths_from(base: Path, settings: Settings, names: set[str]) -> Settings:
+def with_paths_from(base: Path, settings: Settings, names: set[str]) -> Settings:
     """Make paths absolute: those in the file start at the workspace, the others at the current folder."""
     paths = {}
     for name in names & {"database", "instructions", "model", "embedder"}:
@@ -92,7 +92,11 @@ def _with_paths_from(base: Path, settings: Settings, names: set[str]) -> Setting
 
 
 def is_model_path(model: str) -> bool:
-    return model.lower().endswith(".gguf") and not model.startswith("hf:")
+    return model.lower().endswith(".gguf") and not model.startswith("hf:") and not is_server_model(model)
+
+
+def is_server_model(model: str | None) -> bool:
+    return (model or "").lower().startswith(("openai:", "ollama:"))
 
 
 def write_settings(root: Path, **values: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import sqlglot
 from sqlglot import exp
 
-from nl2sql.sqltext import quote_string
+from nl2sql.sqltext import normalise, quote_string, split_first_statement
 
 # sqlglot logs a warning for syntax that it does not know. The engine is the judge of that.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -21,7 +21,7 @@ Edit = tuple[int, int, str]
 
 def _parse(sql: str) -> exp.Expr | None:
     try:
-        return sqlglot.parse_one(sql, read="sqlite")
+        return sqlglot.parse_one(split_first_statement(sql)[0], read="sqlite")
     except (sqlglot.errors.SqlglotError, RecursionError):
         return None
 
@@ -40,6 +40,27 @@ def table_names(sql: str) -> dict[str, str]:
     """The tables that a query names, by the lower-case name or alias that it knows each by."""
     tree = _parse(sql)
     return {table.alias_or_name.lower(): table.name for table in tree.find_all(exp.Table)} if tree else {}
+
+
+def is_ordered(sql: str) -> bool:
+    """Whether the query itself, not a subquery or a window, sorts its rows."""
+    tree = _parse(sql)
+    return bool(tree and tree.args.get("order"))
+
+
+def canonical(sql: str) -> str:
+    """One spelling for queries that differ only in layout, case, quoting, `T1` aliases and optional words."""
+    tree = _parse(without_numbered_aliases(sql))
+    if tree is None:
+        return normalise(sql)
+    for join in tree.find_all(exp.Join):
+        if join.kind in ("INNER", "OUTER"):
+            join.set("kind", None)
+    for ordered in tree.find_all(exp.Ordered):
+        ordered.set("desc", ordered.args.get("desc") or None)
+    for identifier in tree.find_all(exp.Identifier):
+        identifier.set("this", identifier.name.lower())
+    return tree.sql("sqlite", identify=True, comments=False, copy=False)
 
 
 def single_quote_strings(sql: str, columns: Mapping[str, Sequence[str]]) -> str:

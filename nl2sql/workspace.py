@@ -18,6 +18,9 @@ from nl2sql.curation.importing import read_import
 from nl2sql.curation.intake import Added, Batch, Intake, Options, Report
 from nl2sql.databases.sqlite import SQLiteDatabase
 from nl2sql.errors import InputError
+from nl2sql.evaluation import report
+from nl2sql.evaluation.plan import Plan
+from nl2sql.evaluation.runner import Evaluation
 from nl2sql.examples.embedder import SentenceEmbedder
 from nl2sql.examples.example import Example, Match
 from nl2sql.examples.selection import select
@@ -124,13 +127,16 @@ class Workspace:
         with closing(cursor.rows) as rows:
             tabular.write_delimited(file, chain([cursor.columns], rows))
 
+    def evaluate(self, plan: Plan) -> report.Report:
+        return Evaluation(plan, self._answerer(), lambda settings: load_model(settings, self.root)).run()
+
     # The record
 
     def audit(self, run_id: str = "last") -> Run:
         return self._log.get(run_id)
 
-    def runs(self, limit: int = 50) -> list[RunSummary]:
-        return self._log.recent(limit)
+    def runs(self, limit: int = 50, *, evaluations: bool = False) -> list[RunSummary]:
+        return self._log.recent(limit, evaluations)
 
     # Examples
 

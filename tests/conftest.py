@@ -94,7 +94,8 @@ def word_vectors(texts, size=256):
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch, tmp_path):
     for name in list(os.environ):
-        if (name.startswith("NL2SQL_") and name != "NL2SQL_CACHE") or name in ("EDITOR", "VISUAL"):
+        is_setting = name.startswith(("NL2SQL_", "OPENAI_", "OLLAMA_")) and name != "NL2SQL_CACHE"
+        if is_setting or name in ("EDITOR", "VISUAL"):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
 

@@ -183,7 +183,7 @@ def test_an_import_is_all_or_nothing_and_lists_every_bad_row(workspace):
         ("a.jsonl", "\n", "no examples"),
         ("a.xlsx", b"PK\x03\x04 broken", "not an xlsx workbook"),
         ("a.xls", b"\xd0\xcf\x11\xe0", "Save it as"),
-        ("a.doc", "Dear reader", "no format that can be imported"),
+        ("a.doc", "Dear reader", "no format that can be read"),
     ],
     ids=lambda value: str(value)[:24],
 )

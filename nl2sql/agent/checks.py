@@ -54,6 +54,11 @@ def answer_warnings(
     last_query = next(step for step in reversed(loop.steps) if step.action == QUERY)
     if normalise(last_query.input) != normalise(loop.sql or ""):
         warnings.append("The model's last query failed, so this answer rests on an earlier one.")
+    if any(reply.prompt_may_be_cut for reply in loop.replies):
+        warnings.append(
+            "The server counted too few tokens for this prompt, so it may have truncated it. "
+            "The model may not have seen all of the examples that are listed."
+        )
     if any(isinstance(error, WriteRefusedError) for error in loop.errors):
         warnings.append("The model tried to change the database. That was refused, and nothing was changed.")
     return warnings

@@ -51,7 +51,7 @@ def build_prompt(
         return [instructions, *examples, Part(kind="question", role="user", text=text)]
 
     for schema in _schemas(database, notes):
-        text = _render_instructions(settings, dialect=database.dialect, about=notes.about, schema=schema)
+        text = render_instructions(settings, database.dialect, notes.about, schema)
         instructions = Part(kind="instructions", role="system", text=text)
         if model.count_tokens(assemble(instructions, [])) <= room:
             break
@@ -86,7 +86,8 @@ def _schemas(database: Database, notes: Help) -> list[str]:
     ]
 
 
-def _render_instructions(settings: Settings, **variables: str) -> str:
+def render_instructions(settings: Settings, dialect: str = "", about: str = "", schema: str = "") -> str:
+    variables = {"dialect": dialect, "about": about, "schema": schema}
     path = Path(settings.instructions or DEFAULT_INSTRUCTIONS)
     environment = ImmutableSandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True)
     try:

@@ -99,6 +99,8 @@ class Vocabulary:
         )
         topics = _topics(" ".join(subject))
         values = _topics(" ".join(question[link.start : link.end] for link in links))
-        if not topics or topics & values or any(map(self.knows, topics)):
+        # In "how many people live", the second word is a verb, not the thing that is counted.
+        if not topics or subject[0] == "people" or topics & values or any(map(self.knows, topics)):
             return []
-        return [f"Nothing in the database is called {subject[0]!r}. Check what the query counts."]
+        unknown = next(word for word in subject if _topics(word))
+        return [f"Nothing in the database is called {unknown!r}. Check what the query counts."]

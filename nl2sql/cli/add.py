@@ -79,7 +79,7 @@ def add(
 
 def _read(file: str, encoding: str) -> tuple[str, str, str]:
     """The text, its source for messages, and its origin for the record."""
-    from nl2sql.curation.importing import MAX_IMPORT_BYTES
+    from nl2sql.curation.entries import MAX_IMPORT_BYTES
 
     if file != "-":
         return read_text(Path(file), MAX_IMPORT_BYTES, encoding), file, f"file {Path(file).name}"

@@ -3,14 +3,21 @@
 import click
 
 from nl2sql.cli import views
-from nl2sql.cli.options import common_options, csv_option, open_workspace, retrieval_options, text_and_csv
+from nl2sql.cli.options import (
+    MODEL_HELP,
+    common_options,
+    csv_option,
+    open_workspace,
+    retrieval_options,
+    text_and_csv,
+)
 from nl2sql.cli.terminal import notice, print_json, printable, say, warn
 from nl2sql.words import one_line
 
 
 @click.command()
 @click.argument("question", required=False, metavar="QUESTION")
-@click.option("--model", metavar="NAME", help="A preset, a .gguf file, or hf:OWNER/REPO[:FILE].")
+@click.option("--model", metavar="NAME", help=MODEL_HELP)
 @retrieval_options
 @click.option("--show-prompt", is_flag=True, help="Also print what the model was shown.")
 @csv_option

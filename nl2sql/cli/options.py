@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from nl2sql.workspace import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+MODEL_HELP = "A preset, a .gguf file, hf:OWNER/REPO[:FILE], ollama:NAME or openai:NAME."
+RETRIEVAL_MODES = click.Choice(["masked", "plain", "static", "none"], case_sensitive=False)
 
 
 def _remember_folder(context: click.Context, _: click.Parameter, folder: str | None) -> None:
@@ -60,7 +62,7 @@ retrieval_options = _together(
     click.option("-k", type=click.IntRange(0, 100), help="How many examples to retrieve.  [default: 3]"),
     click.option(
         "--retrieval",
-        type=click.Choice(["masked", "plain", "static", "none"], case_sensitive=False),
+        type=RETRIEVAL_MODES,
         help="How to choose examples.  [default: masked]",
     ),
     tag_filter,

@@ -10,6 +10,7 @@ from nl2sql.cli.terminal import heading, indented, notice, print_json, print_tab
 from nl2sql.words import one_line, shorten
 
 if TYPE_CHECKING:
+    from nl2sql.models.base import ModelIdentity
     from nl2sql.runlog.record import Run
 
 
@@ -26,7 +27,7 @@ def audit(run_id: str, show_prompt: bool, as_json: bool) -> None:
     if as_json:
         print_json(run)
         return
-    say(f"Question: {run.question}\n" if run.kind == "ask" else "A query typed by hand.")
+    say(f"Question: {run.question}\n" if run.kind != "query" else "A query typed by hand.")
     views.print_answer(run)
     for example in run.examples:
         heading(f"Example {example.id}, as it was then")
@@ -43,13 +44,18 @@ def audit(run_id: str, show_prompt: bool, as_json: bool) -> None:
     _print_record(run)
 
 
+def _model_text(model: "ModelIdentity") -> str:
+    server = f" at {model.path}" * ("://" in model.path)
+    return model.name + server + f", SHA-256 {model.sha256[:16]}" * bool(model.sha256)
+
+
 def _print_record(run: "Run") -> None:
     usage = run.usage
     tokens = f"{usage.evaluated_tokens:,} read, {usage.generated_tokens:,} written"
     facts = {
         "Run": f"{run.run_id}, {run.started.astimezone():%Y-%m-%d %H:%M:%S %Z}, {usage.seconds:.1f} s",
         "Status": f"{run.status}, {run.support}",
-        "Model": run.model and f"{run.model.name}, SHA-256 {run.model.sha256[:16]}",
+        "Model": run.model and _model_text(run.model),
         "Retrieval": run.embedder and f"{run.settings['retrieval']}, k = {run.settings['k']}, {run.embedder}",
         "Did not fit": ", ".join(run.dropped_examples),
         "Tokens": run.model and tokens,
@@ -71,10 +77,11 @@ def runs() -> None:
 @click.option(
     "--limit", type=click.IntRange(1, 10**9), default=50, show_default=True, help="How many to show."
 )
+@click.option("--eval", "evaluations", is_flag=True, help="List the runs of evaluations instead.")
 @common_options
-def list_runs(limit: int, as_json: bool) -> None:
+def list_runs(limit: int, evaluations: bool, as_json: bool) -> None:
     """List runs, the newest first."""
-    found = open_workspace().runs(limit + 1)
+    found = open_workspace().runs(limit + 1, evaluations=evaluations)
     if as_json:
         print_json(found[:limit])
     elif found:
@@ -89,6 +96,6 @@ def list_runs(limit: int, as_json: bool) -> None:
         ]
         print_table(["run", "started", "status", "question or query"], rows)
     else:
-        notice("No runs yet. `nl2sql ask` makes one.")
+        notice(f"No runs yet. `nl2sql {'eval' if evaluations else 'ask'}` makes one.")
     if len(found) > limit:
         notice("There are older runs. Raise --limit to see them.")

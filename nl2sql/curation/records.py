@@ -25,15 +25,23 @@ def is_header(cells: list[str]) -> bool:
     return not keys.isdisjoint(QUESTION_KEYS) and not keys.isdisjoint((*SQL_KEYS, "args", "args_json"))
 
 
-def read_record(given: Any, place: str, origin: str) -> Candidate:
+def plain_record(given: Any, place: str) -> Record:
+    """A record with its keys in one spelling, and its SQL under one of `SQL_KEYS`."""
     if not isinstance(given, dict):
         raise InputError(f"{place}: expected a record with a question and its sql.")
     record = {plain_key(key): value for key, value in given.items()}
     if len(record) < len(given):
         raise InputError(f"{place}: one key is given twice, in two spellings.")
     record = _without_tool_call(record, place)
-    question, sql = _first_text(record, QUESTION_KEYS), _first_text(record, SQL_KEYS)
-    _refuse_other_kinds(record, question, sql)
+    _refuse_other_kinds(record)
+    return record
+
+
+def read_record(given: Any, place: str, origin: str) -> Candidate:
+    record = plain_record(given, place)
+    question, sql = first_text(record, QUESTION_KEYS), first_text(record, SQL_KEYS)
+    if not sql and ("correct_answer" in record or "correct_keywords" in record):
+        raise NotAnExampleError("test question")
 
     header = validate(
         Header,
@@ -45,7 +53,7 @@ def read_record(given: Any, place: str, origin: str) -> Candidate:
 
     if isinstance(record.get("prompt"), list):
         trace = _from_chat(question, record["prompt"], place)
-    elif _first_text(record, ("trace",)):
+    elif first_text(record, ("trace",)):
         trace = _with_columns(read_trace(record["trace"], f"{place}, trace").trace, question, sql, place)
     elif question and sql:
         trace = pair(question, sql, place)
@@ -54,10 +62,10 @@ def read_record(given: Any, place: str, origin: str) -> Candidate:
         raise InputError(f"{place}: there is no {missing}. It belongs under {keys[0]!r}, as text.")
     located = Located(trace.model_copy(update=dict(header)), place)
     # Only our own export has this key. It keeps its ids and dates, so that it gives the same store back.
-    return Candidate(located, _first_text(record, ("id",))) if "trace" in record else stamped(located, origin)
+    return Candidate(located, first_text(record, ("id",))) if "trace" in record else stamped(located, origin)
 
 
-def _first_text(record: Record, keys: tuple[str, ...]) -> str:
+def first_text(record: Record, keys: tuple[str, ...]) -> str:
     return next(
         (record[key].strip() for key in keys if isinstance(record.get(key), str) and record[key].strip()), ""
     )
@@ -77,18 +85,16 @@ def _without_tool_call(record: Record, place: str) -> Record:
     return record | {"sql": arguments["sql"]}
 
 
-def _refuse_other_kinds(record: Record, question: str, sql: str) -> None:
-    kind = _first_text(record, ("training_data_type", "type")).lower()
+def _refuse_other_kinds(record: Record) -> None:
+    kind = first_text(record, ("training_data_type", "type")).lower()
     if kind in ("ddl", "documentation"):
         raise NotAnExampleError(kind)
-    if not question:
+    if not first_text(record, QUESTION_KEYS):
         for key in ("ddl", "documentation"):
             if record.get(key):
                 raise NotAnExampleError(key)
         if record.get("content") and ("memory_id" in record or "timestamp" in record):
             raise NotAnExampleError("note")
-    if not sql and ("correct_answer" in record or "correct_keywords" in record):
-        raise NotAnExampleError("test question")
 
 
 def _from_chat(question: str, turns: list[Any], place: str) -> Trace:

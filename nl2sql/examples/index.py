@@ -48,6 +48,8 @@ class Index:
     """In every method, `form` is the column that is compared: "masked" or "plain"."""
 
     def __init__(self, path: Path | None) -> None:
+        self.hidden_question: str | None = None
+        """No method finds an example that asks this."""
         if path:
             create_private(path)
         self.connection = apsw.Connection(str(path or ":memory:"))
@@ -75,6 +77,16 @@ class Index:
 
     def _column(self, sql: str, *arguments: Any) -> list[Any]:
         return [row[0] for row in self.connection.execute(sql, arguments)]
+
+    def _visible(self, tags: Sequence[str] = ()) -> tuple[str, list[str]]:
+        """The condition that every search of `examples` must include, and its arguments."""
+        conditions, arguments = ["TRUE"], [as_text(tag).strip().casefold() for tag in tags]
+        if tags:
+            conditions.append(f"file IN (SELECT file FROM tags WHERE tag IN ({', '.join('?' * len(tags))}))")
+        if self.hidden_question is not None:
+            conditions.append("question_key != ?")
+            arguments.append(question_key(self.hidden_question))
+        return " AND ".join(conditions), arguments
 
     def revision(self) -> tuple[int, int]:
         """Changes whenever this or another process changes the index."""
@@ -122,14 +134,17 @@ class Index:
 
     def examples(self, *, tags: Sequence[str] = (), only_pinned: bool = False) -> list[Example]:
         """The user's own examples."""
-        where = "builtin = 0" + " AND pinned = 1" * only_pinned + _tagged(tags)
-        rows = self._column(f"SELECT example FROM examples WHERE {where} ORDER BY id", *_folded(tags))
+        visible, arguments = self._visible(tags)
+        where = f"builtin = 0 AND {visible}" + " AND pinned = 1" * only_pinned
+        rows = self._column(f"SELECT example FROM examples WHERE {where} ORDER BY id", *arguments)
         return [Example.model_validate_json(row) for row in rows]
 
     def asking(self, question: str) -> list[Example]:
         """The user's examples that ask this same question."""
-        sql = "SELECT example FROM examples WHERE question_key = ? AND NOT builtin ORDER BY id"
-        return [Example.model_validate_json(row) for row in self._column(sql, question_key(question))]
+        visible, arguments = self._visible()
+        sql = f"SELECT example FROM examples WHERE question_key = ? AND NOT builtin AND {visible} ORDER BY id"
+        rows = self._column(sql, question_key(question), *arguments)
+        return [Example.model_validate_json(row) for row in rows]
 
     # The database's values
 
@@ -184,7 +199,8 @@ class Index:
 
     def nearest(self, vector: bytes, form: str, k: int, tags: Sequence[str]) -> list[Match]:
         """The user's unpinned examples that have one of the `k` nearest texts."""
-        where = "builtin = 0 AND pinned = 0" + _tagged(tags)
+        visible, arguments = self._visible(tags)
+        where = f"builtin = 0 AND pinned = 0 AND {visible}"
         # `IN` is the one kind of filter that sqlite-vec applies before it takes the nearest.
         allowed = f"SELECT embedded.id FROM examples JOIN embedded ON text = {form} WHERE {where}"
         return self._matches(
@@ -193,16 +209,18 @@ class Index:
                     WHERE embedding MATCH ? AND k = ? AND rowid IN ({allowed}))
                 SELECT example, distance FROM near CROSS JOIN embedded ON embedded.id = near.rowid
                 CROSS JOIN examples INDEXED BY by_{form} ON {form} = text WHERE {where}""",
-            (vector, k, *_folded(tags), *_folded(tags)),
+            (vector, k, *arguments, *arguments),
         )
 
     def compare(self, vector: bytes, form: str, *, builtin: bool) -> list[Match]:
         """Every built-in example, or else every pinned one."""
+        visible, arguments = self._visible()
         return self._matches(
             f"""SELECT example,
                     (SELECT vec_distance_cosine(embedding, ?) FROM vectors WHERE rowid = embedded.id)
-                FROM examples CROSS JOIN embedded ON text = {form} WHERE builtin = ? AND pinned = ?""",
-            (vector, builtin, not builtin),
+                FROM examples CROSS JOIN embedded ON text = {form}
+                WHERE builtin = ? AND pinned = ? AND {visible}""",
+            (vector, builtin, not builtin, *arguments),
         )
 
     def _matches(self, sql: str, arguments: tuple[Any, ...]) -> list[Match]:
@@ -210,11 +228,3 @@ class Index:
             Match(**json.loads(example), similarity=0 if distance is None else round(1 - distance, 4))
             for example, distance in self.connection.execute(sql, arguments)
         ]
-
-
-def _tagged(tags: Sequence[str]) -> str:
-    return f" AND file IN (SELECT file FROM tags WHERE tag IN ({', '.join('?' * len(tags))}))" if tags else ""
-
-
-def _folded(tags: Sequence[str]) -> list[str]:
-    return [as_text(tag).strip().casefold() for tag in tags]

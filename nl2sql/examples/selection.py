@@ -27,18 +27,29 @@ def select(
 
     [vector] = store.embedder.embed([mask(question, store.links(question)) if mode == "masked" else question])
 
-    def ranked(matches: list[Match]) -> list[Match]:
-        # Questions of one shape tie, and then the one with the same values should win.
-        return sorted(
-            matches, key=lambda m: (-(m.similarity or 0), -fuzz.ratio(fold(m.question), fold(question)), m.id)
-        )
-
     def search(index: Index) -> list[Match]:
         pinned = index.compare(vector, mode, builtin=False)
-        chosen = ranked(index.nearest(vector, mode, k, tags))[:k]
+        chosen = _ranked(index.nearest(vector, mode, k, tags), question)[:k]
         if all((match.similarity or 0) < CLOSE for match in chosen + pinned):
             # The user's best keeps a chance of a place: it shows this database's own names.
-            chosen = ranked(chosen[:1] + index.compare(vector, mode, builtin=True))[:k]
-        return ranked(pinned + chosen)
+            chosen = _ranked(chosen[:1] + index.compare(vector, mode, builtin=True), question)[:k]
+        return _ranked(pinned + chosen, question)
 
     return store.with_vectors(mode, search)
+
+
+def nearest_own(store: ExampleStore, question: str, tags: Sequence[str] = ()) -> Match | None:
+    """The user's example that is closest in shape, however far off that is."""
+    [vector] = store.embedder.embed([mask(question, store.links(question))])
+
+    def search(index: Index) -> list[Match]:
+        return index.nearest(vector, "masked", 1, tags) + index.compare(vector, "masked", builtin=False)
+
+    return next(iter(_ranked(store.with_vectors("masked", search), question)), None)
+
+
+def _ranked(matches: list[Match], question: str) -> list[Match]:
+    # Questions of one shape tie, and then the one with the same values should win.
+    return sorted(
+        matches, key=lambda m: (-(m.similarity or 0), -fuzz.ratio(fold(m.question), fold(question)), m.id)
+    )

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,6 +33,17 @@ _DAMAGE = (
     OtherFormatError,
 )
 Outcome = TypeVar("Outcome")
+_hidden_question: ContextVar[str | None] = ContextVar("hidden_question", default=None)
+
+
+@contextmanager
+def hiding(question: str | None) -> Iterator[None]:
+    """In this thread, the store has no example that asks `question`. The files are not touched."""
+    token = _hidden_question.set(question)
+    try:
+        yield
+    finally:
+        _hidden_question.reset(token)
 
 
 class ExampleStore:
@@ -71,6 +83,7 @@ class ExampleStore:
             if self._index is None:
                 self._index = Index(self._path)
                 self._follow_files(self._index)
+            self._index.hidden_question = _hidden_question.get()
             with self._index.connection:
                 outcome = work(self._index)
             return outcome  # noqa: RET504 (mypy thinks that the block may swallow an error)

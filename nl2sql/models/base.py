@@ -1,6 +1,7 @@
 """What the agent needs from a language model."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Literal, Protocol
 
 from pydantic import BaseModel
@@ -9,6 +10,14 @@ from pydantic import BaseModel
 class Message(BaseModel):
     role: Literal["system", "user", "assistant"]
     text: str
+
+
+def turns(messages: Sequence[Message]) -> list[dict[str, str]]:
+    """Messages as a chat template takes them: many templates insist that the roles alternate."""
+    return [
+        {"role": role, "content": "\n\n".join(message.text for message in run)}
+        for role, run in groupby(messages, lambda message: message.role)
+    ]
 
 
 class Reply(BaseModel):
@@ -21,11 +30,14 @@ class Reply(BaseModel):
     evaluated_tokens: int = 0
     """The prompt's tokens that had to be read, because they were not left from the call before."""
     generated_tokens: int = 0
+    prompt_may_be_cut: bool = False
+    """A server reported fewer tokens than the prompt can have."""
 
 
 class ModelIdentity(BaseModel):
     name: str
     path: str = ""
+    """A file, or a server's address."""
     sha256: str = ""
     prompt_format: str = ""
 

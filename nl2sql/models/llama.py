@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import llama_cpp
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from nl2sql.errors import ModelError
-from nl2sql.models.base import Message, ModelIdentity, Reply
+from nl2sql.models.base import Message, ModelIdentity, Reply, turns
 from nl2sql.models.cache import checksum
 from nl2sql.models.machine import available_cores
 from nl2sql.settings import Settings
@@ -95,14 +94,11 @@ class LlamaModel:
 
     @staticmethod
     def _apply(template: Jinja2ChatFormatter, messages: Sequence[Message]) -> str:
-        turns: list[Any] = [
-            {"role": role, "content": "\n\n".join(message.text for message in run)}
-            for role, run in groupby(messages, lambda message: message.role)
-        ]
+        chat: list[Any] = turns(messages)
         if "/system_override" in template.template:
             # Without these, SmolLM3 thinks aloud, and adds today's date, so that no two days agree.
-            turns[0]["content"] += " /no_think /system_override"
-        return template(messages=turns, enable_thinking=False).prompt
+            chat[0]["content"] += " /no_think /system_override"
+        return template(messages=chat, enable_thinking=False).prompt
 
     def tokenize(self, messages: Sequence[Message], opening: str = "") -> list[int]:
         text = (self.render(messages) + opening).encode(errors="replace")

@@ -23,20 +23,26 @@ _LARGE = ("qwen-7b", "smol-3b")
 _SMALL = ("qwen-1.5b", "smol-1.7b")
 
 
-def model_file(name: str) -> Path:
-    """The named model's file, fetched if need be. A named model is never swapped for another."""
+def model_source(name: str) -> HubModel | Path:
+    """Where the named model comes from. Nothing is fetched."""
     if name.lower() in PRESETS:
-        return PRESETS[name.lower()].fetch()
+        return PRESETS[name.lower()]
     if name.startswith("hf:"):
-        return HubModel.parse(name).fetch()
+        return HubModel.parse(name)
     if not is_model_path(name):
         raise ModelError(
             f"There is no model called {name!r}. Use a preset ({', '.join(PRESETS)}), "
-            "the path of a .gguf file, or hf:OWNER/REPO[:FILE]."
+            "the path of a .gguf file, hf:OWNER/REPO[:FILE], ollama:NAME or openai:NAME."
         )
     if not Path(name).is_file():
         raise ModelError(f"The model file {name} does not exist.")
     return Path(name)
+
+
+def model_file(name: str) -> Path:
+    """The named model's file, fetched if need be. A named model is never swapped for another."""
+    source = model_source(name)
+    return source if isinstance(source, Path) else source.fetch()
 
 
 def choose_model() -> str:

@@ -23,22 +23,19 @@ class RunLog:
         self.path = root / RUNS_FILE
 
     def save(self, run: Run) -> None:
-        if not is_writable(self.path.parent):
-            raise StorageError(f"The folder {self.path.parent} cannot be written.")
-        row = (run.run_id, run.started.isoformat(), run.kind, run.status, run.question, run.sql)
-        with self._connect() as connection:
-            connection.execute(
-                """INSERT INTO runs (id, started, kind, status, question, sql, record)
-                   VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
-                   SET status = excluded.status, sql = excluded.sql, record = excluded.record""",
-                (*row, run.model_dump_json()),
-            )
+        self._write(
+            """INSERT INTO runs (id, started, kind, status, question, sql, conditions, record)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+               SET status = excluded.status, sql = excluded.sql, record = excluded.record""",
+            *(run.run_id, run.started.isoformat(), run.kind, run.status, run.question, run.sql),
+            *(run.conditions, run.model_dump_json()),
+        )
 
     def get(self, reference: str) -> Run:
-        """The run with this id or unique start of one, or the `last`."""
+        """The run with this id or unique start of one, or the `last` outside an evaluation."""
         start = as_text(reference).strip().lower()
         if start == "last":
-            rows = self._read("SELECT id, record FROM runs ORDER BY number DESC LIMIT 1")
+            rows = self._read("SELECT id, record FROM runs WHERE kind != 'eval' ORDER BY number DESC LIMIT 1")
         else:
             rows = self._read(
                 "SELECT id, record FROM runs WHERE id >= ?1 AND id < ?1 || 'z' LIMIT 2", start or "?"
@@ -53,12 +50,33 @@ class RunLog:
         except pydantic.ValidationError as error:
             raise StorageError(f"The record of run {rows[0][0]} in {self.path} is damaged.") from error
 
-    def recent(self, limit: int) -> list[RunSummary]:
-        sql = "SELECT id, started, kind, status, question, sql FROM runs ORDER BY number DESC LIMIT ?"
-        rows = self._read(sql, limit)
+    def finished_under(self, conditions: str) -> Run | None:
+        sql = "SELECT id FROM runs WHERE conditions = ? AND status != 'failed' ORDER BY number DESC LIMIT 1"
+        return next((self.get(run_id) for (run_id,) in self._read(sql, conditions)), None)
+
+    def recent(self, limit: int, evaluations: bool = False) -> list[RunSummary]:
+        rows = self._read(
+            """SELECT id, started, kind, status, question, sql FROM runs
+               WHERE (kind = 'eval') = ? ORDER BY number DESC LIMIT ?""",
+            evaluations,
+            limit,
+        )
         return [
             RunSummary.model_validate(dict(zip(RunSummary.model_fields, row, strict=True))) for row in rows
         ]
+
+    def judge_reply(self, prompt_hash: str) -> str | None:
+        rows = self._read("SELECT reply FROM judge_replies WHERE prompt_hash = ?", prompt_hash)
+        return rows[0][0] if rows else None
+
+    def save_judge_reply(self, prompt_hash: str, reply: str) -> None:
+        self._write("INSERT OR REPLACE INTO judge_replies VALUES (?, ?)", prompt_hash, reply)
+
+    def _write(self, sql: str, *arguments: str | None) -> None:
+        if not is_writable(self.path.parent):
+            raise StorageError(f"The folder {self.path.parent} cannot be written.")
+        with self._connect() as connection:
+            connection.execute(sql, arguments)
 
     def _read(self, sql: str, *arguments: str | int) -> list[tuple[str, ...]]:
         if not self.path.exists():

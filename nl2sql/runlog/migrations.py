@@ -18,6 +18,11 @@ STEPS = [
     );
     PRAGMA application_id = {APPLICATION_ID};
     """,
+    """
+    ALTER TABLE runs ADD COLUMN conditions TEXT;
+    CREATE INDEX by_conditions ON runs (conditions) WHERE conditions IS NOT NULL;
+    CREATE TABLE judge_replies (prompt_hash TEXT PRIMARY KEY, reply TEXT NOT NULL);
+    """,
 ]
 
 

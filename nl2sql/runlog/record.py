@@ -44,7 +44,9 @@ class Answer(BaseModel):
 
 
 class Run(Answer):
-    kind: Literal["ask", "query"] = "ask"
+    kind: Literal["ask", "query", "eval"] = "ask"
+    conditions: str | None = None
+    """In an evaluation, a hash of the question and of all that could change its answer."""
     started: datetime = Field(default_factory=lambda: datetime.now(UTC))
     settings: dict[str, Any] = Field(default_factory=dict)
     model: ModelIdentity | None = None

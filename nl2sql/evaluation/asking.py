@@ -1,0 +1,107 @@
+"""Getting each contender's answer to a test question."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from nl2sql.agent.prompt import render_instructions
+from nl2sql.answering import Answerer
+from nl2sql.databases.base import Database, column_names
+from nl2sql.errors import ReplyError
+from nl2sql.evaluation.predictions import Prediction
+from nl2sql.evaluation.questions import Question
+from nl2sql.evaluation.report import Outcome, Query, ShownExample
+from nl2sql.examples.adapting import adapt
+from nl2sql.examples.example import Match
+from nl2sql.examples.selection import nearest_own
+from nl2sql.examples.store import ExampleStore
+from nl2sql.runlog.record import Run
+from nl2sql.sql import single_quote_strings
+from nl2sql.words import one_line
+
+
+@dataclass
+class Asker:
+    """Asks through the product itself, and records each run under its conditions."""
+
+    answerer: Answerer
+    tags: Sequence[str]
+    leave_one_out: bool
+
+    def conditions(self, question: Question) -> str:
+        """A hash of all that could change the answer. A resume reuses only a run with the same hash."""
+        answerer, actions = self.answerer, self.answerer.load_actions()
+        facts = [
+            (question.text, sorted(self.tags), self.leave_one_out),
+            (answerer.settings, answerer.load_model().identity, _own_code()),
+            render_instructions(answerer.settings, "dialect", "about", "schema"),
+            (actions.notes, actions.database.fingerprint()),
+            [(example.id, example.text) for example in answerer.store.examples()],
+        ]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+    def earlier(self, question: Question) -> Outcome | None:
+        run = self.answerer.log.finished_under(self.conditions(question))
+        return _from_run(question, run) if run else None
+
+    def ask(self, question: Question) -> Outcome:
+        """Any failure but a missing reply is raised: it would meet every later question too."""
+        run = Run(question=question.text, kind="eval", conditions=self.conditions(question))
+        with suppress(ReplyError):
+            self.answerer.carry_out(run, self.tags)
+        return _from_run(question, run)
+
+
+def from_prediction(question: Question, prediction: Prediction | None) -> Outcome:
+    sql, answer = (prediction.sql, prediction.answer) if prediction else ("", "")
+    return Outcome(
+        id=question.id,
+        question=question.text,
+        predicted=Query(sql=sql) if sql else None,
+        answer=answer or None,
+        reason=None if sql or answer else "There is no prediction for this question.",
+    )
+
+
+def from_nearest_example(
+    question: Question, store: ExampleStore, database: Database, tags: Sequence[str]
+) -> Outcome:
+    """The baseline: what the store achieves with no model."""
+    outcome = Outcome(id=question.id, question=question.text)
+    match = nearest_own(store, question.text, tags)
+    if match and match.sql:
+        sql = single_quote_strings(match.sql, column_names(database))
+        outcome.predicted = Query(sql=adapt(sql, one_line(match.question), question.text, store.links))
+        outcome.examples = [_shown(match)]
+    else:
+        outcome.reason = "There is no example with a query."
+    return outcome
+
+
+def _from_run(question: Question, run: Run) -> Outcome:
+    return Outcome(
+        id=question.id,
+        question=question.text,
+        predicted=Query(sql=run.sql) if run.sql and run.status == "answered" else None,
+        answer=run.answer,
+        reason=run.reason,
+        examples=list(map(_shown, run.examples)),
+        run_id=run.run_id,
+        status=run.status,
+        support=run.support,
+        usage=run.usage,
+    )
+
+
+def _shown(match: Match) -> ShownExample:
+    return ShownExample(id=match.id, question=match.question, sql=match.sql, similarity=match.similarity)
+
+
+@cache
+def _own_code() -> str:
+    """Unlike a version number, this also changes when someone edits their copy of nl2sql."""
+    files = sorted(path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".txt"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

@@ -1,0 +1,72 @@
+"""What all models behind a server have in common: we see neither their tokenizer nor their template."""
+
+import math
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import pydantic
+
+from nl2sql.errors import ReplyError
+from nl2sql.models.base import Message, ModelIdentity, Reply, turns
+from nl2sql.models.server import Server
+from nl2sql.settings import Settings
+from nl2sql.words import as_text
+
+MAX_STOPS = 4
+_TOKENS_AROUND_A_TURN = 6
+# The first character of what common tokenizers read as a control token.
+_CONTROL = re.compile(
+    r"<(?=[|｜]|/?[^\W\d][\w:.]*[|｜]?>|<SYS>>|</SYS>>)|\[(?=/?(INST|SYSTEM_PROMPT|\w*TOOL\w+|[gs]MASK)\])"
+)
+_THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+
+
+class ServedModel(ABC):
+    def __init__(self, server: Server, identity: ModelIdentity, context: Any, settings: Settings) -> None:
+        """`context` is the most tokens that the server says it can take, if it says."""
+        self.identity = identity
+        self.context_tokens = settings.context_tokens
+        if isinstance(context, int) and 0 < context < self.context_tokens:
+            self.context_tokens = context
+        self._server, self._settings = server, settings
+
+    @abstractmethod
+    def _chat(self, chat: list[dict[str, str]], stop: list[str], max_tokens: int, deadline: float) -> Reply:
+        """One request."""
+
+    def count_tokens(self, messages: Sequence[Message]) -> int:
+        """An estimate on the high side: four letters, or any other character, make a token."""
+        pieces = (piece for m in messages for piece in re.findall(r"[A-Za-z]+|[^ ]", m.text))
+        return sum(math.ceil(len(piece) / 4) for piece in pieces) + _TOKENS_AROUND_A_TURN * len(messages)
+
+    def reply(
+        self,
+        messages: Sequence[Message],
+        *,
+        opening: str,
+        stop: Sequence[str],
+        max_tokens: int,
+        deadline: float,
+    ) -> Reply:
+        """`opening` is not sent: some servers would continue it, and others start a new turn after it."""
+        safe = [Message(role=m.role, text=_CONTROL.sub(r"\g<0> ", m.text)) for m in messages]
+        room = max(self.context_tokens - self.count_tokens(messages), 1)
+        try:
+            reply = self._chat(turns(safe), list(stop[:MAX_STOPS]), min(max_tokens, room), deadline)
+        except (KeyError, IndexError, TypeError, AttributeError, pydantic.ValidationError):
+            raise self._server.unreadable() from None
+
+        reply.text = _THINKING.sub("", as_text(reply.text))
+        if not reply.text.strip():
+            advice = "It may think before it writes, so raise max_tokens." * reply.cut_off
+            raise ReplyError(f"{self.identity.name} gave an empty reply. {advice}".strip())
+        if stops := [reply.text.index(word) for word in stop if word in reply.text]:
+            reply.text, reply.cut_off = reply.text[: min(stops)], False
+        # Every word is at least one token.
+        reply.prompt_may_be_cut = 0 < reply.prompt_tokens < sum(len(m.text.split()) for m in messages)
+        return reply
+
+    def close(self) -> None:
+        self._server.close()

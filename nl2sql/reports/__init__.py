@@ -1,0 +1,1 @@
+"""Findings laid out as tables and pages."""

@@ -1,0 +1,73 @@
+"""An evaluation's figures as text, the same for the terminal and the page."""
+
+from collections.abc import Callable
+
+from nl2sql.evaluation.figures import Score
+from nl2sql.evaluation.report import METRICS, Contender, Report, is_judged
+
+Table = tuple[list[str], list[list[str]]]
+
+
+def metric_name(metric: str) -> str:
+    return METRICS[metric] + " *" * is_judged(metric)
+
+
+def score_text(score: Score | None) -> str:
+    if score is None:
+        return ""
+    low, high = score.interval
+    unreadable = f", {score.unreadable:,} unreadable" * bool(score.unreadable)
+    return (
+        f"{score.right:,}/{score.total:,} {score.accuracy:.0%} ({low * 100:.0f}–{high * 100:.0f}){unreadable}"
+    )
+
+
+def comparison(report: Report) -> Table:
+    """A column for each contender."""
+
+    def row(name: str, cell: Callable[[Contender], str]) -> list[str]:
+        return [name, *map(cell, report.contenders)]
+
+    def usage(layout: str) -> Callable[[Contender], str]:
+        return lambda c: layout.format_map(dict(c.median_usage)) if c.median_usage else ""
+
+    rows = [row("Overall", lambda c: score_text(c.overall))] * (len(report.decided_by) > 1)
+    rows += [
+        [metric_name(m), *(score_text(c.metrics.get(m)) for c in report.contenders)] for m in report.metrics
+    ]
+    rows += [
+        row("Won, lost to the first", lambda c: "" if c.won is None else f"+{c.won:,} −{c.lost:,}"),
+        row("No answer", lambda c: f"{c.unanswered:,}"),
+        row(
+            "Supported and right",
+            lambda c: f"{c.supported.right:,}/{c.supported.total:,}" if c.supported else "",
+        ),
+        row("Median seconds", usage("{seconds:.1f}")),
+        row("Median tokens read", usage("{evaluated_tokens:,}")),
+        row("Median tokens written", usage("{generated_tokens:,}")),
+    ]
+    return ["", *(c.name for c in report.contenders)], [cells for cells in rows if any(cells[1:])]
+
+
+def notes(report: Report) -> list[str]:
+    deciding = "; else ".join(METRICS[metric] for metric in report.decided_by)
+    found = [f"In brackets, the 95% interval. Right and wrong are decided by: {deciding}."]
+    if report.judge_model:
+        found.append(f"* A model's verdicts ({report.judge_model}), which may be wrong.")
+    return found
+
+
+def agreement(report: Report) -> Table:
+    def figure(value: float | None) -> str:
+        return "–" if value is None else f"{value:.2f}"
+
+    chance = {True: "yes", False: "no", None: "cannot tell"}
+    columns = ["", "Verdicts", "Unreadable", "Precision", "Recall", "F1", "Kappa", "Beats chance"]
+    return columns, [
+        [
+            *(metric_name(found.metric), f"{found.total:,}", f"{found.unreadable:,}"),
+            *map(figure, (found.precision, found.recall, found.f1, found.kappa)),
+            chance[found.better_than_chance],
+        ]
+        for found in report.agreement
+    ]
