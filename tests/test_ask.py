@@ -139,12 +139,18 @@ def test_the_loop_ends_when_the_context_is_full(workspace, model):
         (HOW_MANY, [query("DELETE FROM city"), query(COUNT), "Final Answer: 4"], "nothing was changed"),
         (HOW_MANY, [query(COUNT), Reply(text="Final Answer: There are", cut_off=True)], "cut off"),
         ("How many schools does a city have?", [query(COUNT), "Final Answer: 4"], "called 'schools'"),
+        ("How many large schools has a city?", [query(COUNT), "Final Answer: 4"], "called 'schools'"),
     ],
 )
 def test_a_doubtful_answer_gets_a_warning(workspace, model, question, replies, warning):
     model.will_say(*replies)
     [given] = workspace.ask(question).warnings
     assert warning in given
+
+
+def test_a_verb_is_not_taken_for_the_thing_that_is_counted(workspace, model):
+    model.will_say(query(COUNT), "Final Answer: 4")
+    assert workspace.ask("How many people live in a city?").warnings == []
 
 
 @pytest.mark.parametrize(
