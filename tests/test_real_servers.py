@@ -88,6 +88,7 @@ def prefix(request, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("NL2SQL_CONTEXT_TOKENS", "1024")
     monkeypatch.setenv("NL2SQL_MAX_TOKENS", "40")
+    monkeypatch.setenv("NL2SQL_MAX_SECONDS", "90")
     return prefix
 
 
