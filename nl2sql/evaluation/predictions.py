@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,11 +41,11 @@ def _lines(text: str, source: str) -> Iterator[Entry]:
             yield f"{source}, line {number}", line
 
 
-_LAYOUT = Layout(
-    lambda cells: not set(map(plain_key, cells)).isdisjoint((*_PREDICTED_KEYS, *SQL_KEYS)),
-    "a 'sql' or a 'predicted_sql' column",
-    read_plain_text=_lines,
-)
+def _names_a_query(keys: Iterable[str]) -> bool:
+    return not set(map(plain_key, keys)).isdisjoint((*_PREDICTED_KEYS, *SQL_KEYS))
+
+
+_LAYOUT = Layout(_names_a_query, "a 'sql' or a 'predicted_sql' column", read_plain_text=_lines)
 
 
 def read_predictions(path: Path, encoding: str, questions: Sequence[Question]) -> dict[str, Prediction]:
@@ -58,7 +58,7 @@ def read_predictions(path: Path, encoding: str, questions: Sequence[Question]) -
             path, found, questions, lambda p: question_key(p.question), lambda q: question_key(q.text)
         )
     if all(p.id for p in found) and all(q.id for q in questions):
-        return _matched(path, found, questions, lambda p: p.id, lambda q: q.id)
+        return _matched(path, found, questions, lambda p: _id_key(p.id), lambda q: _id_key(q.id))
 
     if len(found) != len(questions):
         found = [prediction for prediction in found if prediction.sql]  # Empty lines were only spacing.
@@ -72,8 +72,14 @@ def read_predictions(path: Path, encoding: str, questions: Sequence[Question]) -
 
 def _share_ids(found: Sequence[Prediction], questions: Sequence[Question]) -> bool:
     """Whether ids mean the same in both files. Two tools may each number their rows from 1."""
-    texts = {question.id: question_key(question.text) for question in questions}
-    return all(p.id and texts.get(p.id) == question_key(p.question) for p in found)
+    texts = {_id_key(question.id): question_key(question.text) for question in questions}
+    return all(p.id and texts.get(_id_key(p.id)) == question_key(p.question) for p in found)
+
+
+def _id_key(written: str) -> str:
+    """A spreadsheet saves 007 as 7, and a data frame saves 7 as 7.0."""
+    number = re.fullmatch(r"0*(\d{1,20})(\.0+)?", written)
+    return number[1] if number else written
 
 
 def _matched(
@@ -107,9 +113,10 @@ def _matched(
 def _predictions(given: Any, place: str) -> list[Prediction]:
     if given is None or isinstance(given, str):
         return [Prediction(tidy_sql(_DATABASE_NAME.sub("", given or "")))]
-    if isinstance(given, dict) and given and all(str(key).isdecimal() for key in given):
+    numbered = [key for key in given if str(key).isdecimal()] if isinstance(given, dict) else []
+    if numbered and not _names_a_query(map(str, given)):
         # BIRD keeps all queries in one mapping, by their place in the list of questions.
-        return [_predictions(given[key], place)[0] for key in sorted(given, key=int)]
+        return [_predictions(given[key], place)[0] for key in sorted(numbered, key=int)]
     record = as_record(given, place)
     # Beside a column of predictions, `sql` and `answer` are the gold ones, even where that column is empty.
     beside_gold = not record.keys().isdisjoint(_PREDICTED_KEYS)
