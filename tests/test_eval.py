@@ -309,6 +309,15 @@ def test_the_page_shows_each_miss_as_text(cli, model, workspace, atlas):
     assert "How many cities?" not in page and not re.search("<script|<img|<b>|https?:", page)
 
 
+def test_a_miss_without_an_answer_shows_what_the_model_tried(cli, model, workspace):
+    broken = "SELECT mayor FROM city"
+    model.will_say(*[query(broken)] * workspace.settings.max_steps)
+    report = cli("eval", saved(TWO[:1]), "--html", "report.html", "--json")
+    [tried] = report["contenders"][0]["outcomes"][0]["failed_queries"]
+    assert tried["sql"] == broken and "no column mayor" in tried["error"]
+    assert Path("report.html").read_text().count(broken) == 1
+
+
 def test_a_log_of_the_first_format_opens_whole(workspace):
     run = Run(question="Old?")
     with closing(apsw.Connection(str(workspace.root / "runs.db"))) as old:

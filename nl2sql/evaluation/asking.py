@@ -20,6 +20,8 @@ from nl2sql.examples.selection import nearest_own
 from nl2sql.examples.store import ExampleStore
 from nl2sql.runlog.record import Run
 from nl2sql.sql import single_quote_strings
+from nl2sql.sqltext import normalise
+from nl2sql.trace import QUERY, Step
 from nl2sql.words import one_line
 
 
@@ -88,12 +90,22 @@ def _from_run(question: Question, run: Run) -> Outcome:
         predicted=Query(sql=run.sql) if run.sql and run.status == "answered" else None,
         answer=run.answer,
         reason=run.reason,
+        failed_queries=_failed_queries(run.steps),
         examples=list(map(_shown, run.examples)),
         run_id=run.run_id,
         status=run.status,
         support=run.support,
         usage=run.usage,
     )
+
+
+def _failed_queries(steps: Sequence[Step]) -> list[Query]:
+    # A repeat is told only that it is one, so the first try says what the query does.
+    first_tries: dict[str, Step] = {}
+    for step in steps:
+        if step.action == QUERY:
+            first_tries.setdefault(normalise(step.input), step)
+    return [Query(sql=step.input, error=step.observation) for step in first_tries.values() if step.failed]
 
 
 def _shown(match: Match) -> ShownExample:

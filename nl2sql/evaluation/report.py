@@ -62,6 +62,8 @@ class Outcome(BaseModel):
     answer: str | None = None
     reason: str | None = None
     """Why there is no query."""
+    failed_queries: list[Query] = Field(default_factory=list)
+    """Those that the model tried on its way, each once."""
     missing_keywords: list[str] = Field(default_factory=list)
     judge_replies: dict[str, str] = Field(default_factory=dict)
     examples: list[ShownExample] = Field(default_factory=list)
