@@ -108,6 +108,14 @@ def test_a_model_that_runs_no_query_is_offered_a_way_out_and_then_led(workspace,
     assert model.openings == ["", "", "Action: sql-query\nAction Input:", ""]
 
 
+@pytest.mark.parametrize("nothing", ["", "\n", "Observation: 12", "Thought: I will count.", "Final Answer:"])
+def test_a_model_that_says_nothing_is_led_to_a_query(workspace, model, nothing):
+    model.will_say(nothing, query(COUNT), "Final Answer: 4")
+    assert workspace.ask(HOW_MANY).status == "answered"
+    assert "No such data" not in model.prompts[1][-1].text
+    assert model.openings[1] == "Action: sql-query\nAction Input:"
+
+
 def test_rows_survive_a_model_that_never_words_them(workspace, model):
     model.will_say(query(COUNT), "Action: tables")
     answer = nl2sql.open(workspace.root, max_steps=1).ask(HOW_MANY)

@@ -58,7 +58,10 @@ class Loop:
                 if self.found or self.declined:
                     self.answer = move
                     return
-                yield self._take(Step(thought=move.thought, action=""), labelled("Final Answer", move.text))
+                step = Step(thought=move.thought, action="")
+                # A model that said nothing has not tried to answer, and would take any way out.
+                may_decline = bool(move.text) and all(earlier.action for earlier in self.steps)
+                yield self._take(step, labelled("Final Answer", move.text), may_decline)
             elif not last_word:
                 yield self._take(move, write_action(move))
         self.limit_reached = limit
@@ -73,7 +76,7 @@ class Loop:
             return f"the end of its context of {self._model.context_tokens:,} tokens (context_tokens)"
         return ""
 
-    def _take(self, step: Step, said: str) -> Step:
+    def _take(self, step: Step, said: str, may_decline: bool = False) -> Step:
         """Run a step, and add it to the conversation with what came of it.
 
         A small model forgets the question among the examples, so it is told again what to do next. After a
@@ -91,7 +94,7 @@ class Loop:
             step.observation, step.failed = f"Error: {error}", True
             if self.sql and normalise(step.input) == normalise(self.sql):
                 self._opening = _ANSWER_OPENING
-            elif not step.action and all(earlier.action for earlier in self.steps):
+            elif may_decline:
                 # Offered only here. In the instructions, a small model takes it for rows that surprise it.
                 prompting = "If no table holds what is asked for, reply: No such data."
             else:
