@@ -240,9 +240,9 @@ def test_a_question_with_no_gold_needs_the_sql_judge(cli, model):
     file = saved([{"question": "How many cities?"}])
     assert "record 1: How many cities?" in cli("eval", file, status=1).stderr
     model.will_say(*answers(COUNT), "Yes")
-    assert right(cli("eval", file, "--judge", "sql", "--json")["contenders"][0]) == {
-        "sql_judge_referenced": 1
-    }
+    report = cli("eval", file, "--judge", "sql", "--json")
+    assert right(report["contenders"][0]) == {"sql_judge_referenced": 1}
+    assert "Nothing here tests scripted as a judge" in report["warnings"][0]
 
 
 def test_answers_are_worded_from_both_results_and_judged(score, model):

@@ -35,7 +35,11 @@ def summarise(
         contenders=contenders,
         agreement=agreements,
         left_out=left_out,
-        warnings=[*warnings, *_outcome_warnings(contenders), *_judge_warnings(agreements, judge_model)],
+        warnings=[
+            *warnings,
+            *_outcome_warnings(contenders),
+            *_judge_warnings(metrics, agreements, judge_model),
+        ],
     )
 
 
@@ -93,7 +97,15 @@ def _outcome_warnings(contenders: Sequence[Contender]) -> Iterator[str]:
             )
 
 
-def _judge_warnings(agreements: Sequence[Agreement], judge_model: str | None) -> Iterator[str]:
+def _judge_warnings(
+    metrics: Sequence[str], agreements: Sequence[Agreement], judge_model: str | None
+) -> Iterator[str]:
+    tested = {found.metric for found in agreements if found.better_than_chance is not None}
+    if any(is_judged(metric) and metric not in tested for metric in metrics):
+        yield (
+            f"Nothing here tests {judge_model} as a judge, and a small model may be no better than chance. "
+            "To test it, judge both right and wrong answers that have gold SQL or --labels."
+        )
     for found in agreements:
         if is_judged(found.metric) and found.better_than_chance is False:
             yield (
