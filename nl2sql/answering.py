@@ -3,15 +3,24 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
 
 from nl2sql.agent import checks
 from nl2sql.agent.actions import Actions
+from nl2sql.agent.attempts import Attempts
+from nl2sql.agent.doubts import Asked, fixed_dates, missing_values
 from nl2sql.agent.loop import Loop
 from nl2sql.agent.prompt import build_prompt
 from nl2sql.agent.relevance import Vocabulary
-from nl2sql.errors import InputError, Nl2sqlError, StorageError, UnknownTableError
-from nl2sql.examples.selection import select
+from nl2sql.agent.support import Cover, Support, stored_query
+from nl2sql.agent.wording import plain_wording
+from nl2sql.databases.holdings import Holdings
+from nl2sql.databases.reading import Reading
+from nl2sql.errors import InputError, Nl2sqlError, QueryError, StorageError, UnknownTableError
+from nl2sql.examples.example import Match
+from nl2sql.examples.selection import nearest_own, same_question, select
 from nl2sql.examples.store import ExampleStore
 from nl2sql.models.base import Model
 from nl2sql.runlog.log import RunLog
@@ -21,6 +30,8 @@ from nl2sql.trace import QUERY, Step
 from nl2sql.words import as_text, one_line
 
 MAX_QUESTION_LENGTH = 2000
+# How many of the nearest examples may vouch for an answer.
+NEARBY = 30
 
 
 def tidy_question(question: str) -> str:
@@ -66,7 +77,10 @@ class Answerer:
             found = actions.run(QUERY, sql)
             assert found.result
             run.steps = [Step(action=QUERY, input=sql, observation=found.text)]
-            run.answered(sql, found.result).warnings = checks.result_warnings(found.result, actions.notes)
+            run.answered(sql, found.result)
+            holdings = Holdings(actions.database)
+            run.warnings = checks.result_warnings(sql, found.result, holdings, actions.notes)
+            run.warnings += missing_values(Reading(sql, actions.database.tables()), holdings)
         return run
 
     @contextmanager
@@ -87,24 +101,63 @@ class Answerer:
                 self.log.save(run)
             except StorageError as error:
                 run.warnings.append(f"This run was not recorded. {error}")
-                run.support = "unverified"
+                run.support, run.supported_by = "unverified", None
 
     def _answer(self, run: Run, tags: Sequence[str]) -> Iterator[Step]:
-        settings, actions = self.settings, self.load_actions()
-        database = actions.database
-        run.data_fingerprint, run.embedder = database.fingerprint(), self.store.embedder.name
+        settings, store, actions = self.settings, self.store, self.load_actions()
+        run.data_fingerprint, run.embedder = actions.database.fingerprint(), store.embedder.name
+        find = partial(store.mentions, notes=actions.notes)
+        asked = Asked(run.question, find(run.question), [], Holdings(actions.database))
+        may_reuse = settings.retrieval in ("masked", "plain") and settings.k > 0
+
+        same = same_question(store, run.question, tags) if may_reuse else []
+        if stored := stored_query(same, asked):
+            yield from self._reuse(run, stored, "stored", asked, actions)
+        if run.status == "answered":
+            return
+        asked.examples = select(store, run.question, settings.retrieval, settings.k, tags)
+        nearby = nearest_own(store, run.question, NEARBY, tags, settings.retrieval) if may_reuse else []
+        support = Support(asked, nearby, find)
+        if not same and may_reuse and (adapted := support.adapted()):
+            yield from self._reuse(run, adapted, "adapted", asked, actions)
+        if run.sql is None:
+            yield from self._ask_model(run, asked, actions, support)
+
+    def _reuse(
+        self, run: Run, cover: Cover, source: Literal["stored", "adapted"], asked: Asked, actions: Actions
+    ) -> Iterator[Step]:
+        """Answer with an example's query. If that no longer runs, the run is left unanswered."""
+        step = Step(action=QUERY, input=cover.sql, source=source)
+        run.steps.append(step)
+        try:
+            found = actions.run(QUERY, cover.sql)
+        except QueryError as error:
+            step.observation, step.failed = f"Error: {error}", True
+        else:
+            assert found.result
+            step.observation, run.examples = found.text, [cover.example]
+            run.answered(cover.sql, found.result).sql_source = source
+            run.answer = plain_wording(found.result)
+            reading = asked.read(cover.sql)
+            run.warnings = checks.result_warnings(cover.sql, found.result, asked.holdings, actions.notes)
+            run.warnings += missing_values(reading, asked.holdings)
+            run.warnings += fixed_dates(reading, replace(asked, examples=run.examples))
+            self._credit(run, cover.example)
+        yield step
+
+    def _ask_model(self, run: Run, asked: Asked, actions: Actions, support: Support) -> Iterator[Step]:
         model = self.load_model()
         run.model = model.identity
-        matches = select(self.store, run.question, settings.retrieval, settings.k, tags)
-        own_questions = [match.question for match in matches if not match.is_builtin]
-        vocabulary = Vocabulary(database.tables(), actions.notes, own_questions)
+        own_questions = [match.question for match in asked.examples if match.is_own]
+        vocabulary = Vocabulary(actions.database.tables(), actions.notes, own_questions)
+        run.prompt, run.examples = build_prompt(asked, self.store, actions.notes, model, self.settings)
+        run.dropped_examples = [match.id for match in asked.examples if match not in run.examples]
+        asked.examples = run.examples
 
-        run.prompt, run.examples = build_prompt(
-            run.question, matches, database, actions.notes, model, settings
-        )
-        run.dropped_examples = [match.id for match in matches if match not in run.examples]
-        loop = Loop(run.question, run.prompt, model, actions, settings)
-        run.prompt, run.replies, run.steps = loop.parts, loop.replies, loop.steps
+        attempts = Attempts(asked, actions)
+        attempts.steps += run.steps
+        loop = Loop(run.prompt, model, attempts, self.settings)
+        run.prompt, run.replies, run.steps = loop.parts, loop.replies, attempts.steps
         try:
             yield from loop.run()
         finally:
@@ -112,28 +165,42 @@ class Answerer:
             run.usage.evaluated_tokens = sum(reply.evaluated_tokens for reply in loop.replies)
             run.usage.generated_tokens = sum(reply.generated_tokens for reply in loop.replies)
 
-        if reason := self._why_no_answer(run.question, loop, vocabulary):
+        if reason := self._why_no_answer(asked, loop, vocabulary):
             run.status, run.reason = "no_answer", reason
             return
-        assert loop.sql and loop.found and loop.found.result
-        run.answered(loop.sql, loop.found.result).sql_source = "model"
-        run.answer = (loop.answer and loop.answer.text) or checks.plain_wording(loop.found.result)
-        run.warnings = checks.result_warnings(loop.found.result, actions.notes)
-        run.warnings += vocabulary.count_warnings(run.question, self.store.links(run.question))
-        run.warnings += checks.answer_warnings(run.question, loop, loop.found, database, self.store.links)
-        if not run.warnings and checks.is_covered(
-            run.question, loop.sql, run.examples, database, self.store.links
-        ):
-            run.support = "supported"
+        chosen = loop.chosen
+        assert chosen
+        run.answered(chosen.sql, chosen.result).sql_source = "model"
+        run.answer = (loop.answer and loop.answer.text) or plain_wording(chosen.result)
+        run.warnings = checks.result_warnings(chosen.sql, chosen.result, asked.holdings, actions.notes)
+        run.warnings += chosen.doubts + attempts.candidates.substitutions(chosen)
+        run.warnings += vocabulary.count_warnings(run.question, asked.mentions)
+        run.warnings += checks.loop_warnings(loop, self.store.links)
+        if example := support.behind(chosen.sql):
+            self._credit(run, example)
 
-    def _why_no_answer(self, question: str, loop: Loop, vocabulary: Vocabulary) -> str | None:
-        tried = [error.table for error in loop.errors if isinstance(error, UnknownTableError)]
-        if missing := vocabulary.missing_table(question, tried):
+    def _credit(self, run: Run, example: Match) -> None:
+        """Record the example that the answer rests on. It is support if nothing speaks against it."""
+        run.rests_on = example
+        with suppress(StorageError):
+            if marked := self.log.marked_wrong(example):
+                run.warnings.append(
+                    f"Run {marked} rested on the same example, and was marked wrong. "
+                    f"Mend it with `nl2sql examples edit {example.id}`."
+                )
+            if not run.warnings:
+                run.support, run.supported_by = "supported", example.id
+
+    def _why_no_answer(self, asked: Asked, loop: Loop, vocabulary: Vocabulary) -> str | None:
+        tried = [error.table for error in loop.attempts.errors if isinstance(error, UnknownTableError)]
+        if missing := vocabulary.missing_table(asked.question, tried):
             return missing
-        if unknown := vocabulary.unknown_subject(question, self.store.links(question)):
+        if unknown := vocabulary.unknown_subject(asked.question, asked.mentions):
             return unknown
         if loop.declined:
             return "The model found nothing in the database that answers this."
-        if loop.found:
+        if loop.chosen:
             return None
+        if loop.is_stuck:
+            return "The model wrote no query that runs, and began to repeat itself."
         return f"The model reached {loop.limit_reached} without a successful query."

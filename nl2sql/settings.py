@@ -30,6 +30,7 @@ class Settings(TypedByHand):
     instructions: str | None = None
     prompt_format: Annotated[Literal["auto", "chat", "completion"], _any_case] = "auto"
 
+    effort: Annotated[Literal["low", "normal", "high"], _any_case] = "normal"
     max_steps: int = Field(6, ge=1)
     max_tokens: int = Field(256, ge=1)
     max_seconds: float = Field(300, gt=0)

@@ -19,18 +19,18 @@ _COMPARISONS = (
 Edit = tuple[int, int, str]
 
 
-def _parse(sql: str) -> exp.Expr | None:
+def parse(sql: str) -> exp.Expr | None:
     try:
         return sqlglot.parse_one(split_first_statement(sql)[0], read="sqlite")
     except (sqlglot.errors.SqlglotError, RecursionError):
         return None
 
 
-def _span(identifier: exp.Expr) -> tuple[int, int]:
+def span(identifier: exp.Expr) -> tuple[int, int]:
     return identifier.meta["start"], identifier.meta["end"] + 1
 
 
-def _apply(sql: str, edits: list[Edit]) -> str:
+def apply_edits(sql: str, edits: list[Edit]) -> str:
     for start, end, text in sorted(edits, reverse=True):
         sql = sql[:start] + text + sql[end:]
     return sql
@@ -38,19 +38,19 @@ def _apply(sql: str, edits: list[Edit]) -> str:
 
 def table_names(sql: str) -> dict[str, str]:
     """The tables that a query names, by the lower-case name or alias that it knows each by."""
-    tree = _parse(sql)
+    tree = parse(sql)
     return {table.alias_or_name.lower(): table.name for table in tree.find_all(exp.Table)} if tree else {}
 
 
 def is_ordered(sql: str) -> bool:
     """Whether the query itself, not a subquery or a window, sorts its rows."""
-    tree = _parse(sql)
+    tree = parse(sql)
     return bool(tree and tree.args.get("order"))
 
 
 def canonical(sql: str) -> str:
     """One spelling for queries that differ only in layout, case, quoting, `T1` aliases and optional words."""
-    tree = _parse(without_numbered_aliases(sql))
+    tree = parse(without_numbered_aliases(sql))
     if tree is None:
         return normalise(sql)
     for join in tree.find_all(exp.Join):
@@ -68,7 +68,7 @@ def single_quote_strings(sql: str, columns: Mapping[str, Sequence[str]]) -> str:
 
     `columns` gives each table's column names.
     """
-    tree = _parse(sql) if '"' in sql else None
+    tree = parse(sql) if '"' in sql else None
     if tree is None:
         return sql
     used = {table.name.lower() for table in tree.find_all(exp.Table)}
@@ -80,13 +80,13 @@ def single_quote_strings(sql: str, columns: Mapping[str, Sequence[str]]) -> str:
     for column in tree.find_all(exp.Column):
         if column.table or column.name.lower() in known or "start" not in column.this.meta:
             continue
-        start, end = _span(column.this)
+        start, end = span(column.this)
         comparison = column.parent
         if sql[start] == '"' and isinstance(comparison, _COMPARISONS):
             others = comparison.find_all(exp.Column)
             if any(other.name.lower() in known for other in others):
                 edits.append((start, end, quote_string(column.name)))
-    return _apply(sql, edits)
+    return apply_edits(sql, edits)
 
 
 def _sources(select: exp.Select) -> list[exp.Expr]:
@@ -105,7 +105,7 @@ def without_numbered_aliases(sql: str) -> str:
 
     An alias stays wherever the table's own name would point somewhere else, as in a self-join.
     """
-    tree = _parse(sql) if re.search(r"\bt\d+\b", sql, re.IGNORECASE) else None
+    tree = parse(sql) if re.search(r"\bt\d+\b", sql, re.IGNORECASE) else None
     if tree is None:
         return sql
     edits: list[Edit] = []
@@ -125,10 +125,10 @@ def without_numbered_aliases(sql: str) -> str:
         ]
         if namesakes:
             continue
-        start, end = _span(table.this)
-        edits.append((end, _span(table.args["alias"].this)[1], ""))
-        edits += [(*_span(column.args["table"]), sql[start:end]) for column in uses]
-    return _apply(sql, edits)
+        start, end = span(table.this)
+        edits.append((end, span(table.args["alias"].this)[1], ""))
+        edits += [(*span(column.args["table"]), sql[start:end]) for column in uses]
+    return apply_edits(sql, edits)
 
 
 def _owner(column: exp.Column, alias: str) -> exp.Expr | None:

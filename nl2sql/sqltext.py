@@ -76,6 +76,18 @@ def straighten_quotes(sql: str) -> str:
     return _TOKEN.sub(rewrite, sql)
 
 
+def compact(sql: str) -> str:
+    """The query without needless spaces, `INNER` or closing semicolon, each of which costs a token."""
+    if any(token.lastgroup == "comment" for token in _TOKEN.finditer(sql)):
+        return sql
+    text, end = "", 0
+    for token in tokens(split_first_statement(sql)[0]):
+        if token[0].upper() != "INNER":
+            is_spaced = token.start() > end and token[0] not in ",)" and not text.endswith("(")
+            text, end = text + " " * is_spaced + token[0], token.end()
+    return text.strip()
+
+
 def normalise(sql: str) -> str:
     """One spelling for queries that differ only in spacing, comments and letter case outside strings."""
     parts = [
@@ -83,11 +95,6 @@ def normalise(sql: str) -> str:
         for token in tokens(sql)
     ]
     return " ".join(parts).rstrip("; ")
-
-
-def shape(sql: str) -> str:
-    """The normalised query with its strings blanked."""
-    return normalise(_TOKEN.sub(lambda token: "?" if token.lastgroup == "string" else token[0], sql))
 
 
 def strings(sql: str) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
@@ -57,6 +57,8 @@ class Step(BaseModel):
     observation: Text = ""
     failed: bool = False
     """Only in a live run: the observation is an error or a correction."""
+    source: Literal["model", "variant", "mended", "stored", "adapted"] = "model"
+    """Only in a live run: who wrote the step. A variant is another reply to an earlier turn."""
 
     @model_validator(mode="after")
     def _tidy_input(self) -> Self:

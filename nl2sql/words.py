@@ -19,6 +19,26 @@ FUNCTION_WORDS = frozenset(
         with within without would yes you your""",
     )
 )
+# Words that say what to compute, not what about.
+MEASURE_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """amount average best big biggest bottom column count data database different distinct entry first
+        five four greatest highest id item large largest last latest long longest lowest max maximum mean min
+        minimum name newest number oldest overall people person record row shortest smallest sum table
+        ten three top total two unique value""",
+    )
+)
+# "one" is left out: it is a pronoun more often than a count.
+SPELT_NUMBERS = {
+    word: n for n, word in enumerate(re.findall(r"\w+", "two three four five six seven eight nine ten"), 2)
+}
+_ROUND_NUMBERS = {"eleven": 11, "twelve": 12, "fifteen": 15, "thousand": 1000, "million": 1_000_000} | {
+    word: 10 * n
+    for n, word in enumerate(
+        re.findall(r"\w+", "twenty thirty forty fifty sixty seventy eighty ninety hundred"), 2
+    )
+}
 
 
 def fold(text: str) -> str:
@@ -30,6 +50,14 @@ def words(text: str) -> list[str]:
     return WORD.findall(fold(text))
 
 
+def bare(text: str) -> str:
+    """A value without its case, accents, spaces and punctuation. A sign that carries meaning stays."""
+    letters = "".join(c for c in unicodedata.normalize("NFKD", fold(text)) if not unicodedata.combining(c))
+    # The hyphen of `A-`, and whatever parts two numbers, is no mere punctuation.
+    parted = re.sub(r"(?<=\d)[\s_.-]+(?=\d)", ":", letters)
+    return re.sub(r"""[\s_.'",]|(?<=\w)-(?=\w)""", "", parted) or letters
+
+
 def name_words(name: str) -> list[str]:
     """The words of a name such as `creatorDescription` or `min_age`."""
     return words(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", name))
@@ -38,6 +66,22 @@ def name_words(name: str) -> list[str]:
 def singular(word: str) -> str:
     """A rough singular: enough to match "cities" with `city`, not to be shown."""
     return re.sub(r"(?<=ss|ch|sh)es$|(?<=[^s])s$", "", re.sub(r"ies?$", "y", word))
+
+
+def singular_to_show(noun: str) -> str:
+    return re.sub(r"(?<=ss|ch|sh)es$|(?<=\w[^siu])s$", "", re.sub(r"(?<=\w{3})ies$", "y", noun))
+
+
+def plural(noun: str) -> str:
+    return re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
+
+
+def numbers_in(text: str) -> list[float]:
+    """The numbers in a text, without their signs. The small ones may be spelt out."""
+    digits = re.findall(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?", text)
+    names = SPELT_NUMBERS | _ROUND_NUMBERS
+    spelt = [float(names[word]) for word in words(text) if word in names]
+    return [float(number.replace(",", "")) for number in digits] + spelt
 
 
 def as_text(given: str) -> str:

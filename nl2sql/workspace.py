@@ -16,6 +16,7 @@ from nl2sql.curation.checking import Finding, check_store
 from nl2sql.curation.exporting import export
 from nl2sql.curation.importing import read_import
 from nl2sql.curation.intake import Added, Batch, Intake, Options, Report
+from nl2sql.curation.suggesting import from_starters, suggestions
 from nl2sql.databases.sqlite import SQLiteDatabase
 from nl2sql.errors import InputError
 from nl2sql.evaluation import report
@@ -98,10 +99,12 @@ class Workspace:
         *,
         k: int | None = None,
         retrieval: str | None = None,
+        effort: str | None = None,
         tags: Sequence[str] = (),
         on_step: Callable[[Step], None] | None = None,
     ) -> Answer:
-        return self.run(question, k=k, retrieval=retrieval, tags=tags, on_step=on_step).as_answer()
+        run = self.run(question, k=k, retrieval=retrieval, effort=effort, tags=tags, on_step=on_step)
+        return run.as_answer()
 
     def run(
         self, question: str, *, tags: Sequence[str], on_step: Callable[[Step], None] | None, **changes: Any
@@ -137,6 +140,9 @@ class Workspace:
 
     def runs(self, limit: int = 50, *, evaluations: bool = False) -> list[RunSummary]:
         return self._log.recent(limit, evaluations)
+
+    def mark_run(self, run_id: str, mark: str) -> Run:
+        return self._log.mark(run_id, mark)
 
     # Examples
 
@@ -176,6 +182,12 @@ class Workspace:
     ) -> Report:
         batch = read_import([Path(path) for path in paths], encoding)
         return self.add_batch(batch, Options(check, replace, observations, skip_invalid, dry_run), tags)
+
+    def suggest_examples(self, limit: int = 10) -> list[Example]:
+        return suggestions(self.store, limit)
+
+    def keep_suggestions(self, *starter_ids: str) -> list[Added]:
+        return self.add_batch(from_starters(self.store, starter_ids), Options()).examples
 
     def export_examples(self, file_format: str = "jsonl", *, tags: Sequence[str] = ()) -> bytes:
         return export(self.examples(tags=tags), file_format)

@@ -54,9 +54,10 @@ class ScriptedModel:
 
     identity = ModelIdentity(name="scripted")
     context_tokens = 4096
+    can_fork = False
 
     def __init__(self):
-        self.replies, self.prompts, self.openings = [], [], []
+        self.replies, self.prompts, self.openings, self.variants = [], [], [], []
 
     def will_say(self, *replies):
         self.replies += replies
@@ -64,7 +65,8 @@ class ScriptedModel:
     def count_tokens(self, messages):
         return sum(len(message.text.split()) for message in messages)
 
-    def reply(self, messages, *, opening, stop, max_tokens, deadline):
+    def reply(self, messages, *, opening, stop, max_tokens, deadline, variant=0):
+        self.variants.append(variant)
         self.prompts.append(list(messages))
         self.openings.append(opening)
         reply = self.replies.pop(0)

@@ -105,7 +105,7 @@ def test_a_model_that_runs_no_query_is_offered_a_way_out_and_then_led(workspace,
     model.will_say("It is 12.", "It is 12.", query(COUNT), "Final Answer: 4")
     workspace.ask(HOW_MANY)
     assert "No such data" in model.prompts[1][-1].text
-    assert model.openings == ["", "", "Action: sql-query\nAction Input:", ""]
+    assert model.openings == ["", "", "SELECT", ""]
 
 
 @pytest.mark.parametrize("nothing", ["", "\n", "Observation: 12", "Thought: I will count.", "Final Answer:"])
@@ -113,7 +113,7 @@ def test_a_model_that_says_nothing_is_led_to_a_query(workspace, model, nothing):
     model.will_say(nothing, query(COUNT), "Final Answer: 4")
     assert workspace.ask(HOW_MANY).status == "answered"
     assert "No such data" not in model.prompts[1][-1].text
-    assert model.openings[1] == "Action: sql-query\nAction Input:"
+    assert model.openings[1] == "SELECT"
 
 
 def test_rows_survive_a_model_that_never_words_them(workspace, model):
@@ -143,7 +143,11 @@ def test_the_loop_ends_when_the_context_is_full(workspace, model):
         (HOW_MANY, [query(COUNT), "Final Answer: 4, such as buffalo."], "nor the question: buffalo."),
         (HOW_MANY, [query("SELECT * FROM city WHERE 0"), "Final Answer: None."], "no rows"),
         (HOW_MANY, [query("SELECT max(population) FROM city WHERE 0"), "Final Answer: None."], "only empty"),
-        (HOW_MANY, [query(COUNT), query("SELECT x FROM city"), "Final Answer: 4"], "rests on an earlier"),
+        (
+            HOW_MANY,
+            [query(COUNT), query("SELECT x FROM city"), *["Final Answer: 4"] * 4],
+            "rests on an earlier",
+        ),
         (HOW_MANY, [query("DELETE FROM city"), query(COUNT), "Final Answer: 4"], "nothing was changed"),
         (HOW_MANY, [query(COUNT), Reply(text="Final Answer: There are", cut_off=True)], "cut off"),
         ("How many schools does a city have?", [query(COUNT), "Final Answer: 4"], "called 'schools'"),
@@ -204,29 +208,6 @@ def test_text_from_a_cell_or_a_question_cannot_begin_a_step(workspace, model, at
     assert "\nFinal Answer" not in shown
 
 
-@pytest.mark.parametrize(
-    ("question", "sql", "support"),
-    [
-        ("What is the capital of Ohio?", "SELECT capital FROM state WHERE state_name = 'ohio'", "supported"),
-        (
-            "What is the capital of Ohio?",
-            "SELECT capital FROM state WHERE state_name = 'texas'",
-            "unverified",
-        ),
-        ("What is the capital of Ohio?", "SELECT area FROM state WHERE state_name = 'ohio'", "unverified"),
-        (
-            "What is not the capital of Ohio?",
-            "SELECT capital FROM state WHERE state_name = 'ohio'",
-            "unverified",
-        ),
-    ],
-)
-def test_support_needs_the_same_question_and_query(workspace, model, question, sql, support):
-    workspace.add("what is the capital of texas", "SELECT capital FROM state WHERE state_name = 'texas'")
-    model.will_say(query(sql), "Final Answer: Here it is.")
-    assert workspace.ask(question).support == support
-
-
 def test_a_failure_is_an_answer_with_a_reason(workspace, model):
     model.will_say(ModelError("Out of memory."))
     answer = workspace.ask(HOW_MANY)
@@ -253,14 +234,16 @@ def test_the_closest_example_is_next_to_the_question_in_plain_sql(workspace, mod
     near = workspace.add(
         "How many cities are in texas?", 'SELECT count(*) FROM city AS T1 WHERE T1.state_name = "texas"'
     )
-    answer, prompt = first_prompt(workspace, model, "How many cities are in ohio?")
+    answer, prompt = first_prompt(workspace, model, "How many cities are there in ohio?", k=2)
     assert [part.kind for part in prompt] == ["instructions", *["example"] * 4, "question"]
     assert prompt[-2].example_id == answer.examples[0].id == near.id
-    assert prompt[-2].text == query("SELECT count(*) FROM city WHERE city.state_name = 'texas'")
+    assert prompt[-2].text == "SELECT count(*) FROM city WHERE city.state_name = 'texas'"
 
 
 def test_an_example_that_does_not_fit_is_dropped_whole(workspace, model, traces):
-    (traces / "long.txt").write_text(f"Question: {HOW_MANY}\nThought: {'hmm ' * 3500}\n{query(COUNT)}")
+    (traces / "long.txt").write_text(
+        f"Question: How many cities are there now?\nThought: {'hmm ' * 3500}\n{query(COUNT)}"
+    )
     (traces / "short.txt").write_text(trace_text("How many rivers are there?", "SELECT count(*) FROM river"))
     answer, prompt = first_prompt(workspace, model, HOW_MANY)
     assert [example.id for example in answer.examples] == ["short"]
@@ -269,7 +252,7 @@ def test_an_example_that_does_not_fit_is_dropped_whole(workspace, model, traces)
 
 
 def test_built_in_examples_are_set_apart_from_the_real_database(workspace, model):
-    _, prompt = first_prompt(workspace, model, HOW_MANY)
+    _, prompt = first_prompt(workspace, model, HOW_MANY, retrieval="static")
     assert prompt[1].text.startswith("A practice database: ")
     assert "Use only its tables: state, city, river" in prompt[-1].text
 

@@ -41,7 +41,7 @@ def test_ask_streams_steps_apart_from_its_result_and_audit_shows_both(cli, model
     result = cli("ask", "How many cities are there?")
     assert "Observation" in result.stderr
     assert "Observation" not in result.stdout
-    order = [result.stdout.index(text) for text in ("There are 4 cities.", COUNT, "(1 row)", "builtin:")]
+    order = [result.stdout.index(text) for text in ("There are 4 cities.", COUNT, "(1 row)", "starter:")]
     assert order == sorted(order)
     audited = cli("audit", "last", "--show-prompt").stdout
     assert all(text in audited for text in ("There are 4 cities.", "Step 1", "as it was then", "Raw reply 2"))

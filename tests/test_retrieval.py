@@ -49,14 +49,6 @@ def test_among_examples_of_one_shape_the_same_values_win(workspace):
     assert {state: workspace.search(f"capital of {state}", k=1)[0].id for state in added} == added
 
 
-def test_built_ins_fill_in_only_while_nothing_is_close(workspace):
-    assert [match.is_builtin for match in workspace.search("How many cities are there?")] == [True] * 3
-    own = workspace.add("How many rivers are there?", "SELECT count(*) FROM river")
-    assert ids(workspace.search("How many cities are there?")) == [own.id]
-    assert workspace.search("Which harbour has most ferries?")[0].is_builtin
-    assert ids(workspace.examples()) == [own.id]
-
-
 def test_static_and_none_embed_nothing(workspace, embedded):
     assert ids(workspace.search("Anything", retrieval="static")) == ids(builtin_examples())
     assert workspace.search("Anything", retrieval="none") == workspace.search("Anything", k=0) == []

@@ -13,7 +13,7 @@ COUNT = "SELECT count(*) FROM city"
 
 
 def test_a_run_keeps_what_the_model_saw_after_the_example_is_gone(workspace, model):
-    added = workspace.add("How many rivers are there?", "SELECT count(*) FROM river")
+    added = workspace.add("How many cities are there now?", COUNT)
     text = workspace.example(added.id).text
     model.will_say(query(COUNT) + "\nObservation: 9", "Final Answer: 4")
     answer = workspace.ask("How many cities are there?")
@@ -99,7 +99,7 @@ def test_a_migration_is_all_or_nothing(workspace, monkeypatch):
         patch.setattr(migrations, "STEPS", [*migrations.STEPS, "DELETE FROM runs; SELECT nonsense"])
         with pytest.raises(StorageError):
             workspace.audit()
-    monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, "ALTER TABLE runs ADD COLUMN mark"])
+    monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, "ALTER TABLE runs ADD COLUMN later"])
     assert workspace.audit().run_id == run_id
 
 
@@ -107,7 +107,7 @@ def test_a_folder_that_cannot_be_written_still_answers(open_folder, model, embed
     run_sql(open_folder / "atlas.sqlite", ATLAS)
     model.will_say(*[query(COUNT), "Final Answer: 4"] * 2)
     with nl2sql.init(open_folder, open_folder / "atlas.sqlite") as workspace:
-        added = workspace.add("How many rivers are there?", "SELECT count(*) FROM river")
+        added = workspace.add("How many cities are there now?", COUNT)
         earlier = workspace.ask("How many cities are there?")
     (open_folder / "mine.txt").write_text("{{ schema }}")
     with (

@@ -229,7 +229,7 @@ def test_jobs_have_several_requests_open_at_once(cli, server):
 
 
 def test_each_job_hides_only_its_own_example(cli, server):
-    cli("examples", "import", write_questions(4))
+    cli("examples", "import", write_questions(4), "--tag", "unreviewed")  # Or they would be adapted.
     together = threading.Barrier(4, timeout=20)
     server.otherwise = lambda body: (together.wait(), answer_rightly(body))[1]
     report = cli("eval", "--leave-one-out", "--model", "openai:m", "--jobs", 4, "-k", 9, "--json")

@@ -7,14 +7,12 @@ from itertools import groupby
 
 from nl2sql.databases.base import Result
 from nl2sql.databases.values import value_key
-from nl2sql.words import FUNCTION_WORDS, name_words, singular, words
+from nl2sql.words import FUNCTION_WORDS, SPELT_NUMBERS, name_words, singular, words
 
 _NUMBER = re.compile(r"(?:(?<![\w.,-])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[+-]?\d+)?")
 _SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "%": 0.01, "percent": 0.01}
 _FIGURE = re.compile(rf"({_NUMBER.pattern})(?: ?({'|'.join(_SCALES)}))?")
 _LIST_MARK = re.compile(r"^\s*\d+[.)] ", re.MULTILINE)
-# "one" is left out: it is a pronoun more often than a count.
-_SPELT = {w: n for n, w in enumerate(re.findall(r"\w+", "two three four five six seven eight nine ten"), 2)}
 # Words that take a capital because they open a sentence.
 _OPENERS = frozenset(
     re.findall(
@@ -44,7 +42,7 @@ def unsupported(
 
 def _numbers(answer: str, sources: str, row_count: int) -> list[str]:
     written = [float(number.replace(",", "")) for number in _NUMBER.findall(sources)]
-    spelt = [float(_SPELT[word]) for word in words(sources) if word in _SPELT]
+    spelt = [float(SPELT_NUMBERS[word]) for word in words(sources) if word in SPELT_NUMBERS]
     # "85 below sea level" words -85.
     known = sorted({*written, *map(abs, written), *spelt, float(row_count)})
 
@@ -58,13 +56,15 @@ def _numbers(answer: str, sources: str, row_count: int) -> list[str]:
         rounding = 0.500001 * 10 ** -len(figure[1].partition(".")[2])
         if not any(is_known(number * scale, rounding * scale) for scale in (1, _SCALES.get(figure[2], 1))):
             missing.append(figure[0])
-    return missing + [word for word in words(answer) if word in _SPELT and not is_known(_SPELT[word], 0)]
+    return missing + [
+        word for word in words(answer) if word in SPELT_NUMBERS and not is_known(SPELT_NUMBERS[word], 0)
+    ]
 
 
 def _names(answer: str, sources: str, names: Sequence[str]) -> list[str]:
     known = {singular(word) for word in words(sources)}
     known |= {singular(word) for name in names for word in (*name_words(name), *words(name))}
-    plain = FUNCTION_WORDS | _OPENERS | set(_SPELT)
+    plain = FUNCTION_WORDS | _OPENERS | set(SPELT_NUMBERS)
 
     def lacks_source(word: str) -> bool:
         return singular(word) not in known

@@ -9,18 +9,24 @@ from typing import Literal
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from nl2sql.agent.actions import describe_notes, describe_table
-from nl2sql.databases.base import Database, column_names
+from nl2sql.agent.doubts import Asked
+from nl2sql.agent.hints import example_hints, question_hints
+from nl2sql.agent.schema import describe_schemas
+from nl2sql.databases.base import column_names
+from nl2sql.databases.keys import find_keys
+from nl2sql.databases.mentions import Mention
+from nl2sql.databases.values import Value
 from nl2sql.errors import InputError
 from nl2sql.examples.example import BUILTIN_FOLDER, Match
+from nl2sql.examples.store import ExampleStore
 from nl2sql.files import MEGABYTE, read_text
 from nl2sql.help import Help
 from nl2sql.models.base import Message, Model
 from nl2sql.settings import Settings
 from nl2sql.sql import single_quote_strings, table_names, without_numbered_aliases
-from nl2sql.sqltext import display_name
+from nl2sql.sqltext import compact, display_name
 from nl2sql.trace import QUERY, labelled, lines, write_action, write_ending
-from nl2sql.words import one_line, shorten
+from nl2sql.words import shorten
 
 DEFAULT_INSTRUCTIONS = Path(__file__).with_name("instructions.txt")
 # Enough for an observation, beside the two replies that `build_prompt` also keeps room for.
@@ -33,24 +39,28 @@ class Part(Message):
 
 
 def build_prompt(
-    question: str, matches: Sequence[Match], database: Database, notes: Help, model: Model, settings: Settings
+    asked: Asked, store: ExampleStore, notes: Help, model: Model, settings: Settings
 ) -> tuple[list[Part], list[Match]]:
-    """The opening prompt, and the examples that fit in it. `matches` come best first."""
+    """The opening prompt, and those of the examples that fit in it."""
     room = model.context_tokens - min(2 * settings.max_tokens + OBSERVATION_TOKENS, model.context_tokens // 3)
+    database, matches = asked.holdings.database, asked.examples
     columns = column_names(database)
-    rendered = {match.id: render_example(match, columns) for match in matches}
+    values = {match.id: _values_of(match, asked, store.mentions(match.question, notes)) for match in matches}
+    rendered = {match.id: render_example(match, columns, values[match.id]) for match in matches}
+    examples_use = [value.place for match in matches for value in values[match.id]]
+    hints = question_hints(asked.question, asked.mentions, find_keys(database.tables()), examples_use)
 
     def assemble(instructions: Part, shown: list[Match]) -> list[Part]:
         # The closest example goes last, next to the question.
         ordered = [match for match in reversed(matches) if match in shown]
         examples = [part for match in ordered for part in rendered[match.id]]
-        text = labelled("Question", question)
+        text = lines(labelled("Question", asked.question), hints)
         if any(match.is_builtin for match in shown):
             names = shorten(", ".join(map(display_name, columns)), 400)
             text = f"Now the real database. Use only its tables: {names}\n{text}"
         return [instructions, *examples, Part(kind="question", role="user", text=text)]
 
-    for schema in _schemas(database, notes):
+    for schema in describe_schemas(database.tables(), store.profile(), notes):
         text = render_instructions(settings, database.dialect, notes.about, schema)
         instructions = Part(kind="instructions", role="system", text=text)
         if model.count_tokens(assemble(instructions, [])) <= room:
@@ -68,21 +78,12 @@ def build_prompt(
     return assemble(instructions, shown), [match for match in matches if match in shown]
 
 
-def _schemas(database: Database, notes: Help) -> list[str]:
-    """Descriptions of the database, from the fullest to the shortest."""
-    tables = database.tables()
-    annotated = []
-    for table in tables:
-        about = notes.table(table.name)
-        remarks = [(display_name(c.name), describe_notes(about.column(c.name))) for c in table.columns]
-        annotated.append(describe_table(table) + (about.about and f" -- {one_line(about.about)}"))
-        annotated += [f"  -- {one_line(name)}: {remark}" for name, remark in remarks if remark]
-    names = one_line(", ".join(display_name(table.name) for table in tables))
+def _values_of(example: Match, asked: Asked, mentions: Sequence[Mention]) -> list[Value]:
+    """The values that an example's question names and its query uses."""
     return [
-        "\n".join(annotated),
-        "\n".join(map(describe_table, tables)),
-        f"{names}\nUse the schema action to see a table's columns.",
-        "Too many to list. Use the tables and schema actions.",
+        Value(condition.place.table, condition.place.column, condition.text)
+        for condition in asked.read(example.sql or "").conditions()
+        if condition.place and any(mention.is_written_as(condition.text) for mention in mentions)
     ]
 
 
@@ -96,17 +97,21 @@ def render_instructions(settings: Settings, dialect: str = "", about: str = "", 
         raise InputError(f"{path}: {error}. The template's variables are: {', '.join(variables)}.") from error
 
 
-def render_example(match: Match, columns: dict[str, list[str]]) -> list[Part]:
+def render_example(match: Match, columns: dict[str, list[str]], values: Sequence[Value]) -> list[Part]:
     trace = match.trace
-    turns: list[tuple[Literal["user", "assistant"], str]] = [("user", labelled("Question", trace.question))]
+    question = lines(labelled("Question", trace.question), example_hints(values))
+    turns: list[tuple[Literal["user", "assistant"], str]] = [("user", question)]
     if match.is_builtin:
         tables = [_builtin_tables()[name] for name in dict.fromkeys(table_names(match.sql or "").values())]
         turns = [("user", f"A practice database: {', '.join(tables)}\n{turns[0][1]}")]
     for step in trace.steps:
         if step.action == QUERY:
-            step.input = without_numbered_aliases(single_quote_strings(step.input, columns))
+            step.input = compact(without_numbered_aliases(single_quote_strings(step.input, columns)))
         turns += [("assistant", write_action(step)), ("user", labelled("Observation", step.observation))]
     turns.append(("assistant", write_ending(trace)))
+    if len(trace.steps) == 1 and trace.sql and not (trace.steps[0].thought or trace.final_thought):
+        # With no reasoning to show, the query alone says it all. Its lines are indented, as a field's are.
+        turns[1:] = [("assistant", trace.sql.replace("\n", "\n  "))]
 
     parts: list[Part] = []
     for role, text in turns:

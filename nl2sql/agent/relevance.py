@@ -11,21 +11,11 @@ from itertools import takewhile
 from rapidfuzz.distance import OSA
 
 from nl2sql.databases.base import Table
-from nl2sql.databases.values import Link
+from nl2sql.databases.mentions import Mention
 from nl2sql.errors import closest
 from nl2sql.help import Help
-from nl2sql.words import FUNCTION_WORDS, name_words, singular, words
+from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, name_words, singular, words
 
-# Words that say what to compute, not what about.
-_MEASURES = frozenset(
-    re.findall(
-        r"\w+",
-        """amount average best big biggest bottom column count data database different distinct entry first
-        five four greatest highest id item large largest last latest long longest lowest max maximum mean min
-        minimum name newest number oldest overall people person record row shortest smallest sum table
-        ten three top total two unique value""",
-    )
-)
 _NAMED_TABLE = re.compile(
     r"""\b(?:in|from|of|does) the ["'`]?(\w+)["'`]? table\b(?! [a-z]+ (?:is|are)\b)"""
     r"""|\b(?:in|from|of) (?:the )?table (?:called |named )?["'`]?(\w+)""",
@@ -36,7 +26,9 @@ _NAMED_TABLE = re.compile(
 def _topics(text: str) -> set[str]:
     """A text's words that could name something, in the singular."""
     found = (word for word in name_words(text) if word not in FUNCTION_WORDS and not word.isdigit())
-    return {singular(word) for word in found if word not in _MEASURES and singular(word) not in _MEASURES}
+    return {
+        singular(word) for word in found if word not in MEASURE_WORDS and singular(word) not in MEASURE_WORDS
+    }
 
 
 def _is_akin(word: str, known: str) -> bool:
@@ -77,13 +69,13 @@ class Vocabulary:
                 )
         return None
 
-    def unknown_subject(self, question: str, links: Sequence[Link]) -> str | None:
+    def unknown_subject(self, question: str, mentions: Sequence[Mention]) -> str | None:
         """Why there can be no answer, if nothing that the question speaks of is known here."""
         topics = _topics(question)
         in_english = (
             len(FUNCTION_WORDS.intersection(words(question)) - {"a", "in", "no", "me", "s", "t"}) >= 2
         )
-        if links or not in_english or not topics or any(map(self.knows, topics)):
+        if mentions or not in_english or not topics or any(map(self.knows, topics)):
             return None
         unknown = ", ".join(dict.fromkeys(word for word in name_words(question) if singular(word) in topics))
         return (
@@ -91,14 +83,14 @@ class Vocabulary:
             "If it holds them under another name, say so in help.yaml, or add an example."
         )
 
-    def count_warnings(self, question: str, links: Sequence[Link]) -> list[str]:
+    def count_warnings(self, question: str, mentions: Sequence[Mention]) -> list[str]:
         """A warning if the question counts something that is not known here. It may be a synonym."""
         counted = re.search(r"\b(?:how many|number of) ((?:\w+ ?){1,2})", question, re.IGNORECASE)
         subject = (
             list(takewhile(lambda word: word not in FUNCTION_WORDS, words(counted[1]))) if counted else []
         )
         topics = _topics(" ".join(subject))
-        values = _topics(" ".join(question[link.start : link.end] for link in links))
+        values = _topics(" ".join(mention.written for mention in mentions))
         # In "how many people live", the second word is a verb, not the thing that is counted.
         if not topics or subject[0] == "people" or topics & values or any(map(self.knows, topics)):
             return []

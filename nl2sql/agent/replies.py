@@ -57,6 +57,11 @@ def read_reply(text: str, cut_off: bool = False) -> Step | FinalAnswer:
     return FinalAnswer(thought, fields[0][1] if fields else "")
 
 
+def is_bare_query(text: str) -> bool:
+    """Whether a reply that holds a query gives it as its answer, rather than as an action to learn from."""
+    return isinstance(read_reply(text), Step) and not any("action" in label for label, _ in _fields(text))
+
+
 def _fields(text: str) -> list[tuple[str, str]]:
     """Each label with its text. The text before any label comes first, with an empty label."""
     lines = [_break_run_on(line) for line in text.split("\n")]

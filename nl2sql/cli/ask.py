@@ -7,6 +7,7 @@ from nl2sql.cli.options import (
     MODEL_HELP,
     common_options,
     csv_option,
+    effort_option,
     open_workspace,
     retrieval_options,
     text_and_csv,
@@ -19,6 +20,7 @@ from nl2sql.words import one_line
 @click.argument("question", required=False, metavar="QUESTION")
 @click.option("--model", metavar="NAME", help=MODEL_HELP)
 @retrieval_options
+@effort_option
 @click.option("--show-prompt", is_flag=True, help="Also print what the model was shown.")
 @csv_option
 @common_options
@@ -28,17 +30,21 @@ def ask(
     k: int | None,
     retrieval: str | None,
     tags: tuple[str, ...],
+    effort: str | None,
     show_prompt: bool,
     csv: str | None,
     as_json: bool,
 ) -> None:
     """Answer a question about the database."""
     question, csv = text_and_csv(question, csv, as_json, "QUESTION")
-    workspace = open_workspace(model=model, k=k, retrieval=retrieval)
+    workspace = open_workspace(model=model, k=k, retrieval=retrieval, effort=effort)
     run = workspace.run(question, tags=tags, on_step=lambda step: notice(views.step_text(step, 300) + "\n"))
 
     if show_prompt:
-        say(views.prompt_text(run) + "\n", err=as_json or csv == "-")
+        say(
+            (views.prompt_text(run) or "The model was not needed, so there is no prompt.") + "\n",
+            err=as_json or csv == "-",
+        )
     if as_json:
         print_json(run.as_answer())
     elif csv == "-":

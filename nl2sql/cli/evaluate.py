@@ -13,6 +13,7 @@ from nl2sql.cli.options import (
     MODEL_HELP,
     RETRIEVAL_MODES,
     common_options,
+    effort_option,
     encoding_option,
     open_workspace,
     tag_filter,
@@ -96,9 +97,12 @@ def _share(context: click.Context, option: click.Parameter, given: str | None) -
 @click.option(
     "--html", type=click.Path(dir_okay=False, path_type=Path), help="Write a report with every miss."
 )
+@effort_option
 @encoding_option
 @common_options
-def evaluate(fail_under: float | None, html: Path | None, as_json: bool, **flags: Any) -> None:
+def evaluate(
+    fail_under: float | None, html: Path | None, effort: str | None, as_json: bool, **flags: Any
+) -> None:
     """Measure how often answers are right.
 
     Each record of FILE has a `question`, and gold `sql`, `keywords` or an `answer`. It may be in any format
@@ -108,7 +112,7 @@ def evaluate(fail_under: float | None, html: Path | None, as_json: bool, **flags
 
     plan = Plan(**flags)
     _check_usage(plan)
-    workspace = open_workspace()
+    workspace = open_workspace(effort=effort)
     if html:
         views.refuse_overwriting(workspace, html)
         if not is_writable(html.parent):

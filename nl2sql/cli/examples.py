@@ -10,6 +10,7 @@ import click
 from nl2sql.cli import views
 from nl2sql.cli.editor import edit_draft
 from nl2sql.cli.options import check_option, common_options, intake_options, open_workspace, tag_filter
+from nl2sql.cli.suggest import suggest
 from nl2sql.cli.terminal import notice, print_json, print_table, say
 from nl2sql.files import MEGABYTE, read_bytes, write_atomically
 from nl2sql.words import counted, one_line
@@ -18,6 +19,9 @@ from nl2sql.words import counted, one_line
 @click.group()
 def examples() -> None:
     """Look after the stored examples."""
+
+
+examples.add_command(suggest)
 
 
 @examples.command("list")

@@ -67,6 +67,11 @@ retrieval_options = _together(
     ),
     tag_filter,
 )
+effort_option = click.option(
+    "--effort",
+    type=click.Choice(["low", "normal", "high"], case_sensitive=False),
+    help="How many other queries to try: none, a few when in doubt, or a few always.  [default: normal]",
+)
 intake_options = _together(
     click.option("--tag", "tags", metavar="TAG", multiple=True, help="Give the examples this tag."),
     click.option("--replace", is_flag=True, help="Replace an example that asks the same question."),

@@ -54,7 +54,8 @@ def _print_record(run: "Run") -> None:
     tokens = f"{usage.evaluated_tokens:,} read, {usage.generated_tokens:,} written"
     facts = {
         "Run": f"{run.run_id}, {run.started.astimezone():%Y-%m-%d %H:%M:%S %Z}, {usage.seconds:.1f} s",
-        "Status": f"{run.status}, {run.support}",
+        "Status": f"{run.status}, {run.support}" + (f" by {run.supported_by}" if run.supported_by else ""),
+        "Marked": run.mark,
         "Model": run.model and _model_text(run.model),
         "Retrieval": run.embedder and f"{run.settings['retrieval']}, k = {run.settings['k']}, {run.embedder}",
         "Did not fit": ", ".join(run.dropped_examples),
@@ -89,7 +90,7 @@ def list_runs(limit: int, evaluations: bool, as_json: bool) -> None:
             (
                 r.run_id,
                 f"{r.started.astimezone():%Y-%m-%d %H:%M}",
-                r.status,
+                r.status + (f", {r.mark}" if r.mark else ""),
                 shorten(one_line(r.question or r.sql or ""), 100),
             )
             for r in found[:limit]
@@ -99,3 +100,22 @@ def list_runs(limit: int, evaluations: bool, as_json: bool) -> None:
         notice(f"No runs yet. `nl2sql {'eval' if evaluations else 'ask'}` makes one.")
     if len(found) > limit:
         notice("There are older runs. Raise --limit to see them.")
+
+
+@runs.command()
+@click.argument("run_id", metavar="RUN")
+@click.argument("verdict", type=click.Choice(["right", "wrong"], case_sensitive=False))
+@common_options
+def mark(run_id: str, verdict: str, as_json: bool) -> None:
+    """Record whether an answer was right.
+
+    An example behind a wrong answer supports no other until it is edited.
+    """
+    run = open_workspace().mark_run(run_id, verdict)
+    example = run.rests_on and run.rests_on.id
+    if as_json:
+        print_json({"run_id": run.run_id, "mark": run.mark, "example": example})
+        return
+    say(f"Marked run {run.run_id} {run.mark}.")
+    if example and run.mark == "wrong":
+        say(f"It rested on {example}, which supports no answer until you run: nl2sql examples edit {example}")

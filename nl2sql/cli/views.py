@@ -1,12 +1,14 @@
 """Answers, runs and examples, laid out for people."""
 
 import io
+import shlex
 import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nl2sql.cli.options import chosen_folder
 from nl2sql.cli.terminal import heading, indented, notice, print_table, printable, say, warn
 from nl2sql.errors import InputError
 from nl2sql.files import replacing
@@ -20,12 +22,19 @@ if TYPE_CHECKING:
     from nl2sql.workspace import Workspace
 
 PRINTED_ROWS = 20
+_STEP_SOURCES = {
+    "variant": "(another try by the model)",
+    "mended": "(mended by nl2sql, without the model)",
+    "stored": "(a stored example's query)",
+    "adapted": "(a stored example's query, with this question's values)",
+}
 
 
 def step_text(step: "Step", observation_length: int = 2000) -> str:
     from nl2sql.trace import labelled, lines, write_action
 
-    return lines(write_action(step), labelled("Observation", shorten(step.observation, observation_length)))
+    observation = labelled("Observation", shorten(step.observation, observation_length))
+    return lines(_STEP_SOURCES.get(step.source, ""), write_action(step), observation)
 
 
 def print_rows(answer: "Answer", limit: int | None = PRINTED_ROWS) -> None:
@@ -56,17 +65,25 @@ def print_answer(answer: "Answer") -> None:
         heading("Rows")
         print_rows(answer)
     if answer.examples:
-        heading("Examples shown to the model, by similarity")
+        is_reused = answer.sql_source in ("stored", "adapted")
+        heading("Answered from this example" if is_reused else "Examples shown to the model, by similarity")
         print_matches(answer.examples)
 
 
 def print_footer(answer: "Answer") -> None:
-    meaning = {
-        "supported": "Supported: a stored example asks this question and runs this query. ",
-        "unverified": "Unverified: check the SQL before you rely on it. ",
-    }
-    support = meaning[answer.support] * (answer.status == "answered")
-    say(f"\n{support}Run {answer.run_id}, {answer.usage.seconds:.1f} s.", dim=True)
+    say(f"\nRun {answer.run_id}, {answer.usage.seconds:.1f} s.", dim=True)
+    if answer.supported_by:
+        say(f"Supported: your example {answer.supported_by} asks the same and runs the same query.")
+        return
+    if answer.status == "answered":
+        say("Unverified: check the SQL before you rely on it.")
+    folder = chosen_folder()
+    command = f"nl2sql {f'-C {shlex.quote(folder)} ' if folder else ''}add --run {answer.run_id}"
+    if answer.sql_source == "stored":
+        command += " --replace"
+    elif answer.status == "answered":
+        say(f"  If it is right, keep it:  {command}", dim=True)
+    say(f'  To teach the right query: {command} --sql "SELECT ..."', dim=True)
 
 
 def prompt_text(run: "Run") -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import pairwise
 
 from nl2sql.curation.intake import Batch, Candidate
 from nl2sql.documents import validate
@@ -46,12 +47,21 @@ def from_run(run: Run, question: str | None, sql: str | None, *, keep_rows: bool
     if run.status != "answered":
         raise InputError(f"Run {run.run_id} has no answer to approve. Give the right query with --sql.")
 
-    last = max(number for number, step in enumerate(run.steps) if step.action == QUERY and not step.failed)
+    last = next(number for number, step in enumerate(run.steps) if step.input == run.sql and not step.failed)
+    # A query that was mended, or that a later one replaced, is a detour.
+    is_direct = (
+        not any(reply.text.count("Action") for reply in run.replies) or run.steps[last].source == "variant"
+    )
+    kept = [
+        step
+        for step, following in pairwise(run.steps[: last + 1])
+        if not (step.failed or step.observation.startswith("[]") or following.source == "mended")
+        and not (is_direct and step.action == QUERY)
+    ]
     steps = [
         # A thought that follows an observation may quote rows, or speak of a detour.
-        Step(action=step.action, input=step.input, thought=step.thought if number == 0 else "")
-        for number, step in enumerate(run.steps[: last + 1])
-        if number == last or not (step.failed or step.observation.startswith("[]"))
+        Step(action=step.action, input=step.input, thought=step.thought if step is run.steps[0] else "")
+        for step in [*kept, run.steps[last]]
     ]
     trace = Trace(question=question, steps=steps, answer=(run.answer or "") if keep_rows else "")
     return Batch([stamped(Located(trace, origin.capitalize()), origin)])

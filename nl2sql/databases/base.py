@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from pydantic import BaseModel
@@ -24,6 +24,8 @@ class Column:
     primary_key: bool = False
     references: str = ""
     """The `table.column` that a foreign key points to."""
+    key_number: int = field(default=0, repr=False)
+    """Shared by the columns of one foreign key."""
 
 
 @dataclass(frozen=True)

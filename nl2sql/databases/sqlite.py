@@ -229,14 +229,14 @@ def _read_tables(connection: apsw.Connection) -> list[Table]:
 def _read_columns(connection: apsw.Connection, table: str) -> tuple[Column, ...]:
     keys = connection.execute(
         """SELECT lower(fk."from"), fk."table" || coalesce('.' || coalesce(fk."to",
-                  (SELECT name FROM pragma_table_info(fk."table") WHERE pk = fk.seq + 1)), '')
+                  (SELECT name FROM pragma_table_info(fk."table") WHERE pk = fk.seq + 1)), ''), fk.id
            FROM pragma_foreign_key_list(?) AS fk""",
         (table,),
     )
-    references = {column: target for column, target in keys}  # noqa: C416
+    references = {column: (target, number) for column, target, number in keys}
     columns = connection.execute(
         "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE hidden != 1", (table,)
     )
     return tuple(
-        Column(name, kind, bool(key), references.get(name.lower(), "")) for name, kind, key in columns
+        Column(name, kind, bool(key), *references.get(name.lower(), ("", 0))) for name, kind, key in columns
     )

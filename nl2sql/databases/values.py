@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from nl2sql.databases.base import Database
+from nl2sql.databases.reading import Place
 from nl2sql.errors import QueryError
 from nl2sql.progress import track
 from nl2sql.words import FUNCTION_WORDS, WORD, name_words, singular, words
@@ -25,6 +26,10 @@ class Value:
     table: str
     column: str
     text: str
+
+    @property
+    def place(self) -> Place:
+        return Place(self.table, self.column)
 
 
 @dataclass(frozen=True)

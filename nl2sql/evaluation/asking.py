@@ -73,7 +73,7 @@ def from_nearest_example(
 ) -> Outcome:
     """The baseline: what the store achieves with no model."""
     outcome = Outcome(id=question.id, question=question.text)
-    match = nearest_own(store, question.text, tags)
+    match = next(iter(nearest_own(store, question.text, 1, tags)), None)
     if match and match.sql:
         sql = single_quote_strings(match.sql, column_names(database))
         outcome.predicted = Query(sql=adapt(sql, one_line(match.question), question.text, store.links))

@@ -48,6 +48,7 @@ class Workers:
 class _SharedModel:
     def __init__(self, model: Model, workers: Workers) -> None:
         self.identity, self.context_tokens = model.identity, model.context_tokens
+        self.can_fork = model.can_fork
         self._model, self._workers = model, workers
 
     def count_tokens(self, messages: Sequence[Message]) -> int:

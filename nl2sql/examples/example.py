@@ -12,6 +12,7 @@ from nl2sql.words import fold
 UNREVIEWED = "unreviewed"
 """The tag of an example that another tool may have stored without anyone looking at it."""
 BUILTIN = "builtin:"
+STARTER = "starter:"
 BUILTIN_FOLDER = Path(__file__).with_name("builtin")
 
 
@@ -31,6 +32,11 @@ class Example(BaseModel):
     @property
     def is_builtin(self) -> bool:
         return self.id.startswith(BUILTIN)
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the user stored it."""
+        return not self.id.startswith((BUILTIN, STARTER))
 
 
 class Match(Example):

@@ -9,27 +9,31 @@ from typing import Any
 
 import apsw
 import sqlite_vec
+from pydantic import TypeAdapter
 
+from nl2sql.databases.profile import Profile
+from nl2sql.databases.reading import Place
 from nl2sql.databases.values import Value, link_values, mask
 from nl2sql.examples.example import Example, Match, question_key
 from nl2sql.files import create_private
 from nl2sql.words import as_text, one_line
 
 INDEX_FILE = "embeddings.db"
+_PROFILE = TypeAdapter(Profile)
 
 # Raise this whenever the tables, the reader or masking change: an index of another format is rebuilt.
-_FORMAT = 1
+_FORMAT = 2
 _SCHEMA = f"""
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE files (name BLOB PRIMARY KEY, stamp TEXT NOT NULL, problem TEXT);
     CREATE INDEX broken_files ON files (problem) WHERE problem IS NOT NULL;
     CREATE TABLE examples (
-        file BLOB PRIMARY KEY, id TEXT NOT NULL UNIQUE, builtin INTEGER NOT NULL, pinned INTEGER NOT NULL,
+        file BLOB PRIMARY KEY, id TEXT NOT NULL UNIQUE, starter INTEGER NOT NULL, pinned INTEGER NOT NULL,
         plain TEXT NOT NULL, masked TEXT NOT NULL, question_key TEXT NOT NULL, example TEXT NOT NULL);
     CREATE INDEX by_question ON examples (question_key);
     CREATE INDEX by_plain ON examples (plain);
     CREATE INDEX by_masked ON examples (masked);
-    CREATE INDEX by_kind ON examples (builtin, pinned);
+    CREATE INDEX by_kind ON examples (starter, pinned);
     CREATE TABLE tags (file BLOB NOT NULL REFERENCES examples ON DELETE CASCADE, tag TEXT NOT NULL);
     CREATE INDEX by_tag ON tags (tag);
     CREATE INDEX tags_by_file ON tags (file);
@@ -115,9 +119,9 @@ class Index:
 
     def put(self, file: str, example: Example) -> None:
         plain = one_line(example.question)
-        masked = plain if example.is_builtin else self.masked(plain)
+        masked = self.masked(plain)
         key = os.fsencode(file)
-        row = (key, example.id, example.is_builtin, example.pinned, plain, masked, question_key(plain))
+        row = (key, example.id, not example.is_own, example.pinned, plain, masked, question_key(plain))
         self.connection.execute(
             "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, example.model_dump_json())
         )
@@ -129,20 +133,29 @@ class Index:
         return self._column("SELECT problem FROM files WHERE problem IS NOT NULL ORDER BY problem")
 
     def file_of(self, example_id: str) -> str | None:
-        files = self._column("SELECT file FROM examples WHERE id = ? AND NOT builtin", example_id)
+        files = self._column("SELECT file FROM examples WHERE id = ? AND NOT starter", example_id)
         return os.fsdecode(files[0]) if files else None
 
     def examples(self, *, tags: Sequence[str] = (), only_pinned: bool = False) -> list[Example]:
         """The user's own examples."""
         visible, arguments = self._visible(tags)
-        where = f"builtin = 0 AND {visible}" + " AND pinned = 1" * only_pinned
+        where = f"starter = 0 AND {visible}" + " AND pinned = 1" * only_pinned
         rows = self._column(f"SELECT example FROM examples WHERE {where} ORDER BY id", *arguments)
         return [Example.model_validate_json(row) for row in rows]
 
-    def asking(self, question: str) -> list[Example]:
+    def starters(self) -> list[Example]:
+        rows = self._column("SELECT example FROM examples WHERE starter ORDER BY rowid")
+        return [Example.model_validate_json(row) for row in rows]
+
+    def replace_starters(self, starters: Iterable[Example]) -> None:
+        self.connection.execute("DELETE FROM examples WHERE starter")
+        for example in starters:
+            self.put(f"/{example.id}", example)  # No file can have this name.
+
+    def asking(self, question: str, tags: Sequence[str] = ()) -> list[Example]:
         """The user's examples that ask this same question."""
-        visible, arguments = self._visible()
-        sql = f"SELECT example FROM examples WHERE question_key = ? AND NOT builtin AND {visible} ORDER BY id"
+        visible, arguments = self._visible(tags)
+        sql = f"SELECT example FROM examples WHERE question_key = ? AND NOT starter AND {visible} ORDER BY id"
         rows = self._column(sql, question_key(question), *arguments)
         return [Example.model_validate_json(row) for row in rows]
 
@@ -153,9 +166,11 @@ class Index:
         db.execute("DELETE FROM known_values")
         rows = ((key, value.table, value.column, value.text) for key, value in values)
         db.executemany("INSERT INTO known_values VALUES (?, ?, ?, ?)", rows)
-        for question in self._column("SELECT DISTINCT plain FROM examples WHERE NOT builtin"):
+        counts = db.execute("SELECT table_name, column_name, count(*) FROM known_values GROUP BY 1, 2")
+        self.set_fact("value counts", json.dumps(list(counts)))
+        for question in self._column("SELECT DISTINCT plain FROM examples WHERE NOT starter"):
             db.execute(
-                "UPDATE examples SET masked = ? WHERE plain = ? AND NOT builtin",
+                "UPDATE examples SET masked = ? WHERE plain = ? AND NOT starter",
                 (self.masked(question), question),
             )
 
@@ -165,6 +180,19 @@ class Index:
         for key, *value in self.connection.execute(sql, (json.dumps(keys),)):
             found[key].append(Value(*value))
         return found
+
+    def keys_starting(self, start: str) -> list[str]:
+        sql = "SELECT DISTINCT key FROM known_values WHERE key >= ?1 AND key < ?1 || char(1114111)"
+        return self._column(sql, start)
+
+    def value_counts(self) -> dict[Place, int]:
+        return {Place(table, column): n for table, column, n in json.loads(self.fact("value counts") or "[]")}
+
+    def set_profile(self, profile: Profile) -> None:
+        self.set_fact("profile", _PROFILE.dump_json(profile).decode())
+
+    def profile(self) -> Profile:
+        return _PROFILE.validate_json(self.fact("profile") or "{}")
 
     def masked(self, question: str) -> str:
         return mask(question, link_values(question, self.look_up))
@@ -197,10 +225,12 @@ class Index:
             for number in self._column("INSERT OR IGNORE INTO embedded (text) VALUES (?) RETURNING id", text):
                 db.execute("INSERT INTO vectors (rowid, embedding) VALUES (?, ?)", (number, vector))
 
-    def nearest(self, vector: bytes, form: str, k: int, tags: Sequence[str]) -> list[Match]:
-        """The user's unpinned examples that have one of the `k` nearest texts."""
+    def nearest(
+        self, vector: bytes, form: str, k: int, tags: Sequence[str], starters: bool = False
+    ) -> list[Match]:
+        """The user's unpinned examples, or else the starters, that have one of the `k` nearest texts."""
         visible, arguments = self._visible(tags)
-        where = f"builtin = 0 AND pinned = 0 AND {visible}"
+        where = f"starter = {starters:d} AND pinned = 0 AND {visible}"
         # `IN` is the one kind of filter that sqlite-vec applies before it takes the nearest.
         allowed = f"SELECT embedded.id FROM examples JOIN embedded ON text = {form} WHERE {where}"
         return self._matches(
@@ -212,15 +242,14 @@ class Index:
             (vector, k, *arguments, *arguments),
         )
 
-    def compare(self, vector: bytes, form: str, *, builtin: bool) -> list[Match]:
-        """Every built-in example, or else every pinned one."""
+    def pinned(self, vector: bytes, form: str) -> list[Match]:
         visible, arguments = self._visible()
         return self._matches(
             f"""SELECT example,
                     (SELECT vec_distance_cosine(embedding, ?) FROM vectors WHERE rowid = embedded.id)
                 FROM examples CROSS JOIN embedded ON text = {form}
-                WHERE builtin = ? AND pinned = ? AND {visible}""",
-            (vector, builtin, not builtin, *arguments),
+                WHERE starter = 0 AND pinned = 1 AND {visible}""",
+            (vector, *arguments),
         )
 
     def _matches(self, sql: str, arguments: tuple[Any, ...]) -> list[Match]:

@@ -11,13 +11,17 @@ import apsw
 from filelock import FileLock
 
 from nl2sql.databases.base import Database
+from nl2sql.databases.mentions import Mention, find_mentions
+from nl2sql.databases.profile import Profile, read_profile
 from nl2sql.databases.values import Link, link_values, read_values
 from nl2sql.errors import DatabaseError, InputError, StorageError, closest
 from nl2sql.examples.embedder import Embedder
-from nl2sql.examples.example import Example, builtin_examples
+from nl2sql.examples.example import STARTER, Example, builtin_examples
 from nl2sql.examples.folder import TRACES_FOLDER, Stamp, TraceFolder, id_of
 from nl2sql.examples.index import INDEX_FILE, Index, OtherFormatError
+from nl2sql.examples.starters import write_starters
 from nl2sql.files import is_writable
+from nl2sql.help import Help
 from nl2sql.progress import track
 from nl2sql.words import as_text
 
@@ -135,9 +139,7 @@ class ExampleStore:
         on_disk = self.folder.stamps()
         if self._in_step == (on_disk, index.revision()):
             return
-        builtins = {f"/{example.id}": example for example in builtin_examples()}
         wanted = {name: str(stamp) for name, stamp in on_disk.items()}
-        wanted |= {name: example.text for name, example in builtins.items()}
         indexed = index.stamps()
         outdated = [name for name, stamp in indexed.items() if wanted.get(name) != stamp]
         fresh = sorted(name for name, stamp in wanted.items() if indexed.get(name) != stamp)
@@ -146,7 +148,7 @@ class ExampleStore:
                 index.forget(name)
             for name in track(fresh, "Reading examples"):
                 try:
-                    index.put(name, builtins.get(name) or self._read(index, name))
+                    index.put(name, self._read(index, name))
                     index.note_file(name, wanted[name])
                 except InputError as error:
                     # No stamp, so that it is read again: what is wrong may be another file's name.
@@ -174,6 +176,9 @@ class ExampleStore:
             )
             return
         index.replace_values(read_values(self._database))
+        profile = read_profile(self._database)
+        index.set_profile(profile)
+        index.replace_starters(write_starters(self._database.tables(), profile))
         index.drop_unused_vectors()
         index.set_fact("data", fingerprint)
 
@@ -232,15 +237,18 @@ class ExampleStore:
             return files.get(wanted) or files[starting[0]]
         if starting:
             raise InputError(f"Several examples start with {wanted!r}: {', '.join(sorted(starting)[:5])}.")
-        if any(example.id == wanted for example in builtin_examples()):
-            raise InputError(f"{wanted} is built in, so it cannot be changed.")
+        if self._supplied(wanted):
+            raise InputError(f"{wanted} is not one of your files, so it cannot be changed.")
         near = closest(wanted, files)
         advice = f"Closest: {', '.join(near)}." if near else "See `nl2sql examples list`."
         raise InputError(f"There is no example {wanted!r}. {advice}")
 
     def get(self, example_id: str) -> Example:
-        builtin = next((example for example in builtin_examples() if example.id == example_id), None)
-        return builtin or self.folder.read(self.file_name(example_id))
+        return self._supplied(example_id) or self.folder.read(self.file_name(example_id))
+
+    def _supplied(self, example_id: str) -> Example | None:
+        known = self.starters() if example_id.startswith(STARTER) else builtin_examples()
+        return next((example for example in known if example.id == example_id), None)
 
     def remove(self, example_ids: Sequence[str]) -> None:
         """Delete examples. Each id must be whole: a guess from its start could delete the wrong one."""
@@ -253,11 +261,23 @@ class ExampleStore:
                 self.folder.remove(name)
             self.refresh()
 
-    def links(self, text: str) -> list[Link]:
-        """The database's values that a text mentions."""
-
-        def work(index: Index) -> list[Link]:
+    def _from_data(self, work: Callable[[Index], Outcome]) -> Outcome:
+        def up_to_date(index: Index) -> Outcome:
             self.follow_values(index)
-            return link_values(text, index.look_up)
+            return work(index)
 
-        return self.using(work)
+        return self.using(up_to_date)
+
+    def starters(self) -> list[Example]:
+        return self._from_data(Index.starters)
+
+    def profile(self) -> Profile:
+        return self._from_data(Index.profile)
+
+    def links(self, text: str) -> list[Link]:
+        """The database's values that a text holds word for word."""
+        return self._from_data(lambda index: link_values(text, index.look_up))
+
+    def mentions(self, question: str, notes: Help) -> list[Mention]:
+        tables = self._database.tables()
+        return self._from_data(lambda index: find_mentions(question, index, tables, notes))

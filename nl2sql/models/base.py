@@ -45,6 +45,8 @@ class ModelIdentity(BaseModel):
 class Model(Protocol):
     identity: ModelIdentity
     context_tokens: int
+    can_fork: bool
+    """Whether a variant costs only the tokens in which it differs."""
 
     def count_tokens(self, messages: Sequence[Message]) -> int: ...
 
@@ -56,10 +58,12 @@ class Model(Protocol):
         stop: Sequence[str],
         max_tokens: int,
         deadline: float,
+        variant: int = 0,
     ) -> Reply:
         """Write the next turn. A back end that can begin the turn with `opening` does so.
 
-        `deadline` is on the clock of `time.monotonic`.
+        `deadline` is on the clock of `time.monotonic`. Each further `variant` of one prompt, from 1 up, asks
+        for another reply than those before.
         """
 
     def close(self) -> None: ...

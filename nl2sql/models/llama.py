@@ -13,14 +13,20 @@ from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 from nl2sql.errors import ModelError
 from nl2sql.models.base import Message, ModelIdentity, Reply, turns
 from nl2sql.models.cache import checksum
+from nl2sql.models.decoding import Decoder
+from nl2sql.models.forks import Forks
 from nl2sql.models.machine import available_cores
 from nl2sql.settings import Settings
 
 _BLOCK = 16
+_TURNS_KEPT = 16
+_LOOP_REPEATS = 5
 _SPECIAL = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED
 
 
 class LlamaModel:
+    can_fork = True
+
     def __init__(self, name: str, path: Path, settings: Settings) -> None:
         threads = settings.threads or available_cores()
         try:
@@ -32,6 +38,7 @@ class LlamaModel:
                 n_threads_batch=threads,
                 n_gpu_layers=settings.gpu_layers,
                 use_mmap=False,  # The CPU back end repacks weights, so a mapped file is held twice.
+                flash_attn=True,  # It reads a long prompt faster.
                 verbose=False,
             )
         except (ValueError, RuntimeError) as error:
@@ -40,6 +47,8 @@ class LlamaModel:
                 "or memory may be short: lower context_tokens, or set gpu_layers = 0."
             ) from error
         self._settings = settings
+        self._decoder = Decoder(self._llama)
+        self._forks: list[Forks] = []
         self._first_prompt_length = self._last_prompt_length = 0
         self._vocabulary = llama_cpp.llama_model_get_vocab(self._llama.model)
         self._special_text = self._find_special_text()
@@ -115,52 +124,87 @@ class LlamaModel:
         stop: Sequence[str],
         max_tokens: int,
         deadline: float,
+        variant: int = 0,
     ) -> Reply:
         prompt = self.tokenize(messages, opening)
         limit = min(max_tokens, self.context_tokens - len(prompt))
         if limit < 1:
             raise ModelError(f"The prompt's {len(prompt):,} tokens fill the context. Raise context_tokens.")
-        reused = self._keep_prefix(prompt)
+        forks = self._forks_of(prompt, fresh=not variant)
+        fork = forks.take()
+        if fork.tokens and self._is_end(fork.tokens[-1]):
+            return Reply(text=opening + self._text_of(fork.tokens[:-1]), opening=opening)
+        start = prompt + fork.tokens
+        reused = self._keep_prefix(start, is_variant=bool(variant))
 
-        written: list[int] = []
-        text, cut_off = "", False
-        self._llama.set_seed(self._settings.seed + len(prompt))
+        written, choices = list(fork.tokens), []
+        text, cut_off = self._text_of(written), False
+        settings = self._settings
         try:
-            for token in self._llama.generate(prompt, temp=self._settings.temperature):
-                if llama_cpp.llama_vocab_is_eog(self._vocabulary, token):
+            for choice in self._decoder.write(
+                start, forks.earlier, settings.temperature, settings.seed + len(prompt)
+            ):
+                choices.append(choice)
+                if self._is_end(choice.token):
                     break
-                written.append(token)
-                text = self._llama.detokenize(written).decode(errors="replace")
+                written.append(choice.token)
+                text = self._text_of(written)
                 if stops := [text.index(word) for word in stop if word in text]:
                     text = text[: min(stops)]
                     break
-                if cut_off := len(written) >= limit or time.monotonic() > deadline:
+                if cut_off := len(written) >= limit or time.monotonic() > deadline or _goes_round(written):
                     break
         except RuntimeError as error:
-            self._llama.n_tokens = 0
+            self._decoder.keep(0)
             raise ModelError(f"llama.cpp failed while running {self.identity.name}: {error}") from error
+        forks.note(fork, choices[: limit - len(fork.tokens) - 1], self._text_of)
         return Reply(
             text=opening + text,
-            opening=opening,
+            opening=opening + self._text_of(fork.tokens),
             cut_off=cut_off,
-            prompt_tokens=len(prompt),
-            evaluated_tokens=len(prompt) - reused,
-            generated_tokens=len(written),
+            prompt_tokens=len(start),
+            evaluated_tokens=len(start) - reused,
+            generated_tokens=len(written) - len(fork.tokens),
         )
 
-    def _keep_prefix(self, prompt: list[int]) -> int:
+    def _is_end(self, token: int) -> bool:
+        return bool(llama_cpp.llama_vocab_is_eog(self._vocabulary, token))
+
+    def _text_of(self, tokens: list[int]) -> str:
+        return self._llama.detokenize(tokens).decode(errors="replace")
+
+    def _forks_of(self, prompt: list[int], *, fresh: bool) -> Forks:
+        """Forks are kept for the last few prompts, as the agent may go back to an earlier turn."""
+        if not fresh and (known := next((forks for forks in self._forks if forks.prompt == prompt), None)):
+            return known
+        self._forks = [forks for forks in self._forks[-_TURNS_KEPT:] if forks.prompt != prompt]
+        self._forks.append(Forks(prompt))
+        return self._forks[-1]
+
+    def _keep_prefix(self, prompt: list[int], *, is_variant: bool) -> int:
         """Keep what can be reused of the call before, and return how many tokens that is.
 
         llama.cpp rounds differently for the last few tokens of a batch, enough to change a close choice. So
         a new conversation keeps only whole blocks, and its answer does not depend on what was asked before.
         """
-        held = self._llama.input_ids[: self._llama.n_tokens].tolist()
-        kept: int = llama_cpp.Llama.longest_token_prefix(held, prompt[:-1])
+        kept: int = llama_cpp.Llama.longest_token_prefix(self._decoder.held, prompt[:-1])
+        if is_variant:
+            self._last_prompt_length = min(self._last_prompt_length, kept)
+            return self._decoder.keep(kept)
         if not 0 < self._last_prompt_length <= kept:
-            kept = min(kept, self._first_prompt_length) // _BLOCK * _BLOCK
+            kept = min(kept, self._first_prompt_length - 1) // _BLOCK * _BLOCK
             self._first_prompt_length = len(prompt)
-        self._llama.n_tokens, self._last_prompt_length = kept, len(prompt)
-        return kept
+        self._last_prompt_length = len(prompt)
+        return self._decoder.keep(max(kept, 0))
 
     def close(self) -> None:
+        self._decoder.close()
         self._llama.close()
+
+
+def _goes_round(written: list[int]) -> bool:
+    """Whether the model is caught in a loop, which it would keep up until its limit."""
+    endings = (written[-length:] for length in range(2, len(written) // _LOOP_REPEATS + 1))
+    return any(
+        len(set(end)) > 1 and written[-len(end) * _LOOP_REPEATS :] == end * _LOOP_REPEATS for end in endings
+    )

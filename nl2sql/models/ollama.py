@@ -7,7 +7,7 @@ from typing import Any
 
 from nl2sql.errors import ModelError
 from nl2sql.models.base import ModelIdentity, Reply
-from nl2sql.models.served import ServedModel
+from nl2sql.models.served import Sampling, ServedModel
 from nl2sql.models.server import RefusedError, Server, say_data_leaves
 from nl2sql.settings import Settings
 
@@ -59,14 +59,14 @@ class OllamaModel(ServedModel):
                 ) from None
             raise
 
-    def _chat(self, chat: list[dict[str, str]], stop: list[str], max_tokens: int, deadline: float) -> Reply:
+    def _chat(self, chat: list[dict[str, str]], asked: Sampling, deadline: float) -> Reply:
         options = {
             "num_ctx": self.context_tokens,
-            "num_predict": max_tokens,
-            "temperature": self._settings.temperature,
-            "seed": self._settings.seed,
+            "num_predict": asked.max_tokens,
+            "temperature": asked.temperature,
+            "seed": asked.seed,
             "repeat_penalty": 1,  # Its default punishes copying, which is how an example is followed.
-            "stop": stop,
+            "stop": asked.stop,
         }
         switched_off = dict.fromkeys(["stream", "think", "truncate", "shift"], False)
         answer = self._post("chat", {"messages": chat, "options": options, **switched_off}, deadline)

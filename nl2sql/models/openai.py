@@ -7,7 +7,7 @@ from typing import Any
 from nl2sql.errors import ModelError
 from nl2sql.models.base import ModelIdentity, Reply
 from nl2sql.models.ollama import OllamaModel
-from nl2sql.models.served import ServedModel
+from nl2sql.models.served import Sampling, ServedModel
 from nl2sql.models.server import RefusedError, Server
 from nl2sql.settings import Settings
 
@@ -53,9 +53,9 @@ class OpenAIModel(ServedModel):
         others = f" It has: {', '.join(self._others[:10])}." * bool(self._others)
         return f"The model server at {server.address} has no model called {self._name!r}.{others}"
 
-    def _chat(self, chat: list[dict[str, str]], stop: list[str], max_tokens: int, deadline: float) -> Reply:
-        options = {"stop": stop, "temperature": self._settings.temperature, "seed": self._settings.seed}
-        options["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = max_tokens
+    def _chat(self, chat: list[dict[str, str]], asked: Sampling, deadline: float) -> Reply:
+        options = {"stop": asked.stop, "temperature": asked.temperature, "seed": asked.seed}
+        options["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = asked.max_tokens
         options = {key: value for key, value in options.items() if key not in self._refused and value != []}
         try:
             body = {"model": self._name, "messages": chat, "stream": False, **options}
@@ -70,7 +70,7 @@ class OpenAIModel(ServedModel):
             if not (named - {"max_completion_tokens"} and "support" in error.said):
                 raise
             self._refused |= named - {"max_completion_tokens"}
-            return self._chat(chat, stop, max_tokens, deadline)
+            return self._chat(chat, asked, deadline)
 
         choice, usage = answer["choices"][0], answer.get("usage") or {}
         prompt_tokens = usage.get("prompt_tokens") or 0

@@ -4,6 +4,7 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pydantic
@@ -15,6 +16,7 @@ from nl2sql.settings import Settings
 from nl2sql.words import as_text
 
 MAX_STOPS = 4
+_VARIANT_TEMPERATURE = 0.8
 _TOKENS_AROUND_A_TURN = 6
 # The first character of what common tokenizers read as a control token.
 _CONTROL = re.compile(
@@ -23,7 +25,17 @@ _CONTROL = re.compile(
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 
 
+@dataclass
+class Sampling:
+    stop: list[str]
+    max_tokens: int
+    temperature: float
+    seed: int
+
+
 class ServedModel(ABC):
+    can_fork = False
+
     def __init__(self, server: Server, identity: ModelIdentity, context: Any, settings: Settings) -> None:
         """`context` is the most tokens that the server says it can take, if it says."""
         self.identity = identity
@@ -33,7 +45,7 @@ class ServedModel(ABC):
         self._server, self._settings = server, settings
 
     @abstractmethod
-    def _chat(self, chat: list[dict[str, str]], stop: list[str], max_tokens: int, deadline: float) -> Reply:
+    def _chat(self, chat: list[dict[str, str]], asked: Sampling, deadline: float) -> Reply:
         """One request."""
 
     def count_tokens(self, messages: Sequence[Message]) -> int:
@@ -49,12 +61,17 @@ class ServedModel(ABC):
         stop: Sequence[str],
         max_tokens: int,
         deadline: float,
+        variant: int = 0,
     ) -> Reply:
         """`opening` is not sent: some servers would continue it, and others start a new turn after it."""
         safe = [Message(role=m.role, text=_CONTROL.sub(r"\g<0> ", m.text)) for m in messages]
         room = max(self.context_tokens - self.count_tokens(messages), 1)
+        temperature = max(self._settings.temperature, _VARIANT_TEMPERATURE if variant else 0)
+        asked = Sampling(
+            list(stop[:MAX_STOPS]), min(max_tokens, room), temperature, self._settings.seed + variant
+        )
         try:
-            reply = self._chat(turns(safe), list(stop[:MAX_STOPS]), min(max_tokens, room), deadline)
+            reply = self._chat(turns(safe), asked, deadline)
         except (KeyError, IndexError, TypeError, AttributeError, pydantic.ValidationError):
             raise self._server.unreadable() from None
 

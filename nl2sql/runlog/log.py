@@ -9,13 +9,15 @@ import apsw
 import pydantic
 
 from nl2sql.errors import InputError, StorageError
+from nl2sql.examples.example import Example
 from nl2sql.files import create_private, is_writable
 from nl2sql.runlog import migrations
-from nl2sql.runlog.record import Run, RunSummary
+from nl2sql.runlog.record import Mark, Run, RunSummary
 from nl2sql.words import as_text
 
 RUNS_FILE = "runs.db"
 _BUSY_SECONDS = 30
+_MARKS: dict[str, Mark] = {"right": "right", "wrong": "wrong"}
 
 
 class RunLog:
@@ -50,13 +52,35 @@ class RunLog:
         except pydantic.ValidationError as error:
             raise StorageError(f"The record of run {rows[0][0]} in {self.path} is damaged.") from error
 
+    def mark(self, reference: str, verdict: str) -> Run:
+        mark = _MARKS.get(verdict.strip().lower())
+        if mark is None:
+            raise InputError(f"A run is marked right or wrong, not {verdict!r}.")
+        run = self.get(reference)
+        if run.status != "answered":
+            raise InputError(f"Run {run.run_id} has no answer to mark.")
+        run.mark = mark
+        self._write(
+            "UPDATE runs SET mark = ?, record = ? WHERE id = ?", mark, run.model_dump_json(), run.run_id
+        )
+        return run
+
+    def marked_wrong(self, example: Example) -> str | None:
+        """The id of a run that rested on this example, as it reads now, and that the user marked wrong."""
+        rows = self._read(
+            """SELECT id FROM runs WHERE mark = 'wrong' AND record ->> '$.rests_on.text' = ?
+               ORDER BY number DESC LIMIT 1""",
+            example.text,
+        )
+        return rows[0][0] if rows else None
+
     def finished_under(self, conditions: str) -> Run | None:
         sql = "SELECT id FROM runs WHERE conditions = ? AND status != 'failed' ORDER BY number DESC LIMIT 1"
         return next((self.get(run_id) for (run_id,) in self._read(sql, conditions)), None)
 
     def recent(self, limit: int, evaluations: bool = False) -> list[RunSummary]:
         rows = self._read(
-            """SELECT id, started, kind, status, question, sql FROM runs
+            """SELECT id, started, kind, status, question, sql, mark FROM runs
                WHERE (kind = 'eval') = ? ORDER BY number DESC LIMIT ?""",
             evaluations,
             limit,

@@ -23,6 +23,10 @@ STEPS = [
     CREATE INDEX by_conditions ON runs (conditions) WHERE conditions IS NOT NULL;
     CREATE TABLE judge_replies (prompt_hash TEXT PRIMARY KEY, reply TEXT NOT NULL);
     """,
+    """
+    ALTER TABLE runs ADD COLUMN mark TEXT;
+    CREATE INDEX by_mark ON runs (mark) WHERE mark IS NOT NULL;
+    """,
 ]
 
 

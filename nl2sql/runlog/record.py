@@ -13,6 +13,7 @@ from nl2sql.models.base import ModelIdentity, Reply
 from nl2sql.trace import Step
 
 Status = Literal["answered", "no_answer", "failed"]
+Mark = Literal["right", "wrong"]
 
 
 class Usage(BaseModel):
@@ -37,9 +38,11 @@ class Answer(BaseModel):
     rows: list[Row] = Field(default_factory=list)
     truncated: bool = False
     support: Literal["supported", "unverified"] = "unverified"
+    supported_by: str | None = None
+    """The id of the example behind a `supported` answer."""
     warnings: list[str] = Field(default_factory=list)
     examples: list[Match] = Field(default_factory=list)
-    """Those in the prompt, the most similar first."""
+    """Those in the prompt, the most similar first; or the one whose query was run without the model."""
     usage: Usage = Field(default_factory=Usage)
 
 
@@ -55,6 +58,10 @@ class Run(Answer):
     result_sha256: str | None = None
     dropped_examples: list[str] = Field(default_factory=list)
     """Retrieved, but left out to fit the context."""
+    rests_on: Match | None = None
+    """The example that asks this question and runs this query, whether or not that earned `supported`."""
+    mark: Mark | None = None
+    """The user's verdict."""
     prompt: list[Part] = Field(default_factory=list)
     replies: list[Reply] = Field(default_factory=list)
     steps: list[Step] = Field(default_factory=list)
@@ -76,3 +83,4 @@ class RunSummary(BaseModel):
     status: Status
     question: str
     sql: str | None
+    mark: Mark | None

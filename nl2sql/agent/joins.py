@@ -1,0 +1,303 @@
+"""Joins rebuilt from the keys.
+
+A small model often names the right columns, but takes them from the wrong table, joins on the wrong ones, or
+does not join at all. Where the keys leave one shortest way to connect what it named, code can do the rest.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from nl2sql.databases.base import Table
+from nl2sql.databases.holdings import Holdings
+from nl2sql.databases.keys import Key, find_keys, shortest_paths
+from nl2sql.databases.reading import Place, Reading, sources, within
+from nl2sql.sqltext import display_name, quote_name, tokens
+from nl2sql.words import name_words, singular
+
+
+class NoOneWayError(Exception):
+    """Code cannot tell what was meant. A message, if there is one, asks the model to choose."""
+
+
+def rebuild_joins(sql: str, holdings: Holdings, example_queries: Sequence[str]) -> str | None:
+    """The mended query, or `None` if its joins are in order. A join that an example makes is never wrong."""
+    tables = holdings.database.tables()
+    reading = Reading(sql, tables)
+    trusted = {pair for query in example_queries for pair in joined_pairs(Reading(query, tables))}
+    schema = _Schema(reading, find_keys(tables), trusted, holdings)
+    if "CROSS" in (token[0].upper() for token in tokens(sql)):
+        return None  # Every pairing was asked for. The parser reads a comma as the same thing.
+    changed = [_Select(select, schema).mend() for select in list(reading.tree.find_all(exp.Select))]
+    return reading.tree.sql("sqlite") if any(changed) else None
+
+
+def joined_pairs(reading: Reading) -> set[frozenset[Place]]:
+    sides = ((reading.place(eq.this), reading.place(eq.expression)) for eq in reading.tree.find_all(exp.EQ))
+    return {frozenset((left, right)) for left, right in sides if left and right}
+
+
+def _name(name: str) -> exp.Identifier:
+    return exp.to_identifier(name, quoted=display_name(name) != name)
+
+
+def _parts(condition: exp.Expr | None) -> list[exp.Expr]:
+    if isinstance(condition, exp.And):
+        return _parts(condition.this) + _parts(condition.expression)
+    return [] if condition is None or condition == exp.true() else [condition]
+
+
+def _own_name(table: Table, name: str) -> str | None:
+    """The column that `name` can only mean: `name` in `drugs` is `drug_name`, and the other way round."""
+    if column := table.column(name):
+        return column.name
+    noun = singular("".join(name_words(table.name)))
+
+    def gist(text: str) -> str:
+        return "".join(singular(word) for word in name_words(text)).removeprefix(noun)
+
+    found = [column.name for column in table.columns if gist(column.name) == gist(name)]
+    return found[0] if len(found) == 1 else None
+
+
+@dataclass
+class _Schema:
+    reading: Reading
+    keys: list[Key]
+    trusted: set[frozenset[Place]]
+    holdings: Holdings
+
+    def root(self, place: Place) -> Place:
+        """The column that a chain of keys ends in."""
+        targets = {child: parent for key in self.keys for child, parent in key.pairs}
+        while place in targets:
+            place = targets.pop(place)
+        return place
+
+    def can_join(self, left: Place, right: Place) -> bool:
+        if self.root(left) == self.root(right) or frozenset((left, right)) in self.trusted:
+            return True
+        if not shortest_paths(self.keys, [left.table], [right.table]):
+            return True  # The keys have no better way to offer.
+        if self._is_key(left) and self._is_key(right):
+            return False
+        first, second = (f"{quote_name(p.column)} FROM {quote_name(p.table)}" for p in (left, right))
+        shared = f"SELECT {first} WHERE {quote_name(left.column)} IN (SELECT {second}) LIMIT 1"
+        return self.holdings.probe(shared) != []
+
+    def _is_key(self, place: Place) -> bool:
+        column = self.reading.tables[place.table.lower()].column(place.column)
+        in_keys = any(place in pair for key in self.keys for pair in key.pairs)
+        return in_keys or bool(column and column.primary_key)
+
+
+@dataclass
+class _Select:
+    select: exp.Select
+    schema: _Schema
+    _aliases: dict[str, str] = field(default_factory=dict)
+    """Each table to be joined, by its real name, with what the query calls it."""
+    _placed: list[tuple[exp.Column, Place]] = field(default_factory=list)
+    _changed: bool = False
+
+    def mend(self) -> bool:
+        select, reading = self.select, self.schema.reading
+        joins = select.args.get("joins", [])
+        named = sources(select)
+        real = [table for source in named if (table := reading.table(source))]
+        is_plain = not any(join.side or join.method or join.args.get("using") for join in joins)
+        own_names = {cte.alias.lower() for cte in reading.tree.find_all(exp.CTE)}
+        only_tables = all(
+            isinstance(s.this, exp.Identifier) and s.name.lower() not in own_names for s in named
+        )
+        if not (real and only_tables and is_plain):
+            return False
+        for source in named:
+            table = reading.table(source)
+            if table and self._aliases.setdefault(table.name, source.alias_or_name) != source.alias_or_name:
+                return False  # A table joined twice plays two parts, which only the model knows.
+        self._changed = len(self._aliases) < len(named)
+
+        where = _parts(select.args["where"].this if select.args.get("where") else None)
+        on = [part for join in joins for part in _parts(join.args.get("on"))]
+        links, filters = self._sort_conditions(on, where)
+        clauses = [*select.expressions, *filters, *(select.args.get(c) for c in ("group", "having", "order"))]
+        inside = {id(column) for clause in filter(None, clauses) for column in clause.find_all(exp.Column)}
+        self._place_columns([c for c in within(select, exp.Column) if id(c) in inside])
+
+        # A table that nothing reads and no sound condition joins was named in error.
+        linked = {place.table for link in links for pair in link.pairs for place in pair}
+        if self._changed and self._placed:
+            wanted = {place.table for _, place in self._placed} | linked
+            has_star = any(not isinstance(star.parent, exp.Column) for star in within(select, exp.Star))
+            self._aliases = {t: a for t, a in self._aliases.items() if t in wanted or has_star}
+        if not self._changed and self._is_related_otherwise(filters):
+            return False
+        order = self._connect(links)
+        if self._changed:
+            self._write(order, filters)
+        return self._changed
+
+    def _sort_conditions(self, on: list[exp.Expr], where: list[exp.Expr]) -> tuple[list[Key], list[exp.Expr]]:
+        """The sound joins, and the conditions that are no joins."""
+        links, filters = [], []
+        for part in [*on, *where]:
+            sides = [part.this, part.expression] if isinstance(part, exp.EQ) else []
+            if not sides or not all(isinstance(s, exp.Column) and not self._is_outer(s) for s in sides):
+                filters.append(part)
+                continue
+            left, right = map(self._as_written, sides)
+            is_on = any(part is other for other in on)
+            if left and right and left.table != right.table and self.schema.can_join(left, right):
+                links.append(Key(((left, right),)))
+                for place in (left, right):
+                    self._add(place.table)
+            elif is_on or (left and right and left.table != right.table and self._only_link(left, right, on)):
+                self._changed = True
+            else:
+                filters.append(part)
+        # `ON a.x = b.id AND a.y = b.id` is as the model wrote it, but one table named twice was two joins.
+        pairs = [frozenset((link.child, link.parent)) for link in set(links)]
+        if len(set(pairs)) < len(pairs) and len(self._aliases) < len(sources(self.select)):
+            raise NoOneWayError
+        return list(dict.fromkeys(links)), filters
+
+    def _only_link(self, left: Place, right: Place, on: list[exp.Expr]) -> bool:
+        """Whether a comparison in WHERE stands in for a join, as it does after a comma."""
+        return not on and self.schema.root(left) != self.schema.root(right) and len(self._aliases) == 2
+
+    def _is_related_otherwise(self, filters: list[exp.Expr]) -> bool:
+        """Whether a condition that is no plain equality ties two tables together."""
+        reading = self.schema.reading
+        tables = (
+            {place.table for c in f.find_all(exp.Column) if (place := reading.place(c))} for f in filters
+        )
+        return any(len(found) > 1 for found in tables)
+
+    def _is_outer(self, column: exp.Column) -> bool:
+        source = self.schema.reading.source_of(column)
+        return source is not None and source.parent_select is not self.select
+
+    def _named_table(self, column: exp.Column) -> Table | None:
+        wanted = column.table.lower()
+        real = next((table for table, alias in self._aliases.items() if alias.lower() == wanted), wanted)
+        return self.schema.reading.tables.get(real.lower())
+
+    def _as_written(self, column: exp.Column) -> Place | None:
+        table = self._named_table(column)
+        found = table.column(column.name) if table else None
+        return Place(table.name, found.name) if table and found else self.schema.reading.place(column)
+
+    def _add(self, table: str) -> None:
+        self._changed |= table not in self._aliases
+        self._aliases.setdefault(table, table)
+
+    def _place_columns(self, columns: list[exp.Column]) -> None:
+        results = {item.alias.lower() for item in self.select.expressions if item.alias}
+        # Columns that say which table they are from go first: their tables help to place the others.
+        for column in sorted(columns, key=lambda column: not column.table):
+            is_result = (
+                not column.table and column.name.lower() in results and not column.find_ancestor(exp.Alias)
+            )
+            # In `id IN (SELECT id FROM other)`, SQL quietly takes the outer `id` if `other` has none.
+            is_listed = column.parent is self.select and self.select.find_ancestor(exp.In) is not None
+            if is_result or (self._is_outer(column) and not is_listed):
+                continue
+            outer = self.schema.reading.place(column) if self._is_outer(column) else None
+            place = self._without_join(outer) if outer else self._meant_by(column)
+            self._add(place.table)
+            self._placed.append((column, place))
+        for column, place in self._placed:
+            alias = self._aliases[place.table]
+            is_right = (
+                column.table.lower() in ("", alias.lower()) and column.name.lower() == place.column.lower()
+            )
+            holders = [table for table in self._present() if table.column(place.column)]
+            self._changed |= not is_right or (not column.table and len(holders) > 1)
+
+    def _present(self) -> list[Table]:
+        return [self.schema.reading.tables[name.lower()] for name in self._aliases]
+
+    def _meant_by(self, column: exp.Column) -> Place:
+        named, name = self._named_table(column), column.name
+        if named and column.is_star:
+            return Place(named.name, "*")
+        if named and (own := _own_name(named, name)):
+            return self._without_join(Place(named.name, own))
+        present = self._present()
+        everywhere = [table for table in self.schema.reading.tables.values() if not table.is_view]
+        for found in (
+            [Place(table.name, c.name) for table in present if (c := table.column(name))],
+            [Place(table.name, own) for table in present if not named and (own := _own_name(table, name))],
+            self._nearest([Place(t.name, c.name) for t in everywhere if (c := t.column(name))]),
+        ):
+            if len({self.schema.root(place) for place in found}) == 1:
+                return found[0]
+            if found:
+                break
+        raise NoOneWayError
+
+    def _without_join(self, place: Place) -> Place:
+        """A key's target needs no join to be read: the table that points to it holds the same value."""
+        pairs = (pair for key in self.schema.keys for pair in key.pairs if key.child in self._aliases)
+        pointers = [child for child, parent in pairs if parent == place]
+        return pointers[0] if len(pointers) == 1 and place.table not in self._aliases else place
+
+    def _nearest(self, places: list[Place]) -> list[Place]:
+        paths = shortest_paths(self.schema.keys, self._aliases, {place.table for place in places})
+        reached = {table for path in paths for table in (path[-1].child, path[-1].parent)}
+        return [place for place in places if place.table in reached]
+
+    def _connect(self, links: list[Key]) -> list[tuple[str, list[Key]]]:
+        """The tables in the order of joining, each with its conditions."""
+        waiting = list(self._aliases)
+        order: dict[str, list[Key]] = {waiting.pop(0): []}
+        while waiting:
+            ready = [t for t in waiting if any({k.child, k.parent} - set(order) == {t} for k in links)]
+            if ready:
+                order[ready[0]] = [k for k in links if {k.child, k.parent} - set(order) == {ready[0]}]
+            else:
+                for key in self._one_path(list(order), waiting):
+                    table = key.parent if key.child in order else key.child
+                    order[table] = [key]
+                    self._add(table)
+                self._changed = True
+            waiting = [table for table in waiting if table not in order]
+        return list(order.items())
+
+    def _one_path(self, joined: list[str], waiting: list[str]) -> list[Key]:
+        keys = self.schema.keys
+        by_table = [paths for table in waiting if (paths := shortest_paths(keys, joined, [table]))]
+        if not by_table:
+            raise NoOneWayError
+        paths = min(by_table, key=lambda paths: (len(paths[0]), len(paths)))
+        if len(paths) > 1:
+            ways = "; or ".join(" and ".join(map(str, path)) for path in paths[:4])
+            raise NoOneWayError(f"The keys leave several ways to join these tables. Choose one: {ways}.")
+        return paths[0]
+
+    def _write(self, order: list[tuple[str, list[Key]]], filters: list[exp.Expr]) -> None:
+        def source(table: str) -> exp.Table:
+            alias = self._aliases[table]
+            named = None if alias.lower() == table.lower() else exp.TableAlias(this=_name(alias))
+            return exp.Table(this=_name(table), alias=named)
+
+        def column(place: Place) -> exp.Column:
+            return exp.Column(this=_name(place.column), table=_name(self._aliases[place.table]))
+
+        for node, place in self._placed:
+            if node.table or len(order) > 1:
+                node.set("table", _name(self._aliases[place.table]))
+            if not node.is_star:
+                node.set("this", _name(place.column))
+        joins = [
+            exp.Join(
+                this=source(table),
+                on=exp.and_(*(column(left).eq(column(right)) for key in keys for left, right in key.pairs)),
+            )
+            for table, keys in order[1:]
+        ]
+        self.select.set("from_", exp.From(this=source(order[0][0])))
+        self.select.set("joins", joins)
+        self.select.set("where", exp.Where(this=exp.and_(*filters, copy=False)) if filters else None)

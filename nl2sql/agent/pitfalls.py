@@ -1,0 +1,222 @@
+"""Queries that run and mislead. Each check asks the data, so that it warns only where the fault bites."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from sqlglot import exp
+
+from nl2sql.databases.base import Result
+from nl2sql.databases.holdings import Holdings
+from nl2sql.databases.reading import Place, Reading, sources, within
+from nl2sql.sqltext import quote_name, quote_string
+from nl2sql.words import counted
+
+MANY_MISSING = 0.2
+_MAX_TIED = 100
+_CLEAN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
+_DRESSED_NUMBER = re.compile(r"\s*[-+(]?[$€£¥]?\s?-?\d[\d,. ]*(%|[kmb]n?|[€£¥+)])?\s*", re.IGNORECASE)
+_ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Round)
+_ORDERINGS = (exp.Ordered, exp.Min, exp.Max, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+
+
+def pitfalls(reading: Reading, result: Result, holdings: Holdings) -> list[str]:
+    found = [
+        *_numbers_as_text(reading, holdings),
+        *_integer_division(reading, result, holdings),
+        *_other_spellings(reading, holdings),
+        *_lost_last_day(reading, holdings),
+        *_aggregates(reading, holdings),
+        *_tie(reading, holdings),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _numbers_as_text(reading: Reading, holdings: Holdings) -> Iterator[str]:
+    for column in reading.tree.find_all(exp.Column):
+        place = reading.place(column)
+        uses = _uses(column)
+        is_calculated = any(isinstance(use, _ARITHMETIC) or _is_numeric_cast(use) for use in uses)
+        if not place or not (is_calculated or any(isinstance(use, _ORDERINGS) for use in uses)):
+            continue
+        texts = holdings.texts(place)
+        numeric = [text for text in texts if _DRESSED_NUMBER.fullmatch(text) or _CLEAN_NUMBER.fullmatch(text)]
+        dressed = [text for text in numeric if not _CLEAN_NUMBER.fullmatch(text)]
+        if not numeric or 2 * len(numeric) < len(texts):
+            continue
+        if dressed:
+            effect = "misreads as numbers" if is_calculated else "compares letter by letter"
+            yield f"{place} holds text such as {quote_string(dressed[0])}, which the database {effect}."
+        elif not is_calculated and (
+            pair := next((p for p in pairwise(sorted(numeric)) if _is_reversed(*p)), None)
+        ):
+            yield (
+                f"{place} holds numbers as text, which the database compares letter by letter: "
+                f"{quote_string(pair[0])} comes before {quote_string(pair[1])}."
+            )
+    yield from _half_cleaned(reading, holdings)
+
+
+def _uses(column: exp.Expr) -> list[exp.Expr]:
+    """What takes the column's value as it stands. `ORDER BY` may do so through an alias or a position."""
+    node = column
+    while isinstance(node.parent, exp.Paren | exp.Distinct | exp.Alias | exp.Coalesce | exp.Trim):
+        node = node.parent
+    select = node.parent
+    if not isinstance(select, exp.Select):
+        return [select] if select else []
+    names = {node.alias.lower(), str((node.index or 0) + 1)} - {""}
+    return [key for key in within(select, exp.Ordered) if key.this.name.lower() in names]
+
+
+def _is_numeric_cast(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Cast) and node.to.this in exp.DataType.NUMERIC_TYPES
+
+
+def _is_reversed(first: str, second: str) -> bool:
+    return float(first) > float(second)
+
+
+def _half_cleaned(reading: Reading, holdings: Holdings) -> Iterator[str]:
+    """Removing the `$` from '$56.7M' still leaves a scale that is lost."""
+    for cast in filter(_is_numeric_cast, reading.tree.find_all(exp.Cast)):
+        inner, removed = cast.this, list[str]()
+        while isinstance(inner, exp.Replace):
+            inner, removed = inner.this, [*removed, inner.expression.name]
+        place = reading.place(inner) if removed and not cast.find_ancestor(exp.Case, exp.Mul) else None
+        for text in holdings.texts(place) if place else []:
+            left = re.sub("|".join(map(re.escape, removed)), "", text).strip("%+ ")
+            if _DRESSED_NUMBER.fullmatch(text) and not _CLEAN_NUMBER.fullmatch(left):
+                yield f"{place} holds text such as {quote_string(text)}, which the query only partly cleans."
+                break
+
+
+def _integer_division(reading: Reading, result: Result, holdings: Holdings) -> Iterator[str]:
+    tree = reading.tree.copy()
+    # `year / 10 * 10` drops the remainder on purpose.
+    divisions = [
+        division
+        for division in tree.find_all(exp.Div)
+        if not ((product := division.find_ancestor(exp.Mul)) and product.expression == division.expression)
+    ]
+    for division in divisions:
+        division.set(
+            "this", exp.Mul(this=exp.paren(division.this, copy=False), expression=exp.Literal.number("1.0"))
+        )
+    exact = (
+        holdings.probe(tree.sql("sqlite"), len(result.rows) + (not result.truncated)) if divisions else None
+    )
+    if exact is not None and exact != result.rows:
+        yield "The query divides whole numbers, which drops the fraction: 7 / 2 gives 3, not 3.5."
+
+
+def _other_spellings(reading: Reading, holdings: Holdings) -> Iterator[str]:
+    conditions = [c for c in reading.conditions() if c.literal.is_string and c.is_direct]
+    for condition in conditions:
+        place, text = condition.place, condition.text
+        if not place or condition.operator not in ("eq", "neq") or holdings.lacks(place, text):
+            continue
+        named = {other.text for other in conditions if other.place == place}
+        others = [
+            v for v in holdings.spellings(place, text) + holdings.listings(place, text) if v not in named
+        ]
+        if others:
+            listed = ", ".join(map(quote_string, others[:5]))
+            yield f"{place} also holds {listed}, which the query does not count as {quote_string(text)}."
+
+
+def _lost_last_day(reading: Reading, holdings: Holdings) -> Iterator[str]:
+    for condition in reading.conditions():
+        place, day = condition.place, condition.text
+        is_bound = condition.is_direct and condition.operator in ("lte", "eq")
+        if place and is_bound and re.fullmatch(r"\d{4}-\d\d-\d\d", day):
+            table, column = quote_name(place.table), quote_name(place.column)
+            if holdings.probe(f"SELECT 1 FROM {table} WHERE {column} LIKE '{day}_%' LIMIT 1"):
+                yield (
+                    f"{place} holds times of day, so the rows on {day} itself are left out. "
+                    f"Compare date({place}) instead."
+                )
+
+
+def _over_same_rows(reading: Reading, select: exp.Select, figures: str, *, grouped: bool = False) -> str:
+    """A query for other figures over the rows that `select` reads."""
+    clauses = [reading.tree.args.get("with_"), f"SELECT {figures}", select.args.get("from_")]
+    clauses += [*select.args.get("joins", []), select.args.get("where")]
+    text = " ".join(c if isinstance(c, str) else c.sql("sqlite") for c in clauses if c)
+    if grouped and (group := select.args.get("group")):
+        text += f" GROUP BY {', '.join(_spelt_out(key, select).sql('sqlite') for key in group.expressions)}"
+    return text
+
+
+def _spelt_out(key: exp.Expr, select: exp.Select) -> exp.Expr:
+    """What a position or an alias in GROUP BY or ORDER BY stands for."""
+    for position, item in enumerate(select.expressions, 1):
+        is_alias = isinstance(key, exp.Column) and not key.table and key.name.lower() == item.alias.lower()
+        if is_alias or (key.is_int and key.name == str(position)):
+            return item.unalias()  # type: ignore[no-any-return]
+    return key
+
+
+def _aggregates(reading: Reading, holdings: Holdings) -> Iterator[str]:
+    for total in reading.tree.find_all(exp.Sum, exp.Avg):
+        select, columns = total.parent_select, list(total.find_all(exp.Column))
+        places = {reading.place(column) for column in columns}
+        place = places.pop() if len(places) == 1 else None
+        if select and place and not total.find(exp.Case, exp.If, exp.Predicate, exp.Distinct):
+            word = "sum" if isinstance(total, exp.Sum) else "average"
+            yield from _repeated_rows(reading, select, columns[0], word, holdings)
+            if not total.find(exp.Coalesce):
+                yield from _missing_values(reading, select, columns[0], place, word, holdings)
+
+
+def _repeated_rows(
+    reading: Reading, select: exp.Select, column: exp.Column, word: str, holdings: Holdings
+) -> Iterator[str]:
+    source = reading.source_of(column)
+    if source is None or len(sources(select)) < 2:
+        return
+    figures = f"COUNT({quote_name(source.alias_or_name)}.rowid) AS n, "
+    figures += f"COUNT(DISTINCT {quote_name(source.alias_or_name)}.rowid) AS own"
+    groups = _over_same_rows(reading, select, figures, grouped=True)
+    for counted_rows, own_rows in holdings.probe(f"SELECT SUM(n), SUM(own) FROM ({groups})") or []:
+        if counted_rows != own_rows:
+            yield (
+                f"A join repeats rows of {source.name}, so the {word} of {column.name} "
+                f"counts {own_rows:,} rows as {counted_rows:,}."
+            )
+
+
+def _missing_values(
+    reading: Reading, select: exp.Select, column: exp.Column, place: Place, word: str, holdings: Holdings
+) -> Iterator[str]:
+    name = column.sql("sqlite")
+    figures = f"COUNT(*), COUNT({name}), COUNT(CASE WHEN {name} NOT GLOB '*[0-9]*' THEN 1 END)"
+    for row in holdings.probe(_over_same_rows(reading, select, figures)) or []:
+        rows, filled, wordy = (int(figure or 0) for figure in row)
+        known = filled - wordy
+        if wordy and (word == "average" or not known):
+            yield (
+                f"{place} holds no number in {wordy:,} of {counted(rows, 'row')}, "
+                f"and the {word} takes that text for 0."
+            )
+        elif known and rows - known >= MANY_MISSING * rows:
+            yield f"{place} is missing in {rows - known:,} of {rows:,} rows. The {word} covers {known:,}."
+
+
+def _tie(reading: Reading, holdings: Holdings) -> Iterator[str]:
+    select = reading.tree
+    limit, order = select.args.get("limit"), select.args.get("order")
+    if not (isinstance(select, exp.Select) and order and limit and limit.expression.is_int):
+        return
+    offset = select.args.get("offset")
+    last = int(limit.expression.name) + (
+        int(offset.expression.name) if offset and offset.expression.is_int else 0
+    )
+    keys = [_spelt_out(key.this, select).copy() for key in order.expressions]
+    wider = select.select(*keys).limit(_MAX_TIED + 1).offset(max(last - 1, 0))
+    rows = holdings.probe(wider.sql("sqlite"), _MAX_TIED + 1) or []
+    # A tie among rows that read the same hides nothing.
+    tied = [row for row in rows[1:] if row[-len(keys) :] == rows[0][-len(keys) :] and row != rows[0]]
+    if tied and last:
+        others = "at least " * (len(tied) == _MAX_TIED) + counted(len(tied), "more row")
+        yield f"There is a tie for the last place shown. LIMIT left out {others}."

@@ -1,0 +1,48 @@
+"""The database as the prompt describes it."""
+
+from collections.abc import Sequence
+
+from nl2sql.agent.actions import describe_notes, describe_table
+from nl2sql.databases.base import Table
+from nl2sql.databases.profile import ColumnProfile, Profile
+from nl2sql.help import ColumnHelp, Help
+from nl2sql.sqltext import display_name, quote_string
+from nl2sql.words import one_line
+
+_MAX_LISTED_LENGTH = 60
+
+
+def describe_schemas(tables: Sequence[Table], profile: Profile, notes: Help) -> list[str]:
+    """From the fullest description to the shortest."""
+    names = one_line(", ".join(display_name(table.name) for table in tables))
+    return [
+        "\n".join(_annotated(table, profile.get(table.name, []), notes) for table in tables),
+        "\n".join(_annotated(table, [], notes) for table in tables),
+        "\n".join(map(describe_table, tables)),
+        f"Tables: {names}\nUse the schema action to see a table's columns.",
+        "There are too many tables to list. Use the tables and schema actions.",
+    ]
+
+
+def _annotated(table: Table, profiles: Sequence[ColumnProfile], notes: Help) -> str:
+    about = notes.table(table.name)
+    samples = {profile.name: _sample(profile, about.column(profile.name)) for profile in profiles}
+    described = [describe_table(table) + (about.about and f" -- {one_line(about.about)}")]
+    for column in table.columns:
+        if remark := one_line(f"{describe_notes(about.column(column.name))} {samples.get(column.name, '')}"):
+            described.append(f"  -- {one_line(display_name(column.name))}: {remark}")
+    return "\n".join(described)
+
+
+def _sample(profile: ColumnProfile, notes: ColumnHelp) -> str:
+    """Values that a question would not spell out: codes, and how dates and numbers are written."""
+    texts = [quote_string(value) for value in profile.values if isinstance(value, str)]
+    if notes.values or not texts:
+        return ""
+    if profile.kind in ("date", "number_as_text"):
+        return f"like {max(texts, key=len)}"
+    if profile.kind != "category" and not (profile.kind == "name" and profile.is_complete):
+        return ""
+    if profile.is_complete and len(", ".join(texts)) <= _MAX_LISTED_LENGTH:
+        return ", ".join(texts)
+    return f"like {', '.join(texts[:3])}" if all(len(text) <= 5 for text in texts) else ""

@@ -1,0 +1,111 @@
+"""What the user's own examples vouch for: a query to run without the model, or one that the model wrote."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from nl2sql.agent.doubts import Asked
+from nl2sql.databases.mentions import Mention
+from nl2sql.examples.example import UNREVIEWED, Match
+from nl2sql.examples.reuse import Form, put_values_in
+from nl2sql.sql import canonical
+from nl2sql.words import one_line, singular
+
+# Words that can be left out of a question without changing what it asks.
+_FILLER = frozenset(
+    singular(word)
+    for word in (
+        *(
+            "a",
+            "all",
+            "an",
+            "are",
+            "can",
+            "could",
+            "display",
+            "do",
+            "does",
+            "find",
+            "give",
+            "is",
+            "list",
+            "me",
+        ),
+        *("please", "return", "s", "show", "tell", "that", "there", "what", "whats", "which", "you"),
+    )
+)
+
+
+@dataclass
+class Cover:
+    example: Match
+    sql: str
+    """The example's query, with the question's values."""
+    form: Form
+
+
+def stored_query(same: Sequence[Match], asked: Asked) -> Cover | None:
+    """The query of the examples that ask this very question, if they agree on one."""
+    form = Form(asked.question, [])
+    covers = [
+        Cover(example, asked.read(example.sql or "").sql, form) for example in same if _vouches(example)
+    ]
+    return _agreed(covers)
+
+
+def _vouches(example: Match) -> bool:
+    return bool(example.sql) and example.is_own and UNREVIEWED not in example.tags
+
+
+def _agreed(covers: Sequence[Cover]) -> Cover | None:
+    return covers[0] if len({canonical(cover.sql) for cover in covers}) == 1 else None
+
+
+class Support:
+    """Similarity is not used: "most" and "fewest" are nearly the same to an embedder."""
+
+    def __init__(self, asked: Asked, nearby: Sequence[Match], find: Callable[[str], list[Mention]]) -> None:
+        self._form = Form.of(asked.question, asked.mentions)
+        self._covers = list(self._fitting(asked, nearby, find))
+
+    def _fitting(
+        self, asked: Asked, nearby: Sequence[Match], find: Callable[[str], list[Mention]]
+    ) -> Iterator[Cover]:
+        for example in nearby:
+            if example.sql and _vouches(example):
+                question = one_line(example.question)
+                form = Form.of(question, find(question))
+                if sql := put_values_in(asked.read(example.sql), form, self._form):
+                    yield Cover(example, sql, form)
+
+    def adapted(self) -> Cover | None:
+        """An example that differs from the question only in its values, unless another such disagrees."""
+        return _agreed([cover for cover in self._covers if cover.form.pieces() == self._form.pieces()])
+
+    def behind(self, sql: str) -> Match | None:
+        """An example that runs this query and asks this question, if in other words.
+
+        Other words count as the same only where the user's examples use them for this very query.
+        """
+        wanted = canonical(sql)
+        agreeing = [cover for cover in self._covers if canonical(cover.sql) == wanted]
+        if len(self._form.slots) > 1:
+            # "From A to B" is not "to A from B".
+            agreeing = [cover for cover in agreeing if _leads(cover.form) == _leads(self._form)]
+        if not agreeing:
+            return None
+        asked, wordings = _words(self._form), [_words(cover.form) for cover in agreeing]
+        if not set.intersection(*wordings) <= asked <= set.union(*wordings):
+            return None
+        rivals = [cover for cover in self._covers if canonical(cover.sql) != wanted]
+        closest = min(len(asked ^ wording) for wording in wordings)
+        if any(len(asked ^ _words(cover.form)) <= closest for cover in rivals):
+            return None
+        return min(agreeing, key=lambda cover: len(asked ^ _words(cover.form))).example
+
+
+def _words(form: Form) -> set[str]:
+    return {singular(word) for piece in form.pieces() for word in piece} - _FILLER
+
+
+def _leads(form: Form) -> list[list[str]]:
+    return [piece[-1:] for piece in form.pieces()[:-1]]

@@ -1,0 +1,70 @@
+"""What a column really holds, looked up when a query is in doubt."""
+
+import re
+from contextlib import suppress
+
+from rapidfuzz import fuzz, process, utils
+
+from nl2sql.databases.base import Database, Row, query
+from nl2sql.databases.reading import Place
+from nl2sql.databases.values import MAX_VALUE_LENGTH, MAX_VALUES_PER_COLUMN
+from nl2sql.errors import QueryError
+from nl2sql.sqltext import quote_name, quote_string
+from nl2sql.words import bare
+
+_LIST_MARK = re.compile(r"\s*[/,;|]\s*")
+
+
+class Holdings:
+    """Made afresh for each question, as it remembers what it has read."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._texts: dict[Place, list[str]] = {}
+        self._probed: dict[str, list[Row] | None] = {}
+
+    def probe(self, sql: str, max_rows: int = 100) -> list[Row] | None:
+        """The rows of a query that only serves a check, or `None` if it cannot be run."""
+        if sql not in self._probed:
+            self._probed[sql] = None
+            with suppress(QueryError):
+                self._probed[sql] = query(self.database, sql, max_rows).rows
+        return self._probed[sql]
+
+    def texts(self, place: Place) -> list[str]:
+        """Its distinct short texts. A long table is only sampled."""
+        if place not in self._texts:
+            self._texts[place] = []
+            with suppress(QueryError):
+                self._texts[place] = list(
+                    self.database.short_texts(
+                        place.table, place.column, MAX_VALUE_LENGTH, MAX_VALUES_PER_COLUMN
+                    )
+                )
+        return self._texts[place]
+
+    def lacks(self, place: Place, text: str) -> bool:
+        table, column = quote_name(place.table), quote_name(place.column)
+        return self.probe(f"SELECT 1 FROM {table} WHERE {column} = {quote_string(text)} LIMIT 1") == []
+
+    def spellings(self, place: Place, text: str) -> list[str]:
+        """Its other values that differ from `text` only in case, accents, spaces and punctuation."""
+        wanted = bare(text)
+        return [held for held in self.texts(place) if held != text and bare(held) == wanted]
+
+    def listings(self, place: Place, text: str) -> list[str]:
+        """Its values that list `text` among others, as `US/UK` does `UK`."""
+        wanted = bare(text)
+        lists = ((held, _LIST_MARK.split(held)) for held in self.texts(place))
+        return [held for held, items in lists if len(items) > 1 and wanted in map(bare, items)]
+
+    def nearest(self, place: Place, text: str, count: int = 3, cutoff: int = 0) -> list[str]:
+        found = process.extract(
+            text,
+            self.texts(place),
+            scorer=fuzz.WRatio,
+            processor=utils.default_process,
+            limit=count,
+            score_cutoff=cutoff,
+        )
+        return [match[0] for match in found]

@@ -1,0 +1,118 @@
+"""A query read against the schema: which column each name means, and what the columns are compared with."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from sqlglot import exp
+
+from nl2sql.databases.base import Column, Table
+from nl2sql.sql import parse
+from nl2sql.sqltext import display_name
+
+_MIRRORED = {"gt": "lt", "gte": "lte", "lt": "gt", "lte": "gte"}
+_OPERATORS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp.Glob)
+Node = TypeVar("Node", bound=exp.Expr)
+
+
+@dataclass(frozen=True)
+class Place:
+    """A column, by its real names."""
+
+    table: str
+    column: str
+
+    def __str__(self) -> str:
+        return f"{display_name(self.table)}.{display_name(self.column)}"
+
+
+@dataclass
+class Condition:
+    """One comparison with a constant. `IN` gives an `eq` for each item; `BETWEEN`, `gte` and `lte`."""
+
+    subject: exp.Expr
+    operator: str
+    literal: exp.Literal
+    place: Place | None
+    """The one column that `subject` reads."""
+
+    @property
+    def text(self) -> str:
+        return self.literal.name
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether the column is compared as it stands, with no function around it."""
+        return self.place is not None and isinstance(self.subject, exp.Column)
+
+
+def sources(select: exp.Select) -> list[exp.Expr]:
+    """What a SELECT's own FROM and JOINs name."""
+    clauses = [select.args.get("from_"), *select.args.get("joins", [])]
+    return [clause.this for clause in clauses if clause]
+
+
+def within(select: exp.Select, kind: type[Node]) -> list[Node]:
+    """The nodes of this kind that belong to this SELECT, not to one inside it."""
+    return [node for node in select.find_all(kind, bfs=False) if node.parent_select is select]
+
+
+class Reading:
+    """SQL that cannot be parsed reads as an empty query."""
+
+    def __init__(self, sql: str, tables: Sequence[Table]) -> None:
+        self.sql = sql
+        self.tree = parse(sql) or exp.Select()
+        own_names = {cte.alias.lower() for cte in self.tree.find_all(exp.CTE)}
+        self.tables = {table.name.lower(): table for table in tables if table.name.lower() not in own_names}
+
+    def table(self, source: exp.Expr) -> Table | None:
+        return self.tables.get(source.name.lower()) if isinstance(source, exp.Table) else None
+
+    def source_of(self, column: exp.Column) -> exp.Expr | None:
+        select = column.parent_select
+        while select:
+            for source in sources(select):
+                table = self.table(source)
+                if column.table:
+                    if source.alias_or_name.lower() == column.table.lower():
+                        return source
+                elif table is None or table.column(column.name):
+                    return source
+            select = select.parent_select
+        return None
+
+    def resolve(self, node: exp.Expr) -> tuple[Table, Column] | None:
+        source = self.source_of(node) if isinstance(node, exp.Column) else None
+        table = self.table(source) if source else None
+        column = table.column(node.name) if table else None
+        return (table, column) if table and column else None
+
+    def place(self, node: exp.Expr) -> Place | None:
+        found = self.resolve(node)
+        return Place(found[0].name, found[1].name) if found else None
+
+    def places(self) -> set[Place]:
+        return {place for node in self.tree.find_all(exp.Column) if (place := self.place(node))}
+
+    def conditions(self) -> list[Condition]:
+        found = []
+        for subject, operator, other in self._comparisons():
+            while isinstance(other, exp.Lower | exp.Upper | exp.Paren):
+                other = other.this
+            if isinstance(other, exp.Literal):
+                places = {self.place(column) for column in subject.find_all(exp.Column)}
+                found.append(Condition(subject, operator, other, places.pop() if len(places) == 1 else None))
+        return found
+
+    def _comparisons(self) -> Iterator[tuple[exp.Expr, str, exp.Expr]]:
+        for node in self.tree.walk(bfs=False):
+            if isinstance(node, exp.In):
+                yield from ((node.this, "eq", item) for item in node.expressions)
+            elif isinstance(node, exp.Between):
+                yield node.this, "gte", node.args["low"]
+                yield node.this, "lte", node.args["high"]
+            elif isinstance(node, _OPERATORS) and isinstance(node.this, exp.Literal):
+                yield node.expression, _MIRRORED.get(node.key, node.key), node.this
+            elif isinstance(node, _OPERATORS):
+                yield node.this, node.key, node.expression

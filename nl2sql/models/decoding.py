@@ -1,0 +1,106 @@
+"""Writing tokens with llama.cpp, several at a time where they can be guessed.
+
+Most of a query is copied from an example or the question. Checking guessed tokens together costs less than
+writing them one by one, and a wrong guess is thrown away, so the model still chooses every token.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import llama_cpp
+import numpy as np
+from numpy.typing import NDArray
+
+_SHORT_DRAFT, _LONG_DRAFT = 3, 7
+_SHORT_MATCH, _LONG_MATCH = 2, 8
+_RUNNERS_UP = 2
+
+
+@dataclass
+class Choice:
+    token: int
+    runners_up: list[tuple[float, int]]
+    """The next likeliest tokens, each with how far its log-probability falls short of the best."""
+
+
+def draft(known: Sequence[int], written: Sequence[int]) -> list[int]:
+    """What followed the latest, longest stretch of `known` that `written` ends with."""
+    best_length, best_end = 0, 0
+    for end in range(len(known) - 1, 0, -1):
+        length, most = 0, min(end, len(written), _LONG_MATCH)
+        while length < most and known[end - 1 - length] == written[-1 - length]:
+            length += 1
+        if length > best_length:
+            best_length, best_end = length, end
+        if length == _LONG_MATCH:
+            return list(known[end : end + _LONG_DRAFT])
+    return list(known[best_end : best_end + _SHORT_DRAFT]) if best_length >= _SHORT_MATCH else []
+
+
+class Decoder:
+    def __init__(self, llama: llama_cpp.Llama) -> None:
+        self._llama = llama
+        self._memory = llama_cpp.llama_get_memory(llama.ctx)
+        self._batch = llama_cpp.llama_batch_init(llama.n_batch, 0, 1)
+        self.held: list[int] = []
+        """The tokens that the model has read."""
+        # A recurrent model cannot take back a token that it has read.
+        self._can_draft = not (
+            llama_cpp.llama_model_is_recurrent(llama.model) or llama_cpp.llama_model_is_hybrid(llama.model)
+        )
+
+    def keep(self, count: int) -> int:
+        """Forget all but the first tokens. Returns how many could be kept."""
+        if not llama_cpp.llama_memory_seq_rm(self._memory, 0, count, -1):
+            llama_cpp.llama_memory_clear(self._memory, False)
+            count = 0
+        del self.held[count:]
+        return count
+
+    def write(self, prompt: list[int], earlier: list[int], temperature: float, seed: int) -> Iterator[Choice]:
+        """Go on from `prompt`, which starts with `held`. `earlier` holds more text to guess from."""
+        for start in range(len(self.held), len(prompt) - 1, self._llama.n_batch):
+            self._read(prompt[start : min(start + self._llama.n_batch, len(prompt) - 1)], with_logits=False)
+        chance, text = np.random.default_rng(seed), list(prompt)
+        while True:
+            room = self._llama.n_ctx() - len(text)
+            guesses = draft([*text, *earlier], text)[:room] if self._can_draft else []
+            self._read([text[-1], *guesses], with_logits=True)
+            for position, guess in enumerate([*guesses, None]):
+                choice = _choose(self._logits(position), temperature, chance)
+                text.append(choice.token)
+                yield choice
+                if choice.token != guess:
+                    break
+            self.keep(len(text) - 1)
+
+    def _read(self, tokens: list[int], *, with_logits: bool) -> None:
+        batch = self._batch
+        batch.n_tokens = len(tokens)
+        for n, token in enumerate(tokens):
+            batch.token[n], batch.pos[n], batch.logits[n] = token, len(self.held) + n, with_logits
+            batch.n_seq_id[n], batch.seq_id[n][0] = 1, 0
+        if code := llama_cpp.llama_decode(self._llama.ctx, batch):
+            raise RuntimeError(f"llama_decode returned {code}")
+        self.held += tokens
+
+    def _logits(self, position: int) -> NDArray[np.float32]:
+        pointer = llama_cpp.llama_get_logits_ith(self._llama.ctx, position)
+        return np.ctypeslib.as_array(pointer, shape=(self._llama.n_vocab(),))
+
+    def close(self) -> None:
+        if self._batch:
+            llama_cpp.llama_batch_free(self._batch)
+        self._batch = None
+
+
+def _choose(logits: NDArray[np.float32], temperature: float, chance: np.random.Generator) -> Choice:
+    likely = np.argpartition(logits, -40)[-40:]
+    likely = likely[np.argsort(-logits[likely], kind="stable")]
+    gaps = logits[likely[0]] - logits[likely]
+    token = likely[0]
+    if temperature:
+        weights = np.exp(-gaps.astype(float) / temperature)
+        token = chance.choice(likely, p=weights / weights.sum())
+    others = [(float(gap), int(other)) for gap, other in zip(gaps, likely, strict=True) if other != token]
+    return Choice(int(token), others[:_RUNNERS_UP])
