@@ -18,7 +18,7 @@ def main(data: Path) -> None:
         with scratch_workspace(next(questions.parent.glob("*.sqlite"))) as workspace:
             vocabulary = Vocabulary(workspace.database.tables(), Help(), [])
             for question in (item["question"] for item in read_jsonl(questions)):
-                links = workspace.store.links(question)
+                links = workspace.store.mentions(question, Help())
                 refusal = vocabulary.missing_table(question) or vocabulary.unknown_subject(question, links)
                 warnings = [] if refusal else vocabulary.count_warnings(question, links)
                 total, refused, warned = total + 1, refused + bool(refusal), warned + bool(warnings)

@@ -33,6 +33,24 @@ INSERT INTO city VALUES ('houston', 2304580, 'texas'), ('austin', 961855, 'texas
     ('columbus', 905748, 'ohio'), ('buffalo', 278349, 'new york');
 INSERT INTO river VALUES ('ohio', 1579, 'cairo'), ('wabash', 810, 'ohio river');
 """
+LEAGUE = """
+CREATE TABLE city (id INTEGER PRIMARY KEY, city_name TEXT, country TEXT);
+CREATE TABLE team (id INTEGER PRIMARY KEY, team_name TEXT, city_id INTEGER REFERENCES city, budget INTEGER);
+CREATE TABLE player (id INTEGER PRIMARY KEY, full_name TEXT, team_id INTEGER REFERENCES team, position TEXT,
+    goals INTEGER, height REAL, followers TEXT, fee TEXT, shirt TEXT, rating TEXT);
+CREATE TABLE game (id INTEGER PRIMARY KEY, home_id INTEGER REFERENCES team, away_id INTEGER REFERENCES team,
+    played TEXT, crowd INTEGER);
+INSERT INTO city VALUES (1, 'Leeds', 'UK'), (2, 'São Paulo', 'Brazil'), (3, 'Atlanta', 'US/UK'),
+    (4, 'Bristol', 'U.K.');
+INSERT INTO team VALUES (1, 'Harbour Owls', 2, 100), (2, 'Red Foxes', 1, 250), (3, 'Comets', 1, 40);
+INSERT INTO player VALUES
+    (1, 'Player One', 2, 'TE', 7, 1.8, '1,204', '$56.7M', '9', '7'),
+    (2, 'Player Two', 2, 'WR', 7, NULL, '980', '$537K', '10', 'n/a'),
+    (3, 'Player Three', 1, 'TE', 2, NULL, '12,000', '$1M', '23', '9'),
+    (4, 'Player Four', 3, 'WR', 1, 1.7, '15', '$2M', '4', '8');
+INSERT INTO game VALUES (1, 1, 2, '2023-03-30 19:00', 500), (2, 2, 3, '2023-03-31 20:00', 900),
+    (3, 2, 1, '2024-01-05 18:00', 700);
+"""
 
 
 def run_sql(path, script):
@@ -131,6 +149,17 @@ def atlas(tmp_path):
 @pytest.fixture
 def workspace(tmp_path, atlas, embedded):
     with nl2sql.init(tmp_path / "workspace", atlas) as made:
+        yield made
+
+
+@pytest.fixture
+def league(tmp_path, embedded):
+    """A workspace whose database has keys, codes and untidy values."""
+    run_sql(tmp_path / "league.sqlite", LEAGUE)
+    with nl2sql.init(tmp_path / "league", tmp_path / "league.sqlite") as made:
+        (made.root / "help.yaml").write_text(
+            "tables: {player: {columns: {position: {values: {TE: tight end}}}}}"
+        )
         yield made
 
 

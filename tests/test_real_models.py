@@ -127,3 +127,17 @@ def test_a_wheel_works_outside_the_checkout(smol, tmp_path):
         run("-m", "nl2sql", "ask", "How many users are there?", "--model", SMOL, "-k1", "--json")
     )
     assert (answer["examples"][0]["id"], answer["rows"]) == ("count-users", [[120]])
+
+
+def test_guessing_tokens_does_not_change_what_the_model_writes(smol, monkeypatch):
+    text = "Repeat this line: SELECT name FROM games WHERE visits > 5 ORDER BY name"
+    guessed = reply(smol, text, opening="SELECT name FROM", max_tokens=10)
+    monkeypatch.setattr("nl2sql.models.decoding.draft", lambda *_: [])
+    assert "games WHERE visits" in guessed.text
+    assert reply(smol, text, opening="SELECT name FROM", max_tokens=10).text == guessed.text
+
+
+def test_variants_differ_and_read_little_again(smol):
+    replies = [reply(smol, "Name a colour.", variant=variant) for variant in range(4)]
+    assert len({one.text for one in replies}) == 4
+    assert all(one.evaluated_tokens <= 12 for one in replies[1:])

@@ -131,12 +131,21 @@ def doubts(sql: str, asked: Asked) -> list[str]:
 
 def lost_conditions(before: str, after: str, asked: Asked) -> list[Condition]:
     """The conditions of a query with no rows that a later one has given up, rather than put right."""
-    later = asked.read(after).conditions()
+    earlier, reading = asked.read(before), asked.read(after)
+    later = reading.conditions()
+    if not earlier.tree.find(exp.Or):
+        later = [new for new in later if not _is_optional(new)]
     return [
         old
-        for old in asked.read(before).conditions()
+        for old in earlier.conditions()
         if _is_asked_for(old, asked) and not any(_stands_for(new, old, asked) for new in later)
     ]
+
+
+def _is_optional(condition: Condition) -> bool:
+    """Whether an OR lets a condition on another column stand in for it."""
+    either = condition.literal.find_ancestor(exp.Or)
+    return either is not None and len({column.name.lower() for column in either.find_all(exp.Column)}) > 1
 
 
 def _is_asked_for(condition: Condition, asked: Asked) -> bool:

@@ -142,13 +142,13 @@ def _counts_repeats(question: str, reading: Reading, select: exp.Select, asked: 
 
 def _unasked_parts(question: str, reading: Reading, select: exp.Select, asked: Asked) -> Iterator[str]:
     for condition in reading.conditions():
-        is_small = len(condition.text) <= 1
+        is_code = len(condition.text) <= (2 if condition.text.isalpha() else 1)
         in_examples = any(
             condition.text in (example.sql or "") for example in asked.examples if example.is_own
         )
         is_name = condition.place and condition.text.lower() in condition.place.table.lower()
         if not (
-            is_small
+            is_code
             or is_name
             or asked.says(condition.text)
             or (in_examples and not condition.literal.is_string)

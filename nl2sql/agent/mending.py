@@ -8,7 +8,7 @@ from nl2sql.agent.doubts import Asked
 from nl2sql.agent.joins import NoOneWayError, rebuild_joins
 from nl2sql.agent.spelling import respell
 from nl2sql.sql import parse
-from nl2sql.sqltext import split_first_statement
+from nl2sql.sqltext import split_first_statement, strings
 
 
 @dataclass
@@ -22,9 +22,10 @@ class Mended:
 def mend(sql: str, asked: Asked) -> Mended:
     if not isinstance(parse(sql), exp.Query) or split_first_statement(sql)[1]:
         return Mended(sql, [])
-    mended = Mended(asked.read(sql).sql, [])
-    if mended.sql != sql:
-        mended.changes.append("Text was put in single quotes.")
+    mended, quoted = Mended(sql, []), asked.read(sql).sql
+    # A double-quoted word that the question does not hold is more likely a misspelt name, and stays an error.
+    if quoted != sql and all(map(asked.says, set(strings(quoted)) - set(strings(sql)))):
+        mended = Mended(quoted, ["Text was put in single quotes."])
     _join(mended, asked)
     if respelt := respell(mended.sql, asked.mentions, asked.holdings):
         mended.sql = respelt

@@ -1,36 +1,24 @@
 """What the user's own examples vouch for: a query to run without the model, or one that the model wrote."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_, or_
 
 from nl2sql.agent.doubts import Asked
 from nl2sql.databases.mentions import Mention
 from nl2sql.examples.example import UNREVIEWED, Match
 from nl2sql.examples.reuse import Form, put_values_in
 from nl2sql.sql import canonical
-from nl2sql.words import one_line, singular
+from nl2sql.words import one_line, singular, words
 
 # Words that can be left out of a question without changing what it asks.
 _FILLER = frozenset(
     singular(word)
-    for word in (
-        *(
-            "a",
-            "all",
-            "an",
-            "are",
-            "can",
-            "could",
-            "display",
-            "do",
-            "does",
-            "find",
-            "give",
-            "is",
-            "list",
-            "me",
-        ),
-        *("please", "return", "s", "show", "tell", "that", "there", "what", "whats", "which", "you"),
+    for word in words(
+        "a all an are can could display do does find give is list me please return s show tell that there "
+        "what whats which you"
     )
 )
 
@@ -94,17 +82,20 @@ class Support:
         if not agreeing:
             return None
         asked, wordings = _words(self._form), [_words(cover.form) for cover in agreeing]
-        if not set.intersection(*wordings) <= asked <= set.union(*wordings):
+        if not reduce(and_, wordings) <= asked <= reduce(or_, wordings):
             return None
+
+        def distance(cover: Cover) -> int:
+            return ((asked | _words(cover.form)) - (asked & _words(cover.form))).total()
+
+        closest = min(agreeing, key=distance)
         rivals = [cover for cover in self._covers if canonical(cover.sql) != wanted]
-        closest = min(len(asked ^ wording) for wording in wordings)
-        if any(len(asked ^ _words(cover.form)) <= closest for cover in rivals):
-            return None
-        return min(agreeing, key=lambda cover: len(asked ^ _words(cover.form))).example
+        return None if any(distance(rival) <= distance(closest) for rival in rivals) else closest.example
 
 
-def _words(form: Form) -> set[str]:
-    return {singular(word) for piece in form.pieces() for word in piece} - _FILLER
+def _words(form: Form) -> Counter[str]:
+    found = (singular(word) for piece in form.pieces() for word in piece)
+    return Counter(word for word in found if word not in _FILLER)
 
 
 def _leads(form: Form) -> list[list[str]]:

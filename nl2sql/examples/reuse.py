@@ -14,7 +14,7 @@ from nl2sql.sqltext import quote_string
 from nl2sql.words import fold
 
 _NUMBER = re.compile(r"(?<![\w.,/-])(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?![\w/-]|[.,]\d)")
-_UNHEARD = {"the", ",", '"', "'", "“", "”", "?", ".", "!"}
+_MARKS = {",", '"', "'", "“", "”", "?", ".", "!"}
 
 
 @dataclass
@@ -50,7 +50,9 @@ class Form:
         """The words before, between and after the slots."""
         edges = [0, *(edge for slot in self.slots for edge in (slot.start, slot.end)), len(self.question)]
         texts = (fold(self.question[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True))
-        return [[word for word in re.findall(r"\w+|\S", text) if word not in _UNHEARD] for text in texts]
+        pieces = [[word for word in re.findall(r"\w+|\S", text) if word not in _MARKS] for text in texts]
+        # Only before a value does "the" matter: "the Mississippi" is not Mississippi.
+        return [[word for word in piece[:-1] if word != "the"] + piece[-1:] for piece in pieces]
 
 
 def put_values_in(reading: Reading, example: Form, asked: Form) -> str | None:
