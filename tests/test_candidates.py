@@ -1,5 +1,7 @@
 """Repair, and the choice among a question's queries."""
 
+import random
+
 import pytest
 
 from conftest import query
@@ -128,3 +130,16 @@ def test_tokens_are_guessed_from_the_latest_longest_match():
     assert draft(known, [0, 1, 2, 3]) == [4, 5, 6]
     assert draft(known, [0, 2, 3]) == [7, 8, 9]
     assert draft(known, [0, 3]) == []
+
+
+def test_no_garbled_query_upsets_the_checks(league, model):
+    sound = [starter.sql for starter in league.store.starters()]
+    odd = "* . , ( ) 1 .5 -1 NULL '' t.* AS x UNION SELECT OVER() DISTINCT / LIMIT OFFSET rowid VALUES IN NOT"
+    chance = random.Random(0)
+    for _ in range(150):
+        words = chance.choice(sound).split()
+        others = odd.split() + chance.choice(sound).split()
+        at = chance.randrange(1, len(words) + 1)
+        words[at : at + chance.randrange(3)] = chance.sample(others, chance.randrange(3))
+        model.replies = [" ".join(words)] * 7
+        assert league.ask("How many of the top 3 players are in Leeds?").status in ("answered", "no_answer")

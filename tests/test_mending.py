@@ -28,6 +28,7 @@ def mended(workspace, sql, question="Who?"):
         "SELECT full_name FROM player JOIN homes ON homes.id = player.id WHERE city_name = 'Leeds'",
         "SELECT full_name FROM player WHERE team_id IN (SELECT team.id FROM team WHERE city_name = 'Leeds')",
         "SELECT full_name FROM player WHERE city_name = 'leeds'",
+        "SELECT full_name FROM player WHERE player.town = city.id AND city.city_name = 'Leeds'",
         "SELECT full_name FROM player WHERE city.city_name = 'Leeds' OR team.budget > 900",
         'SELECT full_name FROM player JOIN city ON player.id = city.id WHERE city_name = "Leeds"',
         "SELECT full_name FROM player JOIN team ON team_id = team.id WHERE city_id = 'Leeds'",
@@ -98,6 +99,15 @@ def test_a_key_of_two_columns_is_joined_on_both(tmp_path, embedded):
 )
 def test_a_value_is_respelt_only_where_there_is_one_way(league, question, written, held):
     assert mended(league, f"SELECT id FROM city WHERE {written}", question).sql.endswith(held)
+
+
+@pytest.mark.parametrize(
+    ("question", "column"),
+    [("Which is in the country Brazil?", "city.country"), ("Which is Brazil?", "city_name")],
+)
+def test_a_value_moves_to_another_column_only_if_the_question_names_it(league, question, column):
+    sql = mended(league, "SELECT id FROM city WHERE city_name = 'Brazil'", question).sql
+    assert sql == f"SELECT id FROM city WHERE {column} = 'Brazil'"
 
 
 def test_a_mended_query_is_a_step_of_its_own(league, model):

@@ -182,6 +182,12 @@ def _unasked_parts(question: str, reading: Reading, select: exp.Select, asked: A
     ):
         yield "unasked limit"
     if (
+        select.args.get("limit")
+        and not select.args.get("order")
+        and re.search(rf"\b({_EXTREME})\b", question)
+    ):
+        yield "unsorted limit"
+    if (
         select.args.get("order")
         and not select.args.get("group")
         and any(isinstance(item.unalias(), exp.AggFunc) for item in select.expressions)

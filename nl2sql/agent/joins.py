@@ -80,13 +80,13 @@ class _Schema:
             return True
         if not shortest_paths(self.keys, [left.table], [right.table]):
             return True  # The keys have no better way to offer.
-        if self._is_key(left) and self._is_key(right):
+        if self.is_key(left) and self.is_key(right):
             return False
         first, second = (f"{quote_name(p.column)} FROM {quote_name(p.table)}" for p in (left, right))
         shared = f"SELECT {first} WHERE {quote_name(left.column)} IN (SELECT {second}) LIMIT 1"
         return self.holdings.probe(shared) != []
 
-    def _is_key(self, place: Place) -> bool:
+    def is_key(self, place: Place) -> bool:
         column = self.reading.tables[place.table.lower()].column(place.column)
         in_keys = any(place in pair for key in self.keys for pair in key.pairs)
         return in_keys or bool(column and column.primary_key)
@@ -153,7 +153,7 @@ class _Select:
                 links.append(Key(((left, right),)))
                 for place in (left, right):
                     self._add(place.table)
-            elif is_on or (left and right and left.table != right.table and self._only_link(left, right, on)):
+            elif is_on or (not on and self._stands_for_join(left, right)):
                 self._changed = True
             else:
                 filters.append(part)
@@ -163,9 +163,12 @@ class _Select:
             raise NoOneWayError
         return list(dict.fromkeys(links)), filters
 
-    def _only_link(self, left: Place, right: Place, on: list[exp.Expr]) -> bool:
-        """Whether a comparison in WHERE stands in for a join, as it does after a comma."""
-        return not on and self.schema.root(left) != self.schema.root(right) and len(self._aliases) == 2
+    def _stands_for_join(self, left: Place | None, right: Place | None) -> bool:
+        """Whether an equality in WHERE was meant as a join, as it is after a comma."""
+        if left and right:
+            return left.table != right.table and len(self._aliases) <= 2
+        known = left or right
+        return known is not None and self.schema.is_key(known)
 
     def _is_related_otherwise(self, filters: list[exp.Expr]) -> bool:
         """Whether a condition that is no plain equality ties two tables together."""

@@ -27,7 +27,7 @@ def mend(sql: str, asked: Asked) -> Mended:
     if quoted != sql and all(map(asked.says, set(strings(quoted)) - set(strings(sql)))):
         mended = Mended(quoted, ["Text was put in single quotes."])
     _join(mended, asked)
-    if respelt := respell(mended.sql, asked.mentions, asked.holdings):
+    if respelt := respell(mended.sql, asked):
         mended.sql = respelt
         mended.changes.append("Values were spelt as the database spells them.")
         _join(mended, asked)

@@ -13,6 +13,7 @@ from nl2sql.examples.reuse import Form, put_values_in
 from nl2sql.sql import canonical
 from nl2sql.words import one_line, singular, words
 
+_WORTH_COMPARING = 0.5
 # Words that can be left out of a question without changing what it asks.
 _FILLER = frozenset(
     singular(word)
@@ -49,7 +50,7 @@ def _agreed(covers: Sequence[Cover]) -> Cover | None:
 
 
 class Support:
-    """Similarity is not used: "most" and "fewest" are nearly the same to an embedder."""
+    """Similarity earns nothing: "most" and "fewest" are nearly the same to an embedder."""
 
     def __init__(self, asked: Asked, nearby: Sequence[Match], find: Callable[[str], list[Mention]]) -> None:
         self._form = Form.of(asked.question, asked.mentions)
@@ -59,7 +60,7 @@ class Support:
         self, asked: Asked, nearby: Sequence[Match], find: Callable[[str], list[Mention]]
     ) -> Iterator[Cover]:
         for example in nearby:
-            if example.sql and _vouches(example):
+            if example.sql and _vouches(example) and (example.similarity or 0) >= _WORTH_COMPARING:
                 question = one_line(example.question)
                 form = Form.of(question, find(question))
                 if sql := put_values_in(asked.read(example.sql), form, self._form):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from itertools import pairwise
 
+from nl2sql.agent.replies import is_bare_query
 from nl2sql.curation.intake import Batch, Candidate
 from nl2sql.documents import validate
 from nl2sql.errors import InputError
@@ -47,11 +48,10 @@ def from_run(run: Run, question: str | None, sql: str | None, *, keep_rows: bool
     if run.status != "answered":
         raise InputError(f"Run {run.run_id} has no answer to approve. Give the right query with --sql.")
 
-    last = next(number for number, step in enumerate(run.steps) if step.input == run.sql and not step.failed)
+    ran = [number for number, step in enumerate(run.steps) if step.action == QUERY and not step.failed]
+    last = next((number for number in ran if run.steps[number].input == run.sql), ran[-1])
     # A query that was mended, or that a later one replaced, is a detour.
-    is_direct = (
-        not any(reply.text.count("Action") for reply in run.replies) or run.steps[last].source == "variant"
-    )
+    is_direct = run.steps[last].source == "variant" or any(is_bare_query(r.text) for r in run.replies)
     kept = [
         step
         for step, following in pairwise(run.steps[: last + 1])

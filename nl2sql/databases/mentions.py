@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from nl2sql.databases.base import Table
@@ -137,7 +138,8 @@ class _Finder:
                 yield from self._mention(start, end, self._look_up(longer), "part")
             if len(key) >= 5 and not any(character.isdigit() for character in key):
                 slips = 1 if len(key) < 10 else 2
-                close = [held for held in near if OSA.distance(key, held, score_cutoff=slips) <= slips]
+                found = process.extract(key, near, scorer=OSA.distance, score_cutoff=slips, limit=2)
+                close = [match[0] for match in found]
                 if len(close) == 1 and (is_name or len(key) > 7 or self._question.islower()):
                     yield from self._mention(start, end, self._look_up(close), "typo")
 

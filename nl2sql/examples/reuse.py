@@ -91,9 +91,8 @@ def _literals_of(slot: Slot, reading: Reading, conditions: Sequence[Condition]) 
     literals = [c.literal for c in conditions] + [
         limit.expression for limit in reading.tree.find_all(exp.Limit)
     ]
-    return [
-        literal for literal in literals if isinstance(literal, exp.Literal) and literal.name == slot.number
-    ]
+    # The parser rewrites `.5`, and then no longer knows where it stood.
+    return [one for one in literals if isinstance(one, exp.Literal) and one.name == slot.number and one.meta]
 
 
 def _replacement(old: Slot, new: Slot, places: Sequence[Place], uses: int) -> str | None:
