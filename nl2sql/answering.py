@@ -9,8 +9,9 @@ from typing import Literal
 
 from nl2sql.agent import checks
 from nl2sql.agent.actions import Actions
+from nl2sql.agent.asked import Asked
 from nl2sql.agent.attempts import Attempts
-from nl2sql.agent.doubts import Asked, fixed_dates, missing_values
+from nl2sql.agent.doubts import fixed_dates, missing_values
 from nl2sql.agent.loop import Loop
 from nl2sql.agent.prompt import build_prompt
 from nl2sql.agent.relevance import Vocabulary
@@ -113,12 +114,12 @@ class Answerer:
         same = same_question(store, run.question, tags) if may_reuse else []
         if stored := stored_query(same, asked):
             yield from self._reuse(run, stored, "stored", asked, actions)
-        if run.status == "answered":
+        if run.sql:
             return
         asked.examples = select(store, run.question, settings.retrieval, settings.k, tags)
         nearby = nearest_own(store, run.question, NEARBY, tags, settings.retrieval) if may_reuse else []
         support = Support(asked, nearby, find)
-        if not same and may_reuse and (adapted := support.adapted()):
+        if not same and (adapted := support.adapted()):
             yield from self._reuse(run, adapted, "adapted", asked, actions)
         if run.sql is None:
             yield from self._ask_model(run, asked, actions, support)

@@ -58,6 +58,12 @@ def bare(text: str) -> str:
     return re.sub(r"""[\s_.'",]|(?<=\w)-(?=\w)""", "", parted) or letters
 
 
+def overlap(first: str, second: str) -> bool:
+    """Whether one value is part of the other, as a LIKE pattern is of a name."""
+    shorter, longer = sorted((bare(text.replace("%", "")) for text in (first, second)), key=len)
+    return len(shorter) > 2 and shorter in longer
+
+
 def name_words(name: str) -> list[str]:
     """The words of a name such as `creatorDescription` or `min_age`."""
     return words(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", name))
@@ -82,6 +88,11 @@ def numbers_in(text: str) -> list[float]:
     names = SPELT_NUMBERS | _ROUND_NUMBERS
     spelt = [float(names[word]) for word in words(text) if word in names]
     return [float(number.replace(",", "")) for number in digits] + spelt
+
+
+def leading_number(text: str) -> float | None:
+    """The first number of a text that has no letters, such as `1,204` or `2023-03-31`."""
+    return None if any(character.isalpha() for character in text) else next(iter(numbers_in(text)), None)
 
 
 def as_text(given: str) -> str:

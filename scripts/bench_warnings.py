@@ -8,8 +8,9 @@ import click
 
 from benchmark import read_jsonl, share, stocked_workspace
 from benchmark_notes import help_text
+from nl2sql.agent.asked import Asked
 from nl2sql.agent.checks import result_warnings
-from nl2sql.agent.doubts import Asked, doubts
+from nl2sql.agent.doubts import doubts
 from nl2sql.agent.mending import mend
 from nl2sql.agent.relevance import Vocabulary
 from nl2sql.databases.base import query

@@ -2,7 +2,7 @@ import pytest
 
 import nl2sql
 from conftest import invoke, query, run_sql
-from nl2sql.agent.doubts import Asked
+from nl2sql.agent.asked import Asked
 from nl2sql.agent.mending import mend
 from nl2sql.databases.holdings import Holdings
 

@@ -4,8 +4,9 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
 from nl2sql.agent.actions import Actions, Observation
+from nl2sql.agent.asked import Asked
 from nl2sql.agent.candidates import Candidate, Candidates
-from nl2sql.agent.doubts import Asked, is_empty
+from nl2sql.agent.doubts import is_empty
 from nl2sql.agent.mending import mend
 from nl2sql.errors import QueryError
 from nl2sql.sqltext import normalise

@@ -4,8 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from nl2sql.agent.actions import Observation
-from nl2sql.agent.doubts import Asked, doubts, is_empty, lost_conditions
+from nl2sql.agent.asked import Asked
+from nl2sql.agent.doubts import doubts, is_empty
 from nl2sql.agent.fit import misfits
+from nl2sql.agent.loosening import lost_conditions
 from nl2sql.databases.base import Result
 from nl2sql.sqltext import quote_string
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from nl2sql.agent.doubts import Asked
+from nl2sql.agent.asked import Asked
 from nl2sql.databases.base import Result
 from nl2sql.databases.reading import Reading
 from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, name_words, singular

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import date
 
-from nl2sql.agent.doubts import RELATIVE
+from nl2sql.agent.asked import RELATIVE
 from nl2sql.databases.keys import Key
 from nl2sql.databases.mentions import Mention, find_dates
 from nl2sql.databases.reading import Place

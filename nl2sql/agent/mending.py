@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from nl2sql.agent.doubts import Asked
+from nl2sql.agent.asked import Asked
 from nl2sql.agent.joins import NoOneWayError, rebuild_joins
 from nl2sql.agent.spelling import respell
 from nl2sql.sql import parse

@@ -9,7 +9,7 @@ from typing import Literal
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from nl2sql.agent.doubts import Asked
+from nl2sql.agent.asked import Asked
 from nl2sql.agent.hints import example_hints, question_hints
 from nl2sql.agent.schema import describe_schemas
 from nl2sql.databases.base import column_names

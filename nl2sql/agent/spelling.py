@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from nl2sql.agent.doubts import Asked
+from nl2sql.agent.asked import Asked
 from nl2sql.databases.holdings import Holdings
 from nl2sql.databases.keys import find_keys, shortest_paths
 from nl2sql.databases.mentions import find_dates

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import and_, or_
 
-from nl2sql.agent.doubts import Asked
+from nl2sql.agent.asked import Asked
 from nl2sql.databases.mentions import Mention
 from nl2sql.examples.example import UNREVIEWED, Match
 from nl2sql.examples.reuse import Form, put_values_in
