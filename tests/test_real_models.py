@@ -100,8 +100,8 @@ def test_a_real_run_needs_no_network(smol, tmp_path, monkeypatch, prompt_format)
     with nl2sql.open(
         tmp_path, model=SMOL, prompt_format=prompt_format, k=1, max_steps=2, max_tokens=48
     ) as demo:
-        answer = demo.ask("How many Horror games are there?")
-        assert (answer.examples[0].id, answer.examples[0].similarity) == ("games-in-genre", 1)
+        answer = demo.ask("How many Horror games are there in all?")
+        assert (answer.examples[0].id, answer.sql_source) == ("games-in-genre", "model")
         assert answer.status == "answered"
         assert demo.audit().model.prompt_format == prompt_format
         assert answer.rows == demo.query(answer.sql).rows

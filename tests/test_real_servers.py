@@ -95,7 +95,7 @@ def prefix(request, monkeypatch):
 @pytest.mark.parametrize("prefix", ["llama_server openai", "ollama ollama"], indirect=True)
 def test_a_real_server_answers_and_judges(prefix, cli, workspace):
     capital = "What is the capital of {0}?", "SELECT capital FROM state WHERE state_name = '{0}'"
-    workspace.add(*(text.format("texas") for text in capital))
+    workspace.add(*(text.format("texas") for text in capital), tags=["unreviewed"])  # Or no model is asked.
     question, sql = (text.format("ohio") for text in capital)
     Path("questions.json").write_text(json.dumps([{"question": question, "sql": sql}]))
 

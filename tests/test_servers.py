@@ -234,7 +234,7 @@ def test_each_job_hides_only_its_own_example(cli, server):
     server.otherwise = lambda body: (together.wait(), answer_rightly(body))[1]
     report = cli("eval", "--leave-one-out", "--model", "openai:m", "--jobs", 4, "-k", 9, "--json")
     for outcome in report["contenders"][0]["outcomes"]:
-        shown = {example["id"] for example in outcome["examples"]}
+        shown = {example["id"] for example in outcome["examples"] if ":" not in example["id"]}
         assert len(shown) == 3 and outcome["id"] not in shown and outcome["support"] == "unverified"
 
 
