@@ -116,12 +116,12 @@ class Answerer:
             yield from self._reuse(run, stored, "stored", asked, actions)
         if run.sql:
             return
-        asked.examples = select(store, run.question, settings.retrieval, settings.k, tags)
         nearby = nearest_own(store, run.question, NEARBY, tags, settings.retrieval) if may_reuse else []
         support = Support(asked, nearby, find)
         if not same and (adapted := support.adapted()):
             yield from self._reuse(run, adapted, "adapted", asked, actions)
         if run.sql is None:
+            asked.examples = select(store, run.question, settings.retrieval, settings.k, tags)
             yield from self._ask_model(run, asked, actions, support)
 
     def _reuse(

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from nl2sql.agent.actions import Actions, Observation
 from nl2sql.agent.asked import Asked
 from nl2sql.agent.candidates import Candidate, Candidates
-from nl2sql.agent.doubts import is_empty
 from nl2sql.agent.mending import mend
 from nl2sql.errors import QueryError
 from nl2sql.sqltext import normalise
@@ -69,7 +68,7 @@ class Attempts:
             if found.result and not is_replaced:
                 candidate = attempt.candidate = self.candidates.add(step.input, found)
                 candidate.doubts += [f"The tables may be joined wrongly. {choice}"] * bool(choice)
-                caution = _MAY_BE_TRUE * is_empty(found.result)
+                caution = _MAY_BE_TRUE * found.result.is_empty
                 step.observation = lines(found.text, " ".join([*candidate.doubts, caution]).strip())
         except QueryError as error:
             self.errors.append(error)

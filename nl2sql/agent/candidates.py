@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from nl2sql.agent.actions import Observation
 from nl2sql.agent.asked import Asked
-from nl2sql.agent.doubts import doubts, is_empty
+from nl2sql.agent.doubts import doubts
 from nl2sql.agent.fit import misfits
 from nl2sql.agent.loosening import lost_conditions
 from nl2sql.databases.base import Result
@@ -28,7 +28,7 @@ class Candidate:
 
     @property
     def is_sound(self) -> bool:
-        return not (self.doubts or self.is_looser or is_empty(self.result))
+        return not (self.doubts or self.is_looser or self.result.is_empty)
 
     @property
     def fits(self) -> bool:
@@ -47,7 +47,7 @@ class Candidates:
 
     @property
     def first_empty(self) -> Candidate | None:
-        return next((c for c in self.tried if is_empty(c.result) or c.result.rows == [[0]]), None)
+        return next((c for c in self.tried if c.result.is_empty or c.result.rows == [[0]]), None)
 
     def add(self, sql: str, found: Observation) -> Candidate:
         assert found.result
@@ -62,7 +62,7 @@ class Candidates:
         votes = Counter(candidate.outcome for candidate in among)
         return min(
             among,
-            key=lambda c: (c.is_looser, len(c.doubts), is_empty(c.result), len(c.misfits), -votes[c.outcome]),
+            key=lambda c: (c.is_looser, len(c.doubts), c.result.is_empty, len(c.misfits), -votes[c.outcome]),
         )
 
     def substitutions(self, chosen: Candidate) -> list[str]:

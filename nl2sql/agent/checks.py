@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from nl2sql.agent.doubts import is_empty
 from nl2sql.agent.grounding import unsupported
 from nl2sql.agent.loop import Loop
 from nl2sql.agent.pitfalls import pitfalls
@@ -21,7 +20,7 @@ def result_warnings(sql: str, result: Result, holdings: Holdings, notes: Help) -
     warnings = []
     if not result.rows:
         warnings.append("The query returned no rows. That may be the truth, or a condition may be wrong.")
-    elif is_empty(result):
+    elif result.is_empty:
         warnings.append("The query returned only empty values, so its conditions may match no rows.")
     if result.truncated:
         warnings.append(f"Only the first {len(result.rows):,} rows are shown and recorded. --csv has all.")

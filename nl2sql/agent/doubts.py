@@ -6,17 +6,12 @@ from collections.abc import Iterator, Sequence
 from sqlglot import exp
 
 from nl2sql.agent.asked import RELATIVE, Asked
-from nl2sql.databases.base import Result
 from nl2sql.databases.holdings import Holdings
 from nl2sql.databases.mentions import Mention
 from nl2sql.databases.reading import Reading
 from nl2sql.databases.values import value_key
 from nl2sql.sqltext import quote_string, strings
 from nl2sql.words import numbers_in, overlap, shorten
-
-
-def is_empty(result: Result) -> bool:
-    return all(cell is None for row in result.rows for cell in row)
 
 
 def missing_values(reading: Reading, holdings: Holdings, mentions: Sequence[Mention] = ()) -> Iterator[str]:

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from nl2sql.databases.base import Table
 from nl2sql.databases.holdings import Holdings
-from nl2sql.databases.keys import Key, find_keys, shortest_paths
+from nl2sql.databases.keys import Key, find_keys, noun_of, shortest_paths
 from nl2sql.databases.reading import Place, Reading, sources, within
 from nl2sql.sqltext import display_name, quote_name, tokens
 from nl2sql.words import name_words, singular
@@ -52,7 +52,7 @@ def _own_name(table: Table, name: str) -> str | None:
     """The column that `name` can only mean: `name` in `drugs` is `drug_name`, and the other way round."""
     if column := table.column(name):
         return column.name
-    noun = singular("".join(name_words(table.name)))
+    noun = noun_of(table.name)
 
     def gist(text: str) -> str:
         return "".join(singular(word) for word in name_words(text)).removeprefix(noun)
@@ -107,9 +107,8 @@ class _Select:
         named = sources(select)
         real = [table for source in named if (table := reading.table(source))]
         is_plain = not any(join.side or join.method or join.args.get("using") for join in joins)
-        own_names = {cte.alias.lower() for cte in reading.tree.find_all(exp.CTE)}
         only_tables = all(
-            isinstance(s.this, exp.Identifier) and s.name.lower() not in own_names for s in named
+            isinstance(s.this, exp.Identifier) and s.name.lower() not in reading.cte_names for s in named
         )
         if not (real and only_tables and is_plain):
             return False

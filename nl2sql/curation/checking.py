@@ -57,7 +57,7 @@ def check_trace(located: Located, actions: Actions, columns: Columns) -> Checked
             continue
         checked.observations.append(real.text)
         last_result = real.result or last_result
-        if real.result and all(cell is None for row in real.result.rows for cell in row):
+        if real.result and real.result.is_empty:
             nothing = "only empty values" if real.result.rows else "no rows"
             checked.findings.append(Finding(kind="empty", message=f"{place}: the query returns {nothing}."))
         if step.observation and _contradicts(step, real, trace.question):

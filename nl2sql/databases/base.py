@@ -52,6 +52,11 @@ class Result(BaseModel):
     truncated: bool
     tables: list[str]
 
+    @property
+    def is_empty(self) -> bool:
+        """No rows, or nothing but NULL, as an aggregate over no rows gives."""
+        return all(cell is None for row in self.rows for cell in row)
+
     def sha256(self) -> str:
         return hashlib.sha256(json.dumps([self.columns, self.rows]).encode()).hexdigest()
 

@@ -58,13 +58,13 @@ class Holdings:
         lists = ((held, _LIST_MARK.split(held)) for held in self.texts(place))
         return [held for held, items in lists if len(items) > 1 and wanted in map(bare, items)]
 
-    def nearest(self, place: Place, text: str, count: int = 3, cutoff: int = 0) -> list[str]:
+    def nearest(self, place: Place, text: str, cutoff: int = 0) -> list[str]:
         found = process.extract(
             text,
             self.texts(place),
             scorer=fuzz.WRatio,
             processor=utils.default_process,
-            limit=count,
+            limit=3,
             score_cutoff=cutoff,
         )
         return [match[0] for match in found]

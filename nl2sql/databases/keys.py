@@ -35,7 +35,7 @@ class Key:
 def find_keys(tables: Sequence[Table]) -> list[Key]:
     """The declared keys. In a table that declares none, `game_id` is taken to point to `games.id`."""
     places = {f"{t.name}.{c.name}".lower(): Place(t.name, c.name) for t in tables for c in t.columns}
-    by_noun = {_noun(table.name): table for table in tables if not table.is_view}
+    by_noun = {noun_of(table.name): table for table in tables if not table.is_view}
     keys = []
     for table in tables:
         declared = any(column.references for column in table.columns) or table.is_view
@@ -49,13 +49,13 @@ def find_keys(tables: Sequence[Table]) -> list[Key]:
     return keys
 
 
-def _noun(name: str) -> str:
+def noun_of(name: str) -> str:
     return singular("".join(name_words(name)))
 
 
 def _by_name(table: Table, column: Column, by_noun: dict[str, Table]) -> Place | None:
     words = name_words(column.name)
-    parent = by_noun.get(_noun(" ".join(words[:-1]))) if words[-1:] == ["id"] else None
+    parent = by_noun.get(noun_of(" ".join(words[:-1]))) if words[-1:] == ["id"] else None
     target = parent and (parent.column(column.name) or parent.column("id"))
     return Place(parent.name, target.name) if parent and target and parent is not table else None
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from sqlglot import exp
 
-from nl2sql.databases.base import Column, Table
+from nl2sql.databases.base import Table
 from nl2sql.sql import parse
 from nl2sql.sqltext import display_name
 
@@ -63,8 +63,10 @@ class Reading:
     def __init__(self, sql: str, tables: Sequence[Table]) -> None:
         self.sql = sql
         self.tree = parse(sql) or exp.Select()
-        own_names = {cte.alias.lower() for cte in self.tree.find_all(exp.CTE)}
-        self.tables = {table.name.lower(): table for table in tables if table.name.lower() not in own_names}
+        self.cte_names = {cte.alias.lower() for cte in self.tree.find_all(exp.CTE)}
+        self.tables = {
+            table.name.lower(): table for table in tables if table.name.lower() not in self.cte_names
+        }
 
     def table(self, source: exp.Expr) -> Table | None:
         return self.tables.get(source.name.lower()) if isinstance(source, exp.Table) else None
@@ -82,15 +84,11 @@ class Reading:
             select = select.parent_select
         return None
 
-    def resolve(self, node: exp.Expr) -> tuple[Table, Column] | None:
+    def place(self, node: exp.Expr) -> Place | None:
         source = self.source_of(node) if isinstance(node, exp.Column) else None
         table = self.table(source) if source else None
         column = table.column(node.name) if table else None
-        return (table, column) if table and column else None
-
-    def place(self, node: exp.Expr) -> Place | None:
-        found = self.resolve(node)
-        return Place(found[0].name, found[1].name) if found else None
+        return Place(table.name, column.name) if table and column else None
 
     def places(self) -> set[Place]:
         return {place for node in self.tree.find_all(exp.Column) if (place := self.place(node))}
