@@ -40,7 +40,6 @@ def hub(monkeypatch, tmp_path):
     monkeypatch.setattr(huggingface_hub, "list_repo_files", list_files)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", cached)
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: str(tmp_path))
     monkeypatch.setattr(convert, "write_gguf", lambda folder, target: target.write_text("full"))
     monkeypatch.setattr(convert, "quantise", lambda source, target: target.write_text("whole"))
     monkeypatch.setattr(presets, "suits_a_large_model", lambda: False)

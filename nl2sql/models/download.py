@@ -15,7 +15,7 @@ from nl2sql.models.cache import cache_folder
 
 log = logging.getLogger(__name__)
 
-_SAFETENSORS_FILES = ["config.json", "tokenizer*.json", "chat_template.jinja", "model*.safetensors"]
+_NEEDED_TO_CONVERT = re.compile(r"tokenizer[^/]*\.json|chat_template\.jinja|model[^/]*\.safetensors")
 
 
 class HubRefusedError(ModelError):
@@ -83,15 +83,18 @@ class HubModel:
 
         if "config.json" not in files or not any(re.fullmatch(r"model.*\.safetensors", f) for f in files):
             raise ModelError(f"{self.repository} holds neither a GGUF file nor a safetensors model.")
-        config = json.loads(Path(hub.hf_hub_download(self.repository, "config.json")).read_bytes())
-        convert.family_of(config, self.repository)  # Refuse before gigabytes are fetched.
+        config = Path(hub.hf_hub_download(self.repository, "config.json"))
+        convert.family_of(json.loads(config.read_bytes()), self.repository)  # Before gigabytes are fetched.
 
         self._folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / "lock"):
             if finished_meanwhile := self.on_disk():
                 return finished_meanwhile
             log.info("Downloading %s. This happens once.", self.repository)
-            source = Path(hub.snapshot_download(self.repository, allow_patterns=_SAFETENSORS_FILES))
+            # File by file, as some mirrors of the hub cannot list a snapshot.
+            for file in filter(_NEEDED_TO_CONVERT.fullmatch, files):
+                hub.hf_hub_download(self.repository, file)
+            source = config.parent
             target = self._folder / f"{source.name[:12]}-{convert.QUANTISATION}.gguf"
             # One fixed scratch folder, so that the next try clears what a killed one left.
             scratch = self._folder / "unfinished"
