@@ -21,7 +21,7 @@ from nl2sql.databases.holdings import Holdings
 from nl2sql.databases.reading import Reading
 from nl2sql.errors import InputError, Nl2sqlError, QueryError, StorageError, UnknownTableError
 from nl2sql.examples.example import Match
-from nl2sql.examples.selection import nearest_own, same_question, select
+from nl2sql.examples.selection import nearest_own, same_question, select, worth_showing
 from nl2sql.examples.store import ExampleStore
 from nl2sql.models.base import Model
 from nl2sql.runlog.log import RunLog
@@ -109,7 +109,7 @@ class Answerer:
         run.data_fingerprint, run.embedder = actions.database.fingerprint(), store.embedder.name
         find = partial(store.mentions, notes=actions.notes)
         asked = Asked(run.question, find(run.question), [], Holdings(actions.database))
-        may_reuse = settings.retrieval in ("masked", "plain") and settings.k > 0
+        may_reuse = settings.retrieval in ("masked", "plain") and settings.k != 0
 
         same = same_question(store, run.question, tags) if may_reuse else []
         if stored := stored_query(same, asked):
@@ -121,7 +121,8 @@ class Answerer:
         if not same and (adapted := support.adapted()):
             yield from self._reuse(run, adapted, "adapted", asked, actions)
         if run.sql is None:
-            asked.examples = select(store, run.question, settings.retrieval, settings.k, tags)
+            count = settings.examples_to_retrieve
+            asked.examples = select(store, run.question, settings.retrieval, count, tags)
             yield from self._ask_model(run, asked, actions, support)
 
     def _reuse(
@@ -151,8 +152,11 @@ class Answerer:
         run.model = model.identity
         own_questions = [match.question for match in asked.examples if match.is_own]
         vocabulary = Vocabulary(actions.database.tables(), actions.notes, own_questions)
+        retrieved = asked.examples
+        if self.settings.k is None and self.settings.effort != "high":
+            asked.examples = worth_showing(retrieved)
         run.prompt, run.examples = build_prompt(asked, self.store, actions.notes, model, self.settings)
-        run.dropped_examples = [match.id for match in asked.examples if match not in run.examples]
+        run.dropped_examples = [match.id for match in retrieved if match not in run.examples]
         asked.examples = run.examples
 
         attempts = Attempts(asked, actions)

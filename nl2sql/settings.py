@@ -12,6 +12,8 @@ from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE, read_text, write_atomically
 
 SETTINGS_FILE = "nl2sql.toml"
+DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+_USUAL_K = 3
 
 _any_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Retrieval = Literal["masked", "plain", "static", "none"]
@@ -23,10 +25,10 @@ class Settings(TypedByHand):
     version: int = Field(default=1, ge=1, le=1)
     database: str = ""
     model: str | None = None
-    embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    embedder: str = DEFAULT_EMBEDDER
 
     retrieval: Annotated[Retrieval, _any_case] = "masked"
-    k: int = Field(3, ge=0, le=100)
+    k: int | None = Field(None, ge=0, le=100)
     instructions: str | None = None
     prompt_format: Annotated[Literal["auto", "chat", "completion"], _any_case] = "auto"
 
@@ -42,6 +44,11 @@ class Settings(TypedByHand):
     seed: int = Field(0, ge=0)
     threads: int | None = Field(None, ge=1)
     gpu_layers: int = Field(-1, ge=-1)
+    prompt_cache_mb: int = Field(1000, ge=0)
+
+    @property
+    def examples_to_retrieve(self) -> int:
+        return _USUAL_K if self.k is None else self.k
 
     def changed(self, changes: dict[str, Any], source: str = "Settings") -> "Settings":
         """A copy with some settings replaced. `None` leaves a setting as it is."""

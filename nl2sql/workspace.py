@@ -116,7 +116,8 @@ class Workspace:
         self, question: str, k: int | None = None, *, retrieval: str | None = None, tags: Sequence[str] = ()
     ) -> list[Match]:
         settings = self.settings.changed({"k": k, "retrieval": retrieval})
-        return select(self.store, tidy_question(question), settings.retrieval, settings.k, _listed(tags))
+        count = settings.examples_to_retrieve
+        return select(self.store, tidy_question(question), settings.retrieval, count, _listed(tags))
 
     def query(self, sql: str) -> Answer:
         return self._answerer().query(sql).as_answer()

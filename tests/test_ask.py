@@ -251,6 +251,17 @@ def test_an_example_that_does_not_fit_is_dropped_whole(workspace, model, traces)
     assert all("hmm" not in part.text for part in prompt)
 
 
+def test_pinned_examples_follow_the_instructions_whatever_the_question(workspace, model):
+    workspace.add("How many rivers are there?", "SELECT count(*) FROM river", pinned=True)
+    workspace.add("Which states are there?", "SELECT state_name FROM state", pinned=True)
+    starts = []
+    for question in ("How many rivers are there now?", "Which states are there now?"):
+        _, prompt = first_prompt(workspace, model, question)
+        assert [part.is_fixed for part in prompt] == [True] * 5 + [False] * (len(prompt) - 5)
+        starts.append(prompt[:5])
+    assert starts[0] == starts[1]
+
+
 def test_built_in_examples_are_set_apart_from_the_real_database(workspace, model):
     _, prompt = first_prompt(workspace, model, HOW_MANY, retrieval="static")
     assert prompt[1].text.startswith("A practice database: ")

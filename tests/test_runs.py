@@ -24,7 +24,8 @@ def test_a_run_keeps_what_the_model_saw_after_the_example_is_gone(workspace, mod
     assert (run.examples[0].id, run.examples[0].text) == (added.id, text)
     assert run.prompt == model.prompts[-1]
     assert run.replies[0].text.endswith("Observation: 9")
-    assert (run.model.name, run.embedder, run.settings["k"]) == ("scripted", workspace.settings.embedder, 3)
+    assert (run.model.name, run.embedder) == ("scripted", workspace.settings.embedder)
+    assert run.settings == workspace.settings.model_dump()
     assert run.data_fingerprint == workspace.database.fingerprint()
     assert run.result_sha256 == workspace.audit(workspace.query(COUNT).run_id).result_sha256
     assert run.usage.prompt_tokens == sum(map(model.count_tokens, model.prompts))

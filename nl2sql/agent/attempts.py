@@ -29,23 +29,25 @@ class Attempts:
         self.errors: list[QueryError] = []
         self.candidates = Candidates(asked)
         self._actions = actions
-        self._earlier: dict[tuple[str, str], Attempt] = {}
+        self._earlier: dict[tuple[str, str, bool], Attempt] = {}
 
     def make(self, step: Step) -> Generator[Step, None, Attempt]:
         """Yields the step, and its mended form if there is one. Returns the one that counts."""
-        same = step.action, normalise(step.input)
-        if step.action and not step.failed and (earlier := self._earlier.get(same)):
+        is_cut_off = step.failed
+        same = step.action, normalise(step.input), is_cut_off
+        if step.action and (earlier := self._earlier.get(same)):
             advice = "It failed. Write a different query." if earlier.step.failed else "Use its observation."
-            step.observation = f"You already ran exactly that. {advice}"
+            step.observation = (
+                f"Error: {_CUT_OFF}" if is_cut_off else f"You already ran exactly that. {advice}"
+            )
             step.failed = earlier.step.failed
             self.steps.append(step)
             yield step
             return replace(earlier, step=step, is_repeat=True)
 
-        if step.action != QUERY or step.failed:
-            attempt = self._run(step)
+        if step.action != QUERY or is_cut_off:
+            attempt = self._earlier[same] = self._run(step)
             yield step
-            self._earlier |= {} if step.observation.endswith(_CUT_OFF) else {same: attempt}
             return attempt
         mended = mend(step.input, self.asked)
         attempt = self._run(step, mended.choice, is_replaced=bool(mended.changes))
@@ -56,7 +58,7 @@ class Attempts:
                 Step(thought=thought, action=QUERY, input=mended.sql, source="mended"), mended.choice
             )
             yield attempt.step
-        self._earlier[same] = self._earlier[QUERY, normalise(mended.sql)] = attempt
+        self._earlier[same] = self._earlier[QUERY, normalise(mended.sql), False] = attempt
         return attempt
 
     def _run(self, step: Step, choice: str = "", *, is_replaced: bool = False) -> Attempt:

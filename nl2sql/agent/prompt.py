@@ -51,8 +51,9 @@ def build_prompt(
     hints = question_hints(asked.question, asked.mentions, find_keys(database.tables()), examples_use)
 
     def assemble(instructions: Part, shown: list[Match]) -> list[Part]:
-        # The closest example goes last, next to the question.
-        ordered = [match for match in reversed(matches) if match in shown]
+        # Pinned examples go first, the same for every question. The closest goes last, next to the question.
+        ordered = sorted((match for match in shown if match.pinned), key=lambda match: match.id)
+        ordered += [match for match in reversed(matches) if match in shown and not match.pinned]
         examples = [part for match in ordered for part in rendered[match.id]]
         text = lines(labelled("Question", asked.question), hints)
         if any(match.is_builtin for match in shown):
@@ -62,7 +63,7 @@ def build_prompt(
 
     for schema in describe_schemas(database.tables(), store.profile(), notes):
         text = render_instructions(settings, database.dialect, notes.about, schema)
-        instructions = Part(kind="instructions", role="system", text=text)
+        instructions = Part(kind="instructions", role="system", text=text, is_fixed=True)
         if model.count_tokens(assemble(instructions, [])) <= room:
             break
     else:
@@ -118,7 +119,9 @@ def render_example(match: Match, columns: dict[str, list[str]], values: Sequence
         if parts and parts[-1].role == role:
             parts[-1].text = lines(parts[-1].text, text)
         elif text:
-            parts.append(Part(kind="example", example_id=match.id, role=role, text=text))
+            parts.append(
+                Part(kind="example", example_id=match.id, role=role, text=text, is_fixed=match.pinned)
+            )
     return parts
 
 

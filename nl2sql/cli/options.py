@@ -59,7 +59,7 @@ csv_option = click.option(
     help="Write every row as CSV, to FILE or else to standard output.",
 )
 retrieval_options = _together(
-    click.option("-k", type=click.IntRange(0, 100), help="How many examples to retrieve.  [default: 3]"),
+    click.option("-k", type=click.IntRange(0, 100), help="How many examples to use.  [default: up to 3]"),
     click.option(
         "--retrieval",
         type=RETRIEVAL_MODES,

@@ -52,13 +52,14 @@ def _model_text(model: "ModelIdentity") -> str:
 def _print_record(run: "Run") -> None:
     usage = run.usage
     tokens = f"{usage.evaluated_tokens:,} read, {usage.generated_tokens:,} written"
+    count = "" if run.settings.get("k") is None else f"k = {run.settings['k']}, "
     facts = {
         "Run": f"{run.run_id}, {run.started.astimezone():%Y-%m-%d %H:%M:%S %Z}, {usage.seconds:.1f} s",
         "Status": f"{run.status}, {run.support}" + (f" by {run.supported_by}" if run.supported_by else ""),
         "Marked": run.mark,
         "Model": run.model and _model_text(run.model),
-        "Retrieval": run.embedder and f"{run.settings['retrieval']}, k = {run.settings['k']}, {run.embedder}",
-        "Did not fit": ", ".join(run.dropped_examples),
+        "Retrieval": run.embedder and f"{run.settings['retrieval']}, {count}{run.embedder}",
+        "Not shown": ", ".join(run.dropped_examples),
         "Tokens": run.model and tokens,
         "Database": f"{run.settings['database']}, fingerprint {(run.data_fingerprint or 'unknown')[:16]}",
         "Result": run.result_sha256 and f"SHA-256 {run.result_sha256[:16]}",

@@ -163,7 +163,7 @@ class Evaluation:
 
     def _ask(self, name: str, settings: Settings) -> tuple[Contender, dict[str, Outcome]]:
         questions, plan = self._remaining(), self._plan
-        if settings.retrieval in ("masked", "plain") and settings.k:
+        if settings.retrieval in ("masked", "plain") and settings.k != 0:
             # Otherwise the first question's time would include embedding the store.
             self._store.embed_new(settings.retrieval)
             self._store.embedder.embed([questions[0].text])

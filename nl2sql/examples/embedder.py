@@ -1,20 +1,23 @@
-"""Questions as vectors."""
+"""Questions as vectors. The libraries are imported late: they are slow, and most commands embed nothing."""
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Protocol
 
 from nl2sql.errors import ModelError
 from nl2sql.progress import track
+from nl2sql.settings import DEFAULT_EMBEDDER
 
 if TYPE_CHECKING:
-    from sentence_transformers import SentenceTransformer
+    import numpy as np
+    from numpy.typing import NDArray
 
 log = logging.getLogger(__name__)
 
-_BATCH = 128
+Encoder = Callable[[list[str]], "NDArray[np.float32]"]
+_BATCH = 32
 
 
 class Embedder(Protocol):
@@ -29,19 +32,32 @@ class SentenceEmbedder:
         self.name = name
 
     def embed(self, texts: Sequence[str]) -> list[bytes]:
-        model = _load(self.name)
+        encode = _load(self.name)
         vectors: list[bytes] = []
         for start in track(range(0, len(texts), _BATCH), "Embedding questions"):
-            batch = model.encode(list(texts[start : start + _BATCH]), show_progress_bar=False)
+            batch = encode(list(texts[start : start + _BATCH]))
             vectors += [vector.astype("float32").tobytes() for vector in batch]
         return vectors
 
 
 @cache
-def _load(name: str) -> "SentenceTransformer":
+def _load(name: str) -> Encoder:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        if name != DEFAULT_EMBEDDER:
+            return sentence_transformer(name)
+        from nl2sql.examples.onnx_encoder import OnnxEncoder
+
+        return OnnxEncoder()
+    except Exception as error:  # The loaders raise many kinds, their HTTP library's among them.
+        reason = str(error).strip().partition("\n")[0]
+        raise ModelError(
+            f"Cannot load the embedder {name}: {reason} Check its name and the network."
+        ) from error
+
+
+def sentence_transformer(name: str) -> Encoder:
     log.info("Loading the embedder.")
-    # Imported late: it takes seconds, and most commands embed nothing.
     import transformers
     from huggingface_hub.utils.tqdm import enable_progress_bars
     from sentence_transformers import SentenceTransformer
@@ -50,14 +66,9 @@ def _load(name: str) -> "SentenceTransformer":
     transformers.utils.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     enable_progress_bars()
     try:
-        try:
-            # Otherwise the hub is asked for news on every start.
-            return SentenceTransformer(name, device="cpu", local_files_only=True)
-        except (OSError, ValueError):
-            log.info("Downloading the embedder %s. This happens once.", name)
-            return SentenceTransformer(name, device="cpu")
-    except Exception as error:  # Its loaders raise many kinds, their HTTP library's among them.
-        reason = str(error).strip().partition("\n")[0]
-        raise ModelError(
-            f"Cannot load the embedder {name}: {reason} Check its name and the network."
-        ) from error
+        # Otherwise the hub is asked for news on every start.
+        model = SentenceTransformer(name, device="cpu", local_files_only=True)
+    except (OSError, ValueError):
+        log.info("Downloading the embedder %s. This happens once.", name)
+        model = SentenceTransformer(name, device="cpu")
+    return lambda texts: model.encode(texts, show_progress_bar=False)

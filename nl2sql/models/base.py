@@ -10,6 +10,8 @@ from pydantic import BaseModel
 class Message(BaseModel):
     role: Literal["system", "user", "assistant"]
     text: str
+    is_fixed: bool = False
+    """It starts the prompt whatever the question, so a back end may keep what it made of it."""
 
 
 def turns(messages: Sequence[Message]) -> list[dict[str, str]]:

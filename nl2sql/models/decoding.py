@@ -4,8 +4,11 @@ Most of a query is copied from an example or the question. Checking guessed toke
 writing them one by one, and a wrong guess is thrown away, so the model still chooses every token.
 """
 
+import ctypes
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import llama_cpp
 import numpy as np
@@ -57,15 +60,35 @@ class Decoder:
         del self.held[count:]
         return count
 
+    def read(self, tokens: list[int]) -> None:
+        """Read the rest of `tokens`, which start with `held`."""
+        for start in range(len(self.held), len(tokens), self._llama.n_batch):
+            self._evaluate(tokens[start : start + self._llama.n_batch], with_logits=False)
+
+    def state_size(self) -> int:
+        return int(llama_cpp.llama_state_seq_get_size(self._llama.ctx, 0))
+
+    def save(self, path: Path) -> bool:
+        no_tokens = (llama_cpp.llama_token * 0)()
+        return bool(llama_cpp.llama_state_seq_save_file(self._llama.ctx, os.fsencode(path), 0, no_tokens, 0))
+
+    def restore(self, path: Path, tokens: list[int]) -> bool:
+        """Take up the state that was saved after reading `tokens`."""
+        no_tokens, count = (llama_cpp.llama_token * 0)(), ctypes.pointer(ctypes.c_size_t())
+        if llama_cpp.llama_state_seq_load_file(self._llama.ctx, os.fsencode(path), 0, no_tokens, 0, count):
+            self.held = list(tokens)
+            return True
+        self.keep(0)
+        return False
+
     def write(self, prompt: list[int], earlier: list[int], temperature: float, seed: int) -> Iterator[Choice]:
         """Go on from `prompt`, which starts with `held`. `earlier` holds more text to guess from."""
-        for start in range(len(self.held), len(prompt) - 1, self._llama.n_batch):
-            self._read(prompt[start : min(start + self._llama.n_batch, len(prompt) - 1)], with_logits=False)
+        self.read(prompt[:-1])
         chance, text = np.random.default_rng(seed), list(prompt)
         while True:
             room = self._llama.n_ctx() - len(text)
             guesses = draft([*text, *earlier], text)[:room] if self._can_draft else []
-            self._read([text[-1], *guesses], with_logits=True)
+            self._evaluate([text[-1], *guesses], with_logits=True)
             for position, guess in enumerate([*guesses, None]):
                 choice = _choose(self._logits(position), temperature, chance)
                 text.append(choice.token)
@@ -74,7 +97,7 @@ class Decoder:
                     break
             self.keep(len(text) - 1)
 
-    def _read(self, tokens: list[int], *, with_logits: bool) -> None:
+    def _evaluate(self, tokens: list[int], *, with_logits: bool) -> None:
         batch = self._batch
         batch.n_tokens = len(tokens)
         for n, token in enumerate(tokens):

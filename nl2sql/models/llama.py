@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,10 @@ from nl2sql.models.cache import checksum
 from nl2sql.models.decoding import Decoder
 from nl2sql.models.forks import Forks
 from nl2sql.models.machine import available_cores
+from nl2sql.models.prefixes import Prefixes
+from nl2sql.models.prompt_cache import PromptCache
 from nl2sql.settings import Settings
 
-_BLOCK = 16
 _TURNS_KEPT = 16
 _LOOP_REPEATS = 5
 _SPECIAL = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED
@@ -27,7 +29,7 @@ _SPECIAL = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_USER_
 class LlamaModel:
     can_fork = True
 
-    def __init__(self, name: str, path: Path, settings: Settings) -> None:
+    def __init__(self, name: str, path: Path, settings: Settings, cache: PromptCache | None = None) -> None:
         threads = settings.threads or available_cores()
         try:
             self._llama = llama_cpp.Llama(
@@ -37,8 +39,6 @@ class LlamaModel:
                 n_threads=threads,
                 n_threads_batch=threads,
                 n_gpu_layers=settings.gpu_layers,
-                use_mmap=False,  # The CPU back end repacks weights, so a mapped file is held twice.
-                flash_attn=True,  # It reads a long prompt faster.
                 verbose=False,
             )
         except (ValueError, RuntimeError) as error:
@@ -49,7 +49,6 @@ class LlamaModel:
         self._settings = settings
         self._decoder = Decoder(self._llama)
         self._forks: list[Forks] = []
-        self._first_prompt_length = self._last_prompt_length = 0
         self._vocabulary = llama_cpp.llama_model_get_vocab(self._llama.model)
         self._special_text = self._find_special_text()
         self._template = self._load_template(name)
@@ -60,6 +59,8 @@ class LlamaModel:
             sha256=checksum(path),
             prompt_format="chat" if self._template else "completion",
         )
+        made_by = f"{self.identity.sha256} {llama_cpp.__version__} {settings.gpu_layers}"
+        self._prefixes = Prefixes(self._decoder, cache, made_by)
 
     def _token_text(self, token: int) -> str:
         text = llama_cpp.llama_vocab_get_text(self._vocabulary, token) if token >= 0 else b""
@@ -135,12 +136,13 @@ class LlamaModel:
         if fork.tokens and self._is_end(fork.tokens[-1]):
             return Reply(text=opening + self._text_of(fork.tokens[:-1]), opening=opening)
         start = prompt + fork.tokens
-        reused = self._keep_prefix(start, is_variant=bool(variant))
 
         written, choices = list(fork.tokens), []
         text, cut_off = self._text_of(written), False
         settings = self._settings
         try:
+            fixed = self._fixed_length(messages, prompt)
+            reused = self._prefixes.prepare(start, fixed, is_variant=bool(variant))
             for choice in self._decoder.write(
                 start, forks.earlier, settings.temperature, settings.seed + len(prompt)
             ):
@@ -181,21 +183,13 @@ class LlamaModel:
         self._forks.append(Forks(prompt))
         return self._forks[-1]
 
-    def _keep_prefix(self, prompt: list[int], *, is_variant: bool) -> int:
-        """Keep what can be reused of the call before, and return how many tokens that is.
-
-        llama.cpp rounds differently for the last few tokens of a batch, enough to change a close choice. So
-        a new conversation keeps only whole blocks, and its answer does not depend on what was asked before.
-        """
-        kept: int = llama_cpp.Llama.longest_token_prefix(self._decoder.held, prompt[:-1])
-        if is_variant:
-            self._last_prompt_length = min(self._last_prompt_length, kept)
-            return self._decoder.keep(kept)
-        if not 0 < self._last_prompt_length <= kept:
-            kept = min(kept, self._first_prompt_length - 1) // _BLOCK * _BLOCK
-            self._first_prompt_length = len(prompt)
-        self._last_prompt_length = len(prompt)
-        return self._decoder.keep(max(kept, 0))
+    def _fixed_length(self, messages: Sequence[Message], prompt: list[int]) -> int:
+        """How many of the prompt's tokens would be the same for any question."""
+        fixed = list(takewhile(lambda message: message.is_fixed, messages))
+        if not fixed:
+            return 0
+        any_question = self.tokenize([*fixed, Message(role="user", text="Question:")])
+        return int(llama_cpp.Llama.longest_token_prefix(any_question, prompt[:-1]))
 
     def close(self) -> None:
         self._decoder.close()

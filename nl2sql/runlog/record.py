@@ -57,7 +57,7 @@ class Run(Answer):
     data_fingerprint: str | None = None
     result_sha256: str | None = None
     dropped_examples: list[str] = Field(default_factory=list)
-    """Retrieved, but left out to fit the context."""
+    """Retrieved, but not shown: a closer one was enough, or they did not fit the context."""
     rests_on: Match | None = None
     """The example that asks this question and runs this query, whether or not that earned `supported`."""
     mark: Mark | None = None
