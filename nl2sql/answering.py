@@ -21,7 +21,7 @@ from nl2sql.databases.holdings import Holdings
 from nl2sql.databases.reading import Reading
 from nl2sql.errors import InputError, Nl2sqlError, QueryError, StorageError, UnknownTableError
 from nl2sql.examples.example import Match
-from nl2sql.examples.selection import nearest_own, same_question, select, worth_showing
+from nl2sql.examples.selection import nearest_own, same_question, select
 from nl2sql.examples.store import ExampleStore
 from nl2sql.models.base import Model
 from nl2sql.runlog.log import RunLog
@@ -152,11 +152,8 @@ class Answerer:
         run.model = model.identity
         own_questions = [match.question for match in asked.examples if match.is_own]
         vocabulary = Vocabulary(actions.database.tables(), actions.notes, own_questions)
-        retrieved = asked.examples
-        if self.settings.k is None and self.settings.effort != "high":
-            asked.examples = worth_showing(retrieved)
         run.prompt, run.examples = build_prompt(asked, self.store, actions.notes, model, self.settings)
-        run.dropped_examples = [match.id for match in retrieved if match not in run.examples]
+        run.dropped_examples = [match.id for match in asked.examples if match not in run.examples]
         asked.examples = run.examples
 
         attempts = Attempts(asked, actions)

@@ -95,11 +95,11 @@ def report(pairs: list[dict[str, dict]]) -> None:
     for figure in (*STAGES, "outside the model", "tokens"):
         cells = (f"{middle(who, figure):10.3f}" for who, found in reached[0].items() if figure in found)
         print(f"{figure:20}{''.join(cells)}")
-    print(f"{'right, of all':20}" + "".join(f"{sum(p[who]['right'] for p in pairs):10}" for who in pairs[0]))
+    print(f"{'right':20}" + "".join(f"{sum(p[who]['right'] for p in reached):10}" for who in reached[0]))
+    print(f"{'right, of all':20}{sum(pair['nl2sql']['right'] for pair in pairs):10}")
     for figure in ("to the result", "to the answer"):
-        print(
-            f"{figure}: 1/{middle('baseline', 'to the result') / middle('nl2sql', figure):.1f} of the baseline"
-        )
+        lead = middle("baseline", "to the result") / middle("nl2sql", figure)
+        print(f"{figure}: 1/{lead:.1f} of the baseline")
 
 
 @click.command()
@@ -112,13 +112,14 @@ def main(folder: Path, model: str, count: int, each: click.File | None) -> None:
     with stocked_workspace(folder, model=model) as workspace:
         print(f"start-up: the model loads in {seconds(workspace._load_model):.2f} s")
         workspace.store.embed_new("plain")
-        contenders = [("nl2sql", Timed(workspace)), ("baseline", Conventional(workspace))]
+        ours, baseline = Timed(workspace), Conventional(workspace)
         pairs = []
-        for number, record in enumerate(read_jsonl(folder / "dev.jsonl")[:count]):
-            pair = {"nl2sql": {}, "baseline": {}}
-            for who, contender in contenders[:: -1 if number % 2 else 1]:
-                pair[who] = contender.ask(record["question"])
-                pair[who]["right"] = is_right(workspace, pair[who]["sql"], record["sql"])
+        for record in read_jsonl(folder / "dev.jsonl")[:count]:
+            pair = {"nl2sql": ours.ask(record["question"])}
+            if pair["nl2sql"]["reached the model"]:
+                pair["baseline"] = baseline.ask(record["question"])
+            for figures in pair.values():
+                figures["right"] = is_right(workspace, figures["sql"], record["sql"])
             pairs.append(pair)
             if each:
                 print(json.dumps(pair), file=each, flush=True)

@@ -251,6 +251,35 @@ def test_an_example_that_does_not_fit_is_dropped_whole(workspace, model, traces)
     assert all("hmm" not in part.text for part in prompt)
 
 
+@pytest.mark.parametrize(
+    ("question", "options", "shown"),
+    [
+        ("How many cities are there?", {}, 1),
+        ("How many cities are there?", {"k": 2}, 2),
+        ("How many cities are there?", {"effort": "high"}, 2),
+        ("How many cities are there in all, then?", {}, 3),
+    ],
+)
+def test_a_very_close_example_is_shown_alone_unless_more_are_asked_for(
+    workspace, model, question, options, shown
+):
+    near = workspace.add("How many cities are there now?", COUNT)
+    other = workspace.add("How many rivers are there?", "SELECT count(*) FROM river")
+    model.will_say(*[COUNT] * 6)
+    answer = workspace.ask(question, **options)
+    ids = [example.id for example in answer.examples]
+    assert (ids[0], len(ids)) == (near.id, shown)
+    assert {part.example_id for part in model.prompts[0] if part.kind == "example"} == set(ids)
+    assert (other.id in workspace.audit().dropped_examples) == (shown == 1)
+
+
+def test_a_model_that_is_cut_off_in_the_same_place_again_is_stopped(workspace, model):
+    model.will_say(*[Reply(text=COUNT + " WHERE population IN (SELECT", cut_off=True)] * 20)
+    answer = nl2sql.open(workspace.root, max_steps=20).ask(HOW_MANY)
+    assert (answer.status, "repeat itself" in answer.reason) == ("no_answer", True)
+    assert len(model.prompts) < 8
+
+
 def test_pinned_examples_follow_the_instructions_whatever_the_question(workspace, model):
     workspace.add("How many rivers are there?", "SELECT count(*) FROM river", pinned=True)
     workspace.add("Which states are there?", "SELECT state_name FROM state", pinned=True)

@@ -15,7 +15,7 @@ from nl2sql.words import fold
 # Below this, a stored question has little but its grammar in common with the one asked.
 CLOSE = 0.4
 VERY_CLOSE = 0.85
-ENOUGH = 0.9
+_ENOUGH = 0.9
 # In similarity: what an example gains for being the user's own, and a starter for the question's columns.
 _HEAD_START, _SAME_COLUMNS = 0.05, 0.15
 _SPARE = 5
@@ -46,11 +46,10 @@ def select(
     return _ranked(pinned + _with_starters(own, starters, k), question)
 
 
-def worth_showing(matches: Sequence[Match]) -> list[Match]:
-    """Those worth the time that the model takes to read them. `matches` has the best first."""
-    if not matches or not matches[0].is_own or _similarity(matches[0]) < ENOUGH:
-        return list(matches)
-    return [matches[0], *(match for match in matches[1:] if match.pinned)]
+def is_needless(match: Match, shown: Sequence[Match]) -> bool:
+    """Beside a very close example of the user's, another is not worth the time that it takes to read."""
+    bar = max(_ENOUGH, _similarity(match))
+    return not match.pinned and any(other.is_own and _similarity(other) >= bar for other in shown)
 
 
 def _with_starters(own: list[Match], starters: list[Match], k: int) -> list[Match]:
