@@ -8,6 +8,7 @@ import ctypes
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import llama_cpp
@@ -88,6 +89,7 @@ class Decoder:
         while True:
             room = self._llama.n_ctx() - len(text)
             guesses = draft([*text, *earlier], text)[:room] if self._can_draft else []
+            guesses = list(takewhile(lambda token: not self.is_end(token), guesses))
             self._evaluate([text[-1], *guesses], with_logits=True)
             for position, guess in enumerate([*guesses, None]):
                 choice = _choose(self._logits(position), temperature, chance)
@@ -96,6 +98,9 @@ class Decoder:
                 if choice.token != guess:
                     break
             self.keep(len(text) - 1)
+
+    def is_end(self, token: int) -> bool:
+        return bool(llama_cpp.llama_vocab_is_eog(llama_cpp.llama_model_get_vocab(self._llama.model), token))
 
     def _evaluate(self, tokens: list[int], *, with_logits: bool) -> None:
         batch = self._batch

@@ -133,7 +133,7 @@ class LlamaModel:
             raise ModelError(f"The prompt's {len(prompt):,} tokens fill the context. Raise context_tokens.")
         forks = self._forks_of(prompt, fresh=not variant)
         fork = forks.take()
-        if fork.tokens and self._is_end(fork.tokens[-1]):
+        if fork.tokens and self._decoder.is_end(fork.tokens[-1]):
             return Reply(text=opening + self._text_of(fork.tokens[:-1]), opening=opening)
         start = prompt + fork.tokens
 
@@ -147,7 +147,7 @@ class LlamaModel:
                 start, forks.earlier, settings.temperature, settings.seed + len(prompt)
             ):
                 choices.append(choice)
-                if self._is_end(choice.token):
+                if self._decoder.is_end(choice.token):
                     break
                 written.append(choice.token)
                 text = self._text_of(written)
@@ -168,9 +168,6 @@ class LlamaModel:
             evaluated_tokens=len(start) - reused,
             generated_tokens=len(written) - len(fork.tokens),
         )
-
-    def _is_end(self, token: int) -> bool:
-        return bool(llama_cpp.llama_vocab_is_eog(self._vocabulary, token))
 
     def _text_of(self, tokens: list[int]) -> str:
         return self._llama.detokenize(tokens).decode(errors="replace")
