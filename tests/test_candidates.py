@@ -127,9 +127,10 @@ def test_a_result_is_worded_without_the_model(columns, rows, words):
 
 def test_tokens_are_guessed_from_the_latest_longest_match():
     known = [1, 2, 3, 4, 5, 6, 9, 2, 3, 7, 8, 9]
-    assert draft(known, [0, 1, 2, 3]) == [4, 5, 6]
-    assert draft(known, [0, 2, 3]) == [7, 8, 9]
-    assert draft(known, [0, 3]) == []
+    assert draft([*known, 0, 1, 2, 3]) == [4, 5, 6]
+    assert draft([*known, 0, 2, 3]) == [7, 8, 9]
+    assert draft([*known, 0, 3]) == []
+    assert draft(list(range(20))) == []  # A text is no match for itself.
 
 
 def test_no_garbled_query_upsets_the_checks(league, model):

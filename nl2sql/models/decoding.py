@@ -27,12 +27,12 @@ class Choice:
     """The next likeliest tokens, each with how far its log-probability falls short of the best."""
 
 
-def draft(known: Sequence[int], written: Sequence[int]) -> list[int]:
-    """What followed the latest, longest stretch of `known` that `written` ends with."""
+def draft(known: Sequence[int]) -> list[int]:
+    """What followed the last tokens when they came before. The longest match wins, and then the latest."""
     best_length, best_end = 0, 0
     for end in range(len(known) - 1, 0, -1):
-        length, most = 0, min(end, len(written), _LONG_MATCH)
-        while length < most and known[end - 1 - length] == written[-1 - length]:
+        length, most = 0, min(end, _LONG_MATCH)
+        while length < most and known[end - 1 - length] == known[-1 - length]:
             length += 1
         if length > best_length:
             best_length, best_end = length, end
@@ -88,7 +88,7 @@ class Decoder:
         chance, text = np.random.default_rng(seed), list(prompt)
         while True:
             room = self._llama.n_ctx() - len(text)
-            guesses = draft([*text, *earlier], text)[:room] if self._can_draft else []
+            guesses = draft([*earlier, *text])[:room] if self._can_draft else []
             guesses = list(takewhile(lambda token: not self.is_end(token), guesses))
             self._evaluate([text[-1], *guesses], with_logits=True)
             for position, guess in enumerate([*guesses, None]):
