@@ -21,7 +21,7 @@ from nl2sql.databases.holdings import Holdings
 from nl2sql.databases.reading import Reading
 from nl2sql.errors import InputError, Nl2sqlError, QueryError, StorageError, UnknownTableError
 from nl2sql.examples.example import Match
-from nl2sql.examples.selection import nearest_own, same_question, select
+from nl2sql.examples.selection import held_back, nearest_own, same_question, select
 from nl2sql.examples.store import ExampleStore
 from nl2sql.models.base import Model
 from nl2sql.runlog.log import RunLog
@@ -152,17 +152,21 @@ class Answerer:
         run.model = model.identity
         own_questions = [match.question for match in asked.examples if match.is_own]
         vocabulary = Vocabulary(actions.database.tables(), actions.notes, own_questions)
-        run.prompt, run.examples = build_prompt(asked, self.store, actions.notes, model, self.settings)
-        run.dropped_examples = [match.id for match in asked.examples if match not in run.examples]
-        asked.examples = run.examples
+        retrieved = asked.examples
+        prompt, asked.examples = build_prompt(asked, self.store, actions.notes, model, self.settings)
+        shows_all = self.settings.k is not None or self.settings.effort == "high"
+        spare = [] if shows_all else [match.id for match in held_back(asked.examples)]
 
         attempts = Attempts(asked, actions)
         attempts.steps += run.steps
-        loop = Loop(run.prompt, model, attempts, self.settings)
+        loop = Loop(prompt, model, attempts, self.settings, spare)
         run.prompt, run.replies, run.steps = loop.parts, loop.replies, attempts.steps
+        run.note_shown(retrieved)
+        run.first_examples = [match.id for match in run.examples]
         try:
             yield from loop.run()
         finally:
+            run.note_shown(retrieved)
             run.usage.prompt_tokens = sum(reply.prompt_tokens for reply in loop.replies)
             run.usage.evaluated_tokens = sum(reply.evaluated_tokens for reply in loop.replies)
             run.usage.generated_tokens = sum(reply.generated_tokens for reply in loop.replies)

@@ -273,6 +273,36 @@ def test_a_very_close_example_is_shown_alone_unless_more_are_asked_for(
     assert (other.id in workspace.audit().dropped_examples) == (shown == 1)
 
 
+@pytest.mark.parametrize("first", ["SELECT count(*) FROM town", "SELECT count(*) FROM state"])
+def test_a_query_in_doubt_is_asked_for_again_with_the_other_examples(workspace, model, cli, first):
+    near = workspace.add("How many cities are there now?", COUNT)
+    other = workspace.add("How many rivers are there?", "SELECT count(*) FROM river")
+    model.will_say(first, COUNT)
+    answer, run = workspace.ask(HOW_MANY), workspace.audit()
+    assert (answer.rows, answer.warnings) == ([[4]], [])
+    assert [example.id for example in answer.examples] == [near.id, other.id]
+    assert (run.first_examples, run.dropped_examples) == ([near.id], [])
+    assert model.prompts == [[part for part in run.prompt if part.example_id != other.id], run.prompt]
+    assert f"saw only {near.id}" in cli("audit").stdout
+
+
+def test_a_model_that_starts_again_is_told_its_mistake_in_full(workspace, model):
+    workspace.add("How many cities are there now?", COUNT)
+    workspace.add("How many rivers are there?", "SELECT count(*) FROM river")
+    model.will_say("SELECT count(*) FROM cty", "SELECT count(*) FROM cty", COUNT)
+    assert workspace.ask(HOW_MANY).rows == [[4]]
+    assert "Closest: city" in model.prompts[-1][-1].text
+
+
+@pytest.mark.parametrize("settings", [{"effort": "low"}, {"max_steps": 1}])
+def test_examples_that_there_was_no_turn_for_are_not_recorded_as_shown(workspace, model, settings):
+    near = workspace.add("How many cities are there now?", COUNT)
+    workspace.add("How many rivers are there?", "SELECT count(*) FROM river")
+    model.will_say(*["SELECT count(*) FROM state"] * 2)
+    answer = nl2sql.open(workspace.root, **settings).ask(HOW_MANY)
+    assert [example.id for example in answer.examples] == [near.id]
+
+
 def test_a_model_that_is_cut_off_in_the_same_place_again_is_stopped(workspace, model):
     model.will_say(*[Reply(text=COUNT + " WHERE population IN (SELECT", cut_off=True)] * 20)
     answer = nl2sql.open(workspace.root, max_steps=20).ask(HOW_MANY)

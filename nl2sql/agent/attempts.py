@@ -61,6 +61,10 @@ class Attempts:
         self._earlier[same] = self._earlier[QUERY, normalise(mended.sql), False] = attempt
         return attempt
 
+    def allow_repeats(self) -> None:
+        """For a model that starts again, and so has not seen what its steps gave."""
+        self._earlier.clear()
+
     def _run(self, step: Step, choice: str = "", *, is_replaced: bool = False) -> Attempt:
         """A query that is about to be replaced by its mended form is run only for the record."""
         attempt = Attempt(step)

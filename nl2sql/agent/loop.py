@@ -5,7 +5,7 @@ A reply that is a query and nothing else is the model's answer: if nothing is in
 
 import re
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator
 
 from nl2sql.agent.attempts import Attempt, Attempts
 from nl2sql.agent.candidates import Candidate
@@ -28,8 +28,12 @@ _VARIANT_TOKENS = 110
 class Loop:
     """One question's loop. After `run`, or an interruption of it, the attributes hold what happened."""
 
-    def __init__(self, prompt: list[Part], model: Model, attempts: Attempts, settings: Settings) -> None:
-        self.parts = list(prompt)
+    def __init__(
+        self, prompt: list[Part], model: Model, attempts: Attempts, settings: Settings, spare: Collection[str]
+    ) -> None:
+        """The examples in `spare` are left out of the prompt unless the first query is in doubt."""
+        self.parts = [part for part in prompt if part.example_id not in spare]
+        self._fuller_prompt = prompt if spare and settings.effort != "low" else None
         self.replies: list[Reply] = []
         self.attempts = attempts
         self.chosen: Candidate | None = None
@@ -90,6 +94,11 @@ class Loop:
     def _act(self, step: Step, is_final: bool) -> Generator[Step, None, bool]:
         """Carry out a step. Returns whether that ends the loop."""
         attempt = latest = yield from self.attempts.make(step)
+        if self._fuller_prompt and is_final and self._wants_more_examples(attempt):
+            # Afresh, since a model that sees its own query repeats it.
+            self.parts[:] = self._fuller_prompt
+            self.attempts.allow_repeats()
+            return False
         if step.action == QUERY:
             self._first_query_turn = self._first_query_turn or (list(self.parts), self._opening)
             self._turns_with_query += 1
@@ -105,6 +114,10 @@ class Loop:
                 return True
         self._tell(attempt, is_final)
         return False
+
+    def _wants_more_examples(self, attempt: Attempt) -> bool:
+        fits = attempt.candidate and attempt.candidate.fits
+        return len(self.replies) == 1 and not fits and not self._limit_reached()
 
     def _wants_variants(self, attempt: Attempt, is_final: bool) -> bool:
         candidate = attempt.candidate

@@ -18,7 +18,6 @@ from nl2sql.databases.mentions import Mention
 from nl2sql.databases.values import Value
 from nl2sql.errors import InputError
 from nl2sql.examples.example import BUILTIN_FOLDER, Match
-from nl2sql.examples.selection import is_needless
 from nl2sql.examples.store import ExampleStore
 from nl2sql.files import MEGABYTE, read_text
 from nl2sql.help import Help
@@ -42,7 +41,7 @@ class Part(Message):
 def build_prompt(
     asked: Asked, store: ExampleStore, notes: Help, model: Model, settings: Settings
 ) -> tuple[list[Part], list[Match]]:
-    """The opening prompt, and those of the examples that are needed and fit in it."""
+    """The opening prompt, and those of the examples that fit in it."""
     room = model.context_tokens - min(2 * settings.max_tokens + OBSERVATION_TOKENS, model.context_tokens // 3)
     database, matches = asked.holdings.database, asked.examples
     columns = column_names(database)
@@ -74,10 +73,7 @@ def build_prompt(
         )
 
     shown: list[Match] = []
-    shows_all = settings.k is not None or settings.effort == "high"
     for match in sorted(matches, key=lambda match: not match.pinned):
-        if not shows_all and is_needless(match, shown):
-            continue
         if model.count_tokens(assemble(instructions, [*shown, match])) <= room:
             shown.append(match)
     return assemble(instructions, shown), [match for match in matches if match in shown]

@@ -60,6 +60,8 @@ def _print_record(run: "Run") -> None:
         "Model": run.model and _model_text(run.model),
         "Retrieval": run.embedder and f"{run.settings['retrieval']}, {count}{run.embedder}",
         "Not shown": ", ".join(run.dropped_examples),
+        "First try": 0 < len(run.first_examples) < len(run.examples)
+        and f"saw only {', '.join(run.first_examples)}",
         "Tokens": run.model and tokens,
         "Database": f"{run.settings['database']}, fingerprint {(run.data_fingerprint or 'unknown')[:16]}",
         "Result": run.result_sha256 and f"SHA-256 {run.result_sha256[:16]}",

@@ -46,10 +46,11 @@ def select(
     return _ranked(pinned + _with_starters(own, starters, k), question)
 
 
-def is_needless(match: Match, shown: Sequence[Match]) -> bool:
-    """Beside a very close example of the user's, another is not worth the time that it takes to read."""
-    bar = max(_ENOUGH, _similarity(match))
-    return not match.pinned and any(other.is_own and _similarity(other) >= bar for other in shown)
+def held_back(matches: Sequence[Match]) -> list[Match]:
+    """Beside a very close example of the user's, the others are seldom worth the time to read them."""
+    if matches and matches[0].is_own and _similarity(matches[0]) >= _ENOUGH:
+        return [match for match in matches[1:] if not match.pinned]
+    return []
 
 
 def _with_starters(own: list[Match], starters: list[Match], k: int) -> list[Match]:

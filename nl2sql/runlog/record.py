@@ -1,6 +1,7 @@
 """What a run leaves behind. These models are stored as JSON, so a new field needs a default."""
 
 import secrets
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
@@ -58,6 +59,8 @@ class Run(Answer):
     result_sha256: str | None = None
     dropped_examples: list[str] = Field(default_factory=list)
     """Retrieved, but not shown: a closer one was enough, or they did not fit the context."""
+    first_examples: list[str] = Field(default_factory=list)
+    """The model's first reply saw only these examples' parts of the prompt."""
     rests_on: Match | None = None
     """The example that asks this question and runs this query, whether or not that earned `supported`."""
     mark: Mark | None = None
@@ -65,6 +68,11 @@ class Run(Answer):
     prompt: list[Part] = Field(default_factory=list)
     replies: list[Reply] = Field(default_factory=list)
     steps: list[Step] = Field(default_factory=list)
+
+    def note_shown(self, retrieved: Sequence[Match]) -> None:
+        in_prompt = {part.example_id for part in self.prompt}
+        self.examples = [match for match in retrieved if match.id in in_prompt]
+        self.dropped_examples = [match.id for match in retrieved if match.id not in in_prompt]
 
     def answered(self, sql: str, result: Result) -> Self:
         self.status, self.reason, self.sql = "answered", None, sql
