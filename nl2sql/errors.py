@@ -41,7 +41,7 @@ class WriteRefusedError(QueryError):
     """The statement would have done more than read."""
 
 
-def closest(name: str, candidates: Iterable[str], limit: int = 3) -> list[str]:
+def closest(name: str, candidates: Iterable[str], limit: int = 3, cutoff: int = 62) -> list[str]:
     """The candidates that a misspelt name most likely meant, best first."""
     from rapidfuzz import fuzz, process, utils
 
@@ -50,7 +50,7 @@ def closest(name: str, candidates: Iterable[str], limit: int = 3) -> list[str]:
         list(dict.fromkeys(candidates)),
         scorer=fuzz.WRatio,
         processor=utils.default_process,
-        score_cutoff=62,
+        score_cutoff=cutoff,
         limit=limit,
     )
     return [match[0] for match in matches]

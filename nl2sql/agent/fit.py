@@ -61,7 +61,9 @@ def misfits(sql: str, result: Result, asked: Asked) -> list[str]:
         *_operations(question, names, reading, select, result),
         *sorted(set(_unused_names(question, reading)) - usual),
         *_counts_repeats(question, reading, select, asked),
-        *_unasked_parts(question, reading, select, asked),
+        *_unasked_values(reading, asked),
+        *_unasked_columns(question, reading, select),
+        *_odd_endings(question, select),
     ]
 
 
@@ -140,28 +142,21 @@ def _counts_repeats(question: str, reading: Reading, select: exp.Select, asked: 
             yield "counts repeats"
 
 
-def _unasked_parts(question: str, reading: Reading, select: exp.Select, asked: Asked) -> Iterator[str]:
+def _unasked_values(reading: Reading, asked: Asked) -> Iterator[str]:
+    own_queries = [example.sql or "" for example in asked.examples if example.is_own]
     for condition in reading.conditions():
-        is_code = len(condition.text) <= (2 if condition.text.isalpha() else 1)
-        in_examples = any(
-            condition.text in (example.sql or "") for example in asked.examples if example.is_own
-        )
-        is_name = condition.place and condition.text.lower() in condition.place.table.lower()
-        if not (
-            is_code
-            or is_name
-            or asked.says(condition.text)
-            or (in_examples and not condition.literal.is_string)
-        ):
-            yield f"unasked {condition.text}"
+        text = condition.text
+        is_code = len(text) <= (2 if text.isalpha() else 1)
+        is_name = condition.place and text.lower() in condition.place.table.lower()
+        is_usual_number = not condition.literal.is_string and any(text in sql for sql in own_queries)
+        if not (is_code or is_name or is_usual_number or asked.says(text)):
+            yield f"unasked {text}"
 
-    said = set(_stems(question))
+
+def _unasked_columns(question: str, reading: Reading, select: exp.Select) -> Iterator[str]:
+    said = {stem for stem in _stems(question) if len(stem) > 1}
     shown = [item.unalias() for item in select.expressions if isinstance(item.unalias(), exp.Column)]
-    unasked = [
-        c
-        for c in shown
-        if not c.is_star and not any(s in "".join(_stems(c.name)) for s in said if len(s) > 1)
-    ]
+    unasked = [c for c in shown if not c.is_star and not any(s in "".join(_stems(c.name)) for s in said)]
     if len(select.expressions) > 1 and not re.search(r",| and |\b(each|per|by|with|along)\b", question):
         yield from (f"extra {column.name}" for column in unasked[:1] if "name" not in column.name.lower())
     fixed = {
@@ -169,27 +164,18 @@ def _unasked_parts(question: str, reading: Reading, select: exp.Select, asked: A
         for c in reading.conditions()
         if c.operator == "eq" and c.is_direct and c.subject.parent_select is select
     }
-    if (
-        len(shown) == len(select.expressions) == 1
-        and reading.place(shown[0]) in fixed
-        and not select.find(exp.Or, exp.In)
-    ):
+    is_alone = len(shown) == len(select.expressions) == 1
+    if is_alone and reading.place(shown[0]) in fixed and not select.find(exp.Or, exp.In):
         yield "echo"
     if any(item.is_star for item in select.expressions):
         yield "every column"
-    if select.args.get("limit") and not re.search(
-        rf"\b({_EXTREME}|\d+|two|three|four|five|ten|one|an?)\b", question
-    ):
+
+
+def _odd_endings(question: str, select: exp.Select) -> Iterator[str]:
+    limit, order, group = (select.args.get(clause) for clause in ("limit", "order", "group"))
+    if limit and not re.search(rf"\b({_EXTREME}|\d+|two|three|four|five|ten|one|an?)\b", question):
         yield "unasked limit"
-    if (
-        select.args.get("limit")
-        and not select.args.get("order")
-        and re.search(rf"\b({_EXTREME})\b", question)
-    ):
+    if limit and not order and re.search(rf"\b({_EXTREME})\b", question):
         yield "unsorted limit"
-    if (
-        select.args.get("order")
-        and not select.args.get("group")
-        and any(isinstance(item.unalias(), exp.AggFunc) for item in select.expressions)
-    ):
+    if order and not group and any(isinstance(item.unalias(), exp.AggFunc) for item in select.expressions):
         yield "sorted total"

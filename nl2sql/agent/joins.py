@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from nl2sql.agent.join_rules import JoinRules, joined_pairs, own_name
 from nl2sql.databases.base import Table
 from nl2sql.databases.holdings import Holdings
-from nl2sql.databases.keys import Key, find_keys, noun_of, shortest_paths
+from nl2sql.databases.keys import Key, find_keys, shortest_paths
 from nl2sql.databases.reading import Place, Reading, sources, within
-from nl2sql.sqltext import display_name, quote_name, tokens
-from nl2sql.words import name_words, singular
+from nl2sql.sqltext import display_name, tokens
 
 
 class NoOneWayError(Exception):
@@ -26,16 +26,11 @@ def rebuild_joins(sql: str, holdings: Holdings, example_queries: Sequence[str]) 
     tables = holdings.database.tables()
     reading = Reading(sql, tables)
     trusted = {pair for query in example_queries for pair in joined_pairs(Reading(query, tables))}
-    schema = _Schema(reading, find_keys(tables), trusted, holdings)
+    rules = JoinRules(reading, find_keys(tables), trusted, holdings)
     if "CROSS" in (token[0].upper() for token in tokens(sql)):
         return None  # Every pairing was asked for. The parser reads a comma as the same thing.
-    changed = [_Select(select, schema).mend() for select in list(reading.tree.find_all(exp.Select))]
+    changed = [_Select(select, rules).mend() for select in list(reading.tree.find_all(exp.Select))]
     return reading.tree.sql("sqlite") if any(changed) else None
-
-
-def joined_pairs(reading: Reading) -> set[frozenset[Place]]:
-    sides = ((reading.place(eq.this), reading.place(eq.expression)) for eq in reading.tree.find_all(exp.EQ))
-    return {frozenset((left, right)) for left, right in sides if left and right}
 
 
 def _name(name: str) -> exp.Identifier:
@@ -48,61 +43,17 @@ def _parts(condition: exp.Expr | None) -> list[exp.Expr]:
     return [] if condition is None or condition == exp.true() else [condition]
 
 
-def _own_name(table: Table, name: str) -> str | None:
-    """The column that `name` can only mean: `name` in `drugs` is `drug_name`, and the other way round."""
-    if column := table.column(name):
-        return column.name
-    noun = noun_of(table.name)
-
-    def gist(text: str) -> str:
-        return "".join(singular(word) for word in name_words(text)).removeprefix(noun)
-
-    found = [column.name for column in table.columns if gist(column.name) == gist(name)]
-    return found[0] if len(found) == 1 else None
-
-
-@dataclass
-class _Schema:
-    reading: Reading
-    keys: list[Key]
-    trusted: set[frozenset[Place]]
-    holdings: Holdings
-
-    def root(self, place: Place) -> Place:
-        """The column that a chain of keys ends in."""
-        targets = {child: parent for key in self.keys for child, parent in key.pairs}
-        while place in targets:
-            place = targets.pop(place)
-        return place
-
-    def can_join(self, left: Place, right: Place) -> bool:
-        if self.root(left) == self.root(right) or frozenset((left, right)) in self.trusted:
-            return True
-        if not shortest_paths(self.keys, [left.table], [right.table]):
-            return True  # The keys have no better way to offer.
-        if self.is_key(left) and self.is_key(right):
-            return False
-        first, second = (f"{quote_name(p.column)} FROM {quote_name(p.table)}" for p in (left, right))
-        shared = f"SELECT {first} WHERE {quote_name(left.column)} IN (SELECT {second}) LIMIT 1"
-        return self.holdings.probe(shared) != []
-
-    def is_key(self, place: Place) -> bool:
-        column = self.reading.tables[place.table.lower()].column(place.column)
-        in_keys = any(place in pair for key in self.keys for pair in key.pairs)
-        return in_keys or bool(column and column.primary_key)
-
-
 @dataclass
 class _Select:
     select: exp.Select
-    schema: _Schema
+    rules: JoinRules
     _aliases: dict[str, str] = field(default_factory=dict)
     """Each table to be joined, by its real name, with what the query calls it."""
     _placed: list[tuple[exp.Column, Place]] = field(default_factory=list)
     _changed: bool = False
 
     def mend(self) -> bool:
-        select, reading = self.select, self.schema.reading
+        select, reading = self.select, self.rules.reading
         joins = select.args.get("joins", [])
         named = sources(select)
         real = [table for source in named if (table := reading.table(source))]
@@ -148,7 +99,7 @@ class _Select:
                 continue
             left, right = map(self._as_written, sides)
             is_on = any(part is other for other in on)
-            if left and right and left.table != right.table and self.schema.can_join(left, right):
+            if left and right and left.table != right.table and self.rules.can_join(left, right):
                 links.append(Key(((left, right),)))
                 for place in (left, right):
                     self._add(place.table)
@@ -167,29 +118,29 @@ class _Select:
         if left and right:
             return left.table != right.table and len(self._aliases) <= 2
         known = left or right
-        return known is not None and self.schema.is_key(known)
+        return known is not None and self.rules.is_key(known)
 
     def _is_related_otherwise(self, filters: list[exp.Expr]) -> bool:
         """Whether a condition that is no plain equality ties two tables together."""
-        reading = self.schema.reading
+        reading = self.rules.reading
         tables = (
             {place.table for c in f.find_all(exp.Column) if (place := reading.place(c))} for f in filters
         )
         return any(len(found) > 1 for found in tables)
 
     def _is_outer(self, column: exp.Column) -> bool:
-        source = self.schema.reading.source_of(column)
+        source = self.rules.reading.source_of(column)
         return source is not None and source.parent_select is not self.select
 
     def _named_table(self, column: exp.Column) -> Table | None:
         wanted = column.table.lower()
         real = next((table for table, alias in self._aliases.items() if alias.lower() == wanted), wanted)
-        return self.schema.reading.tables.get(real.lower())
+        return self.rules.reading.tables.get(real.lower())
 
     def _as_written(self, column: exp.Column) -> Place | None:
         table = self._named_table(column)
         found = table.column(column.name) if table else None
-        return Place(table.name, found.name) if table and found else self.schema.reading.place(column)
+        return Place(table.name, found.name) if table and found else self.rules.reading.place(column)
 
     def _add(self, table: str) -> None:
         self._changed |= table not in self._aliases
@@ -206,7 +157,7 @@ class _Select:
             is_listed = column.parent is self.select and self.select.find_ancestor(exp.In) is not None
             if is_result or (self._is_outer(column) and not is_listed):
                 continue
-            outer = self.schema.reading.place(column) if self._is_outer(column) else None
+            outer = self.rules.reading.place(column) if self._is_outer(column) else None
             place = self._without_join(outer) if outer else self._meant_by(column)
             self._add(place.table)
             self._placed.append((column, place))
@@ -219,22 +170,22 @@ class _Select:
             self._changed |= not is_right or (not column.table and len(holders) > 1)
 
     def _present(self) -> list[Table]:
-        return [self.schema.reading.tables[name.lower()] for name in self._aliases]
+        return [self.rules.reading.tables[name.lower()] for name in self._aliases]
 
     def _meant_by(self, column: exp.Column) -> Place:
         named, name = self._named_table(column), column.name
         if named and column.is_star:
             return Place(named.name, "*")
-        if named and (own := _own_name(named, name)):
+        if named and (own := own_name(named, name)):
             return self._without_join(Place(named.name, own))
         present = self._present()
-        everywhere = [table for table in self.schema.reading.tables.values() if not table.is_view]
+        everywhere = [table for table in self.rules.reading.tables.values() if not table.is_view]
         for found in (
             [Place(table.name, c.name) for table in present if (c := table.column(name))],
-            [Place(table.name, own) for table in present if not named and (own := _own_name(table, name))],
+            [Place(table.name, own) for table in present if not named and (own := own_name(table, name))],
             self._nearest([Place(t.name, c.name) for t in everywhere if (c := t.column(name))]),
         ):
-            if len({self.schema.root(place) for place in found}) == 1:
+            if len({self.rules.root(place) for place in found}) == 1:
                 return found[0]
             if found:
                 break
@@ -242,12 +193,12 @@ class _Select:
 
     def _without_join(self, place: Place) -> Place:
         """A key's target needs no join to be read: the table that points to it holds the same value."""
-        pairs = (pair for key in self.schema.keys for pair in key.pairs if key.child in self._aliases)
+        pairs = (pair for key in self.rules.keys for pair in key.pairs if key.child in self._aliases)
         pointers = [child for child, parent in pairs if parent == place]
         return pointers[0] if len(pointers) == 1 and place.table not in self._aliases else place
 
     def _nearest(self, places: list[Place]) -> list[Place]:
-        paths = shortest_paths(self.schema.keys, self._aliases, {place.table for place in places})
+        paths = shortest_paths(self.rules.keys, self._aliases, {place.table for place in places})
         reached = {table for path in paths for table in (path[-1].child, path[-1].parent)}
         return [place for place in places if place.table in reached]
 
@@ -269,7 +220,7 @@ class _Select:
         return list(order.items())
 
     def _one_path(self, joined: list[str], waiting: list[str]) -> list[Key]:
-        keys = self.schema.keys
+        keys = self.rules.keys
         by_table = [paths for table in waiting if (paths := shortest_paths(keys, joined, [table]))]
         if not by_table:
             raise NoOneWayError

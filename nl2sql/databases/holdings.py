@@ -3,12 +3,10 @@
 import re
 from contextlib import suppress
 
-from rapidfuzz import fuzz, process, utils
-
 from nl2sql.databases.base import Database, Row, query
 from nl2sql.databases.reading import Place
 from nl2sql.databases.values import MAX_VALUE_LENGTH, MAX_VALUES_PER_COLUMN
-from nl2sql.errors import QueryError
+from nl2sql.errors import QueryError, closest
 from nl2sql.sqltext import quote_name, quote_string
 from nl2sql.words import bare
 
@@ -59,12 +57,4 @@ class Holdings:
         return [held for held, items in lists if len(items) > 1 and wanted in map(bare, items)]
 
     def nearest(self, place: Place, text: str, cutoff: int = 0) -> list[str]:
-        found = process.extract(
-            text,
-            self.texts(place),
-            scorer=fuzz.WRatio,
-            processor=utils.default_process,
-            limit=3,
-            score_cutoff=cutoff,
-        )
-        return [match[0] for match in found]
+        return closest(text, self.texts(place), cutoff=cutoff)

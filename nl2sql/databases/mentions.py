@@ -11,10 +11,10 @@ from rapidfuzz.distance import OSA
 
 from nl2sql.databases.base import Table
 from nl2sql.databases.reading import Place
-from nl2sql.databases.values import MAX_VALUE_WORDS, Value, link_values, value_key
+from nl2sql.databases.values import Value, link_values, value_key, word_spans
 from nl2sql.documents import read_date
 from nl2sql.help import Help
-from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, WORD, bare, name_words, singular, words
+from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, bare, name_words, singular, words
 
 # Among more values than this, some are bound to be everyday words, or one slip away from them.
 MANY_VALUES = 300
@@ -90,12 +90,7 @@ class _Finder:
         names = [name for table in tables for name in (table.name, *(c.name for c in table.columns))]
         self._schema_words = {singular(word) for name in names for word in name_words(name)}
         self._asked_words = {singular(word) for word in words(question)}
-        found = list(WORD.finditer(question))
-        self._spans = [
-            (first.start(), last.end())
-            for position, first in enumerate(found)
-            for last in found[position : position + MAX_VALUE_WORDS]
-        ]
+        self._spans = word_spans(question)
 
     def exact(self) -> Iterator[Mention]:
         for link in link_values(self._question, self._index.look_up):

@@ -75,14 +75,20 @@ def read_values(database: Database) -> Iterator[tuple[str, Value]]:
                 yield key, Value(table, column, text)
 
 
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Each run of words that is short enough to be a value. From one start, the shortest comes first."""
+    found = list(WORD.finditer(text))
+    return [
+        (first.start(), last.end())
+        for position, first in enumerate(found)
+        for last in found[position : position + MAX_VALUE_WORDS]
+    ]
+
+
 def link_values(text: str, look_up: Callable[[list[str]], dict[str, list[Value]]]) -> list[Link]:
     """The values in a text, left to right, the longest winning where they overlap."""
-    found = list(WORD.finditer(text))
-    spans = {
-        (first.start(), last.end()): value_key(text[first.start() : last.end()])
-        for position, first in enumerate(found)
-        for last in reversed(found[position : position + MAX_VALUE_WORDS])
-    }
+    longest_first = sorted(word_spans(text), key=lambda span: (span[0], -span[1]))
+    spans = {(start, end): value_key(text[start:end]) for start, end in longest_first}
     known = look_up(list(spans.values()))
     links: list[Link] = []
     for (start, end), key in spans.items():
