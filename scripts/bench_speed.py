@@ -10,13 +10,10 @@ from statistics import median
 import click
 
 import nl2sql
-from benchmark import read_jsonl, stocked_workspace
+from benchmark import is_right, read_jsonl, stocked_workspace
 from conventional import Conventional
 from nl2sql import answering
 from nl2sql.agent.actions import Actions
-from nl2sql.databases.base import query
-from nl2sql.errors import QueryError
-from nl2sql.evaluation.rows import same_set
 from nl2sql.models.decoding import Decoder
 
 STAGES = ("retrieval", "reading", "generation", "query", "the rest", "to the result", "to the answer")
@@ -67,14 +64,6 @@ class Timed:
             "outside the model": 1 - spent["model"] / (ended - began),
             "tokens": answer.usage.evaluated_tokens + answer.usage.generated_tokens,
         }
-
-
-def is_right(workspace: nl2sql.Workspace, sql: str | None, gold: str) -> bool:
-    wanted = query(workspace.database, gold, 100_000).rows
-    try:
-        return bool(sql) and same_set(wanted, query(workspace.database, sql, 100_000).rows)
-    except QueryError:
-        return False
 
 
 def seconds(work: Callable[[], object]) -> float:

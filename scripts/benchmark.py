@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import nl2sql
+from nl2sql.databases.base import query
+from nl2sql.errors import QueryError
+from nl2sql.evaluation.rows import same_set
 
 
 def read_jsonl(path: Path) -> list[dict]:
@@ -29,6 +32,14 @@ def stocked_workspace(folder: Path, **settings: object) -> Iterator[nl2sql.Works
         if (folder / "examples.jsonl").exists():
             workspace.import_examples(folder / "examples.jsonl")
         yield workspace
+
+
+def is_right(workspace: nl2sql.Workspace, sql: str | None, gold: str) -> bool:
+    wanted = query(workspace.database, gold, 100_000).rows
+    try:
+        return bool(sql) and same_set(wanted, query(workspace.database, sql, 100_000).rows)
+    except QueryError:
+        return False
 
 
 def share(right: int, total: int) -> str:
