@@ -24,6 +24,7 @@ from nl2sql.examples.example import Match
 from nl2sql.examples.selection import held_back, nearest_own, same_question, select
 from nl2sql.examples.store import ExampleStore
 from nl2sql.models.base import Model
+from nl2sql.runlog.findings import Shown
 from nl2sql.runlog.log import RunLog
 from nl2sql.runlog.record import Run
 from nl2sql.settings import Settings
@@ -51,6 +52,7 @@ class Answerer:
     load_actions: Callable[[], Actions]
     load_model: Callable[[], Model]
     log: RunLog
+    keeps_runs: bool = True
 
     def ask(
         self, question: str, tags: Sequence[str] = (), on_step: Callable[[Step], None] | None = None
@@ -65,7 +67,7 @@ class Answerer:
         with self._recording(run):
             for step in self._answer(run, tags):
                 with suppress(StorageError):  # Reported once, at the end.
-                    self.log.save(run)
+                    self._save(run)
                 if on_step:
                     on_step(step)
 
@@ -84,12 +86,16 @@ class Answerer:
             run.warnings += missing_values(Reading(sql, actions.database.tables()), holdings)
         return run
 
+    def _save(self, run: Run) -> None:
+        if self.keeps_runs:
+            self.log.save(run)
+
     @contextmanager
     def _recording(self, run: Run) -> Iterator[None]:
         started = time.monotonic()
         run.settings = self.settings.model_dump()
         with suppress(StorageError):
-            self.log.save(run)
+            self._save(run)
         try:
             yield
         except BaseException as error:
@@ -99,7 +105,7 @@ class Answerer:
         finally:
             run.usage.seconds = round(time.monotonic() - started, 3)
             try:
-                self.log.save(run)
+                self._save(run)
             except StorageError as error:
                 run.warnings.append(f"This run was not recorded. {error}")
                 run.support, run.supported_by = "unverified", None
@@ -137,7 +143,8 @@ class Answerer:
             step.observation, step.failed = f"Error: {error}", True
         else:
             assert found.result
-            step.observation, run.examples = found.text, [cover.example]
+            step.observation, run.examples = found.text, [Shown(**dict(cover.example))]
+            run.credit_directly()
             run.answered(cover.sql, found.result).sql_source = source
             run.answer = plain_wording(found.result)
             reading = asked.read(cover.sql)

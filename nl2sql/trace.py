@@ -59,6 +59,8 @@ class Step(BaseModel):
     """Only in a live run: the observation is an error or a correction."""
     source: Literal["model", "variant", "mended", "stored", "adapted"] = "model"
     """Only in a live run: who wrote the step. A variant is another reply to an earlier turn."""
+    turn: int = 0
+    """Only in a live run: how many of its own replies the model's prompt held."""
 
     @model_validator(mode="after")
     def _tidy_input(self) -> Self:

@@ -18,6 +18,7 @@ from nl2sql.curation.importing import read_import
 from nl2sql.curation.intake import Added, Batch, Intake, Options, Report
 from nl2sql.curation.suggesting import from_starters, suggestions
 from nl2sql.databases.sqlite import SQLiteDatabase
+from nl2sql.documents import validate
 from nl2sql.errors import InputError
 from nl2sql.evaluation import report
 from nl2sql.evaluation.plan import Plan
@@ -30,9 +31,13 @@ from nl2sql.files import DEFAULT_ENCODING
 from nl2sql.help import load_help
 from nl2sql.models.base import Model
 from nl2sql.models.loading import load_model
+from nl2sql.runlog import usage
+from nl2sql.runlog.filters import Filter
+from nl2sql.runlog.findings import Records
 from nl2sql.runlog.log import RunLog
 from nl2sql.runlog.record import Answer, Run, RunSummary
-from nl2sql.settings import find_workspace, load_settings
+from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
+from nl2sql.settings import Settings, find_workspace, load_settings
 from nl2sql.trace import Step
 
 PathLike = str | os.PathLike[str]
@@ -88,8 +93,15 @@ class Workspace:
         self._model = self._model or load_model(self.settings, self.root)
         return self._model
 
-    def _answerer(self, **changes: Any) -> Answerer:
-        return Answerer(self.settings.changed(changes), self.store, self.actions, self._load_model, self._log)
+    def _load_another_model(self, settings: Settings) -> Model:
+        if self._model:  # Two might not fit in memory.
+            self._model.close()
+        self._model = None
+        return load_model(settings, self.root)
+
+    def _answerer(self, *, log: bool = True, **changes: Any) -> Answerer:
+        settings = self.settings.changed(changes)
+        return Answerer(settings, self.store, self.actions, self._load_model, self._log, keeps_runs=log)
 
     # Answering
 
@@ -102,8 +114,9 @@ class Workspace:
         effort: str | None = None,
         tags: Sequence[str] = (),
         on_step: Callable[[Step], None] | None = None,
+        log: bool = True,
     ) -> Answer:
-        run = self.run(question, k=k, retrieval=retrieval, effort=effort, tags=tags, on_step=on_step)
+        run = self.run(question, k=k, retrieval=retrieval, effort=effort, tags=tags, on_step=on_step, log=log)
         return run.as_answer()
 
     def run(
@@ -119,10 +132,10 @@ class Workspace:
         count = settings.examples_to_retrieve
         return select(self.store, tidy_question(question), settings.retrieval, count, _listed(tags))
 
-    def query(self, sql: str) -> Answer:
-        return self._answerer().query(sql).as_answer()
+    def query(self, sql: str, *, log: bool = True) -> Answer:
+        return self._answerer(log=log).query(sql).as_answer()
 
-    def write_csv(self, answer: Answer, file: TextIO) -> None:
+    def write_csv(self, answer: Answer | Records, file: TextIO) -> None:
         """The whole result. Only one that was truncated is fetched again."""
         if not (answer.truncated and answer.sql):
             tabular.write_delimited(file, [answer.columns, *answer.rows])
@@ -136,11 +149,38 @@ class Workspace:
 
     # The record
 
-    def audit(self, run_id: str = "last") -> Run:
-        return self._log.get(run_id)
+    def audit(
+        self,
+        run_id: str = "last",
+        *,
+        influence: bool = False,
+        counterfactual: bool = False,
+        verify: bool = False,
+        rows: bool = False,
+    ) -> Run:
+        run = self._log.get(run_id)
+        if influence or counterfactual or verify or rows:
+            from nl2sql.audit.auditor import Auditor  # Late, as numpy is slow to load.
 
-    def runs(self, limit: int = 50, *, evaluations: bool = False) -> list[RunSummary]:
-        return self._log.recent(limit, evaluations)
+            auditor = Auditor(
+                self.settings, self.database, self.store, self.actions, self._load_another_model, self._log
+            )
+            auditor.examine(run, scores=influence, replays=counterfactual, verification=verify, records=rows)
+        return run
+
+    def runs(self, limit: int = 50, **filters: Any) -> list[RunSummary]:
+        wanted = validate(Filter, filters, "Filters")
+        wanted.example = wanted.example and usage.identify(self._log, self.store, wanted.example)
+        return self._log.recent(limit, wanted)
+
+    def remove_runs(self, *run_ids: str) -> list[str]:
+        return self._log.remove(run_ids)
+
+    def usage(self) -> list[ExampleUsage]:
+        return usage.usage_of_all(self._log, self.examples())
+
+    def example_usage(self, example_id: str, limit: int = 50) -> UsageWithRuns:
+        return usage.usage_of_one(self._log, self.store, example_id, limit)
 
     def mark_run(self, run_id: str, mark: str) -> Run:
         return self._log.mark(run_id, mark)

@@ -64,6 +64,27 @@ def test_a_converted_model_agrees_with_transformers(smol, tmp_path):
     )
 
 
+def test_scores_are_the_models_log_probabilities_whatever_was_scored_before(smol):
+    turns = [
+        ("user", "Big cities?"),
+        ("assistant", "SELECT 1 FROM city WHERE size > 912345"),
+        ("user", "Again?"),
+    ]
+    prompt = [Message(role=role, text=text) for role, text in turns]
+    text = " 1 FROM city WHERE size > 912345" + " AND name != 'Zürich'" * 8
+    without = smol.score(prompt[2:], "SELECT", text)
+    scores = smol.score(prompt, "SELECT", text)
+    assert sum(score for _, score in scores) > sum(score for _, score in without) + 10
+    assert [end for end, _ in (*scores[:4], scores[-1])] == [1, 2, 7, 12, len(text)]
+
+    tokens = smol.tokenize(prompt, "SELECT" + text)
+    with closing(llama_cpp.Llama(smol.identity.path, logits_all=True, verbose=False)) as plain:
+        plain.eval(tokens)
+        every = plain.logits_to_logprobs(plain.scores[: len(tokens)])
+    expected = [every[n - 1][tokens[n]] for n in range(len(tokens) - len(scores), len(tokens))]
+    assert [score for _, score in scores] == pytest.approx(expected, abs=0.5)
+
+
 def test_text_cannot_become_a_control_token(smol):
     def control_tokens(text):
         return [token for token in smol.tokenize([Message(role="user", text=text)]) if token <= 16]

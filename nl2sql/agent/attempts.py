@@ -54,9 +54,8 @@ class Attempts:
         yield step
         if mended.changes:
             thought = " ".join(dict.fromkeys(mended.changes))
-            attempt = self._run(
-                Step(thought=thought, action=QUERY, input=mended.sql, source="mended"), mended.choice
-            )
+            better = Step(thought=thought, action=QUERY, input=mended.sql, source="mended", turn=step.turn)
+            attempt = self._run(better, mended.choice)
             yield attempt.step
         self._earlier[same] = self._earlier[QUERY, normalise(mended.sql), False] = attempt
         return attempt

@@ -93,6 +93,7 @@ class Loop:
 
     def _act(self, step: Step, is_final: bool) -> Generator[Step, None, bool]:
         """Carry out a step. Returns whether that ends the loop."""
+        step.turn = _turn(self.parts)
         attempt = latest = yield from self.attempts.make(step)
         if self._fuller_prompt and is_final and self._wants_more_examples(attempt):
             # Afresh, since a model that sees its own query repeats it.
@@ -148,7 +149,7 @@ class Loop:
             tokens += reply.generated_tokens
             move = read_reply(reply.text, reply.cut_off)
             if isinstance(move, Step) and move.action == QUERY:
-                move.source = "variant"
+                move.source, move.turn = "variant", _turn(self._first_query_turn[0])
                 drawn.append((yield from self.attempts.make(move)))
                 candidate = drawn[-1].candidate
                 if candidate and candidate.fits and settings.effort != "high":
@@ -188,3 +189,7 @@ class Loop:
             Part(kind="reply", role="assistant", text=said),
             Part(kind="observation", role="user", text=shown),
         ]
+
+
+def _turn(parts: list[Part]) -> int:
+    return sum(part.kind == "reply" for part in parts)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from nl2sql.cli import add, ask, db, evaluate, examples, init, runs
+from nl2sql.cli import add, ask, audit, db, evaluate, examples, init, runs
 from nl2sql.cli.options import folder_option
 from nl2sql.cli.terminal import notice, printable
 from nl2sql.errors import Nl2sqlError
@@ -47,7 +47,7 @@ def main() -> None:
 
 
 for command in (
-    *(init.init, add.add, ask.ask, ask.search, runs.audit, runs.runs),
+    *(init.init, add.add, ask.ask, ask.search, audit.audit, runs.runs),
     *(examples.examples, db.db, evaluate.evaluate),
 ):
     main.add_command(command)

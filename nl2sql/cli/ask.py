@@ -8,6 +8,7 @@ from nl2sql.cli.options import (
     common_options,
     csv_option,
     effort_option,
+    log_option,
     open_workspace,
     retrieval_options,
     text_and_csv,
@@ -23,6 +24,7 @@ from nl2sql.words import one_line
 @effort_option
 @click.option("--show-prompt", is_flag=True, help="Also print what the model was shown.")
 @csv_option
+@log_option
 @common_options
 def ask(
     question: str | None,
@@ -33,12 +35,15 @@ def ask(
     effort: str | None,
     show_prompt: bool,
     csv: str | None,
+    no_log: bool,
     as_json: bool,
 ) -> None:
     """Answer a question about the database."""
     question, csv = text_and_csv(question, csv, as_json, "QUESTION")
     workspace = open_workspace(model=model, k=k, retrieval=retrieval, effort=effort)
-    run = workspace.run(question, tags=tags, on_step=lambda step: notice(views.step_text(step, 300) + "\n"))
+    run = workspace.run(
+        question, tags=tags, on_step=lambda step: notice(views.step_text(step, 300) + "\n"), log=not no_log
+    )
 
     if show_prompt:
         say(
@@ -48,12 +53,12 @@ def ask(
     if as_json:
         print_json(run.as_answer())
     elif csv == "-":
-        notice(f"{run.answer or run.reason} (run {run.run_id})")
+        notice(f"{run.answer or run.reason} ({'not recorded' if no_log else f'run {run.run_id}'})")
         for warning in run.warnings:
             warn(warning)
     elif run.status != "failed":
         views.print_answer(run)
-        views.print_footer(run)
+        views.print_footer(run, is_recorded=not no_log)
     if run.status == "failed":
         raise click.ClickException(printable(run.reason or ""))
     if run.status == "no_answer":

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import click
 
 from nl2sql.cli import views
-from nl2sql.cli.options import common_options, csv_option, open_workspace, text_and_csv
+from nl2sql.cli.options import common_options, csv_option, log_option, open_workspace, text_and_csv
 from nl2sql.cli.terminal import notice, print_json, say, warn
 
 
@@ -58,12 +58,13 @@ def help_(table: str, column: str | None, as_json: bool) -> None:
 @db.command()
 @click.argument("sql", required=False, metavar="SQL")
 @csv_option
+@log_option
 @common_options
-def query(sql: str | None, csv: str | None, as_json: bool) -> None:
+def query(sql: str | None, csv: str | None, no_log: bool, as_json: bool) -> None:
     """Run one SELECT statement, and record it as a run."""
     sql, csv = text_and_csv(sql, csv, as_json, "SQL")
     workspace = open_workspace()
-    answer = workspace.query(sql)
+    answer = workspace.query(sql, log=not no_log)
     if csv:
         views.write_csv(workspace, answer, csv)
     if as_json:
@@ -73,4 +74,4 @@ def query(sql: str | None, csv: str | None, as_json: bool) -> None:
         views.print_rows(answer, limit=None)
     for warning in answer.warnings:
         warn(warning)
-    notice(f"Run {answer.run_id}.")
+    notice("Not recorded." if no_log else f"Run {answer.run_id}.")

@@ -20,7 +20,7 @@ from nl2sql.cli.options import (
 )
 from nl2sql.cli.terminal import heading, notice, print_json, print_table, printable, say, warn
 from nl2sql.errors import InputError, ModelError
-from nl2sql.files import is_writable, write_atomically
+from nl2sql.files import write_atomically
 from nl2sql.words import counted, shorten
 
 if TYPE_CHECKING:
@@ -114,9 +114,7 @@ def evaluate(
     _check_usage(plan)
     workspace = open_workspace(effort=effort)
     if html:
-        views.refuse_overwriting(workspace, html)
-        if not is_writable(html.parent):
-            raise InputError(f"Cannot write {html}: its folder is missing, or cannot be written.")
+        views.check_output(workspace, html)
         if html.exists() and any(
             p and p.exists() and html.samefile(p) for p in (plan.file, *plan.predictions)
         ):
@@ -135,9 +133,9 @@ def evaluate(
     for warning in report.warnings:
         warn(warning, err=as_json)
     if html:
-        from nl2sql.reports.evaluation import evaluation_page
+        from nl2sql.reports.pages import evaluation_page
 
-        write_atomically(html, evaluation_page(report).encode(errors="replace"))
+        write_atomically(html, evaluation_page(report))
         notice(f"Wrote the report to {html}.")
     if fail_under is not None:
         _fail_under(report, fail_under)

@@ -12,6 +12,7 @@ from nl2sql.cli.editor import edit_draft
 from nl2sql.cli.options import check_option, common_options, intake_options, open_workspace, tag_filter
 from nl2sql.cli.suggest import suggest
 from nl2sql.cli.terminal import notice, print_json, print_table, say
+from nl2sql.cli.usage import mention_usage, usage
 from nl2sql.files import MEGABYTE, read_bytes, write_atomically
 from nl2sql.words import counted, one_line
 
@@ -22,6 +23,7 @@ def examples() -> None:
 
 
 examples.add_command(suggest)
+examples.add_command(usage)
 
 
 @examples.command("list")
@@ -75,6 +77,8 @@ def edit(example_id: str, check: bool, as_json: bool) -> None:
         print_json(edited)
     elif edited:
         views.print_added(edited)
+    if edited:
+        mention_usage(workspace, edited.id)
 
 
 @examples.command()
@@ -82,11 +86,14 @@ def edit(example_id: str, check: bool, as_json: bool) -> None:
 @common_options
 def rm(example_ids: tuple[str, ...], as_json: bool) -> None:
     """Delete examples. Runs that used them keep their text."""
-    open_workspace().remove_examples(*example_ids)
+    workspace = open_workspace()
+    workspace.remove_examples(*example_ids)
     if as_json:
         print_json({"removed": example_ids})
     else:
         say(f"Removed {', '.join(example_ids)}.")
+    for example_id in example_ids:
+        mention_usage(workspace, example_id.removesuffix(".txt"))
 
 
 @examples.command("import")

@@ -51,6 +51,10 @@ tag_filter = click.option(
     "--tag", "tags", metavar="TAG", multiple=True, help="Only examples with this tag. Repeat to allow more."
 )
 check_option = click.option("--check/--no-check", default=True, help="Run each action on the database first.")
+limit_option = click.option(
+    "--limit", type=click.IntRange(1, 10**9), default=50, show_default=True, help="How many runs to list."
+)
+log_option = click.option("--no-log", is_flag=True, help="Record nothing, so there will be nothing to audit.")
 csv_option = click.option(
     "--csv",
     metavar="[FILE]",

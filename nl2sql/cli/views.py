@@ -11,33 +11,35 @@ from typing import TYPE_CHECKING
 from nl2sql.cli.options import chosen_folder
 from nl2sql.cli.terminal import heading, indented, notice, print_table, printable, say, warn
 from nl2sql.errors import InputError
-from nl2sql.files import replacing
+from nl2sql.files import is_writable, replacing
 from nl2sql.words import counted, one_line, shorten
 
 if TYPE_CHECKING:
     from nl2sql.curation.intake import Added, Report
     from nl2sql.examples.example import Match
-    from nl2sql.runlog.record import Answer, Run
+    from nl2sql.runlog.findings import Records, Verification
+    from nl2sql.runlog.record import Answer, Run, RunSummary
     from nl2sql.trace import Step
     from nl2sql.workspace import Workspace
 
 PRINTED_ROWS = 20
-_STEP_SOURCES = {
-    "variant": "(another try by the model)",
-    "mended": "(mended by nl2sql, without the model)",
-    "stored": "(a stored example's query)",
-    "adapted": "(a stored example's query, with this question's values)",
-}
+
+
+def command(*arguments: str) -> str:
+    """A command that the user can paste, for the same workspace."""
+    folder = chosen_folder()
+    return shlex.join(["nl2sql", *(["-C", folder] if folder else []), *arguments])
 
 
 def step_text(step: "Step", observation_length: int = 2000) -> str:
+    from nl2sql.reports.findings import step_source
     from nl2sql.trace import labelled, lines, write_action
 
     observation = labelled("Observation", shorten(step.observation, observation_length))
-    return lines(_STEP_SOURCES.get(step.source, ""), write_action(step), observation)
+    return lines(step_source(step.source), write_action(step), observation)
 
 
-def print_rows(answer: "Answer", limit: int | None = PRINTED_ROWS) -> None:
+def print_rows(answer: "Answer | Verification", limit: int | None = PRINTED_ROWS) -> None:
     print_table(answer.columns, answer.rows[:limit])
     total = "more than " * answer.truncated + counted(len(answer.rows), "row")
     if limit and len(answer.rows) > limit:
@@ -51,7 +53,7 @@ def print_matches(matches: Sequence["Match"]) -> None:
         say(f"  {similarity}  {one_line(match.question)}  [{match.id}{', pinned' * match.pinned}]")
 
 
-def print_answer(answer: "Answer") -> None:
+def print_answer(answer: "Answer", *, with_examples: bool = True) -> None:
     if answer.status != "answered":
         say(f"{'No answer' if answer.status == 'no_answer' else 'Failed'}. {answer.reason}", bold=True)
     elif answer.answer:
@@ -64,26 +66,34 @@ def print_answer(answer: "Answer") -> None:
     if answer.status == "answered":
         heading("Rows")
         print_rows(answer)
-    if answer.examples:
+    if answer.examples and with_examples:
         is_reused = answer.sql_source in ("stored", "adapted")
         heading("Answered from this example" if is_reused else "Examples shown to the model, by similarity")
         print_matches(answer.examples)
 
 
-def print_footer(answer: "Answer") -> None:
-    say(f"\nRun {answer.run_id}, {answer.usage.seconds:.1f} s.", dim=True)
+def run_cells(run: "RunSummary") -> tuple[str, ...]:
+    status = run.status + (f", {run.mark}" if run.mark else "")
+    text = shorten(one_line(run.question or run.sql or ""), 100)
+    return run.run_id, f"{run.started.astimezone():%Y-%m-%d %H:%M}", status, text
+
+
+def print_footer(answer: "Answer", *, is_recorded: bool) -> None:
+    name = f"Run {answer.run_id}" if is_recorded else "Not recorded"
+    say(f"\n{name}, {answer.usage.seconds:.1f} s.", dim=True)
     if answer.supported_by:
         say(f"Supported: your example {answer.supported_by} asks the same and runs the same query.")
         return
     if answer.status == "answered":
         say("Unverified: check the SQL before you rely on it.")
-    folder = chosen_folder()
-    command = f"nl2sql {f'-C {shlex.quote(folder)} ' if folder else ''}add --run {answer.run_id}"
+    if not is_recorded:
+        return
+    add = command("add", "--run", answer.run_id)
     if answer.sql_source == "stored":
-        command += " --replace"
+        add += " --replace"
     elif answer.status == "answered":
-        say(f"  If it is right, keep it:  {command}", dim=True)
-    say(f'  To teach the right query: {command} --sql "SELECT ..."', dim=True)
+        say(f"  If it is right, keep it:  {add}", dim=True)
+    say(f'  To teach the right query: {add} --sql "SELECT ..."', dim=True)
 
 
 def prompt_text(run: "Run") -> str:
@@ -101,7 +111,14 @@ def refuse_overwriting(workspace: "Workspace", path: Path) -> None:
         raise InputError(f"{path} is the database, or one of the workspace's own files. Name another file.")
 
 
-def write_csv(workspace: "Workspace", answer: "Answer", target: str) -> None:
+def check_output(workspace: "Workspace", path: Path) -> None:
+    """Refuse a file now that would otherwise be refused after long work."""
+    refuse_overwriting(workspace, path)
+    if not is_writable(path.parent):
+        raise InputError(f"Cannot write {path}: its folder is missing, or cannot be written.")
+
+
+def write_csv(workspace: "Workspace", answer: "Answer | Records", target: str) -> None:
     if target != "-":
         refuse_overwriting(workspace, Path(target))
         with replacing(Path(target)) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from pydantic import BaseModel
 
@@ -69,3 +69,11 @@ class Model(Protocol):
         """
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Scorer(Protocol):
+    """A model that can say how likely a given reply is. Chat servers cannot."""
+
+    def score(self, messages: Sequence[Message], opening: str, text: str) -> list[tuple[int, float]]:
+        """Where each token of `text` ends, and its log-probability in a turn begun with `opening`."""

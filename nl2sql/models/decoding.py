@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 _SHORT_DRAFT, _LONG_DRAFT = 3, 7
 _SHORT_MATCH, _LONG_MATCH = 2, 8
 _RUNNERS_UP = 2
+# Each token that is scored takes memory for the whole vocabulary.
+_SCORED_AT_ONCE = 64
 
 
 @dataclass
@@ -98,6 +100,19 @@ class Decoder:
                 if choice.token != guess:
                     break
             self.keep(len(text) - 1)
+
+    def log_probabilities(self, tokens: list[int], start: int) -> list[float]:
+        """Those of the tokens from `start` on. `tokens` start with `held`, which ends before `start`."""
+        self.read(tokens[: start - 1])
+        found = []
+        for first in range(start, len(tokens), _SCORED_AT_ONCE):
+            wanted = tokens[first : first + _SCORED_AT_ONCE]
+            self._evaluate(tokens[first - 1 : first - 1 + len(wanted)], with_logits=True)
+            for position, token in enumerate(wanted):
+                logits = self._logits(position)
+                top = logits.max()
+                found.append(float(logits[token] - top - np.log(np.exp(logits - top).sum())))
+        return found
 
     def is_end(self, token: int) -> bool:
         return bool(llama_cpp.llama_vocab_is_eog(llama_cpp.llama_model_get_vocab(self._llama.model), token))

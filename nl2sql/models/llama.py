@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -85,9 +86,12 @@ class LlamaModel:
         end, start = self._token_text(self._llama.token_eos()), self._token_text(self._llama.token_bos())
         return Jinja2ChatFormatter(source, eos_token=end, bos_token=start)
 
+    def _plain(self, text: str) -> str:
+        return self._special_text.sub(r"\g<0> ", text)
+
     def render(self, messages: Sequence[Message]) -> str:
         """The text that the model reads. Only the chat template can put a control token in it."""
-        safe = [Message(role=m.role, text=self._special_text.sub(r"\g<0> ", m.text)) for m in messages]
+        safe = [Message(role=m.role, text=self._plain(m.text)) for m in messages]
         if not self._template:
             return "".join(("\n" if m.text.startswith("Question:") else "") + m.text + "\n" for m in safe)
         try:
@@ -140,7 +144,7 @@ class LlamaModel:
         written, choices = list(fork.tokens), []
         text, cut_off = self._text_of(written), False
         settings = self._settings
-        try:
+        with self._running():
             fixed = self._fixed_length(messages, prompt)
             reused = self._prefixes.prepare(start, fixed, is_variant=bool(variant))
             for choice in self._decoder.write(
@@ -156,9 +160,6 @@ class LlamaModel:
                     break
                 if cut_off := len(written) >= limit or time.monotonic() > deadline or _goes_round(written):
                     break
-        except RuntimeError as error:
-            self._decoder.keep(0)
-            raise ModelError(f"llama.cpp failed while running {self.identity.name}: {error}") from error
         forks.note(fork, choices[: limit - len(fork.tokens) - 1], self._text_of)
         return Reply(
             text=opening + text,
@@ -168,6 +169,25 @@ class LlamaModel:
             evaluated_tokens=len(start) - reused,
             generated_tokens=len(written) - len(fork.tokens),
         )
+
+    def score(self, messages: Sequence[Message], opening: str, text: str) -> list[tuple[int, float]]:
+        whole = self.tokenize(messages, self._plain(opening + text))
+        start = llama_cpp.Llama.longest_token_prefix(self.tokenize(messages, opening), whole)
+        if len(whole) > self.context_tokens:
+            raise ModelError(f"The prompt and the query, {len(whole):,} tokens, do not fit the context.")
+        with self._running():
+            self._prefixes.prepare_to_score(whole[:start], self._fixed_length(messages, whole[:start]))
+            scores = self._decoder.log_probabilities(whole, start)
+        ends = [len(text) - len(self._text_of(whole[after:])) for after in range(start + 1, len(whole) + 1)]
+        return [(max(end, 1), score) for end, score in zip(ends, scores, strict=True)]
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            self._decoder.keep(0)
+            raise ModelError(f"llama.cpp failed while running {self.identity.name}: {error}") from error
 
     def _text_of(self, tokens: list[int]) -> str:
         return self._llama.detokenize(tokens).decode(errors="replace")

@@ -35,6 +35,13 @@ class Prefixes:
             self._last_prompt_length = len(prompt)
         return self._decoder.keep(kept) or self._start_afresh(prompt[:fixed])
 
+    def prepare_to_score(self, prompt: list[int], fixed: int) -> None:
+        """As `prepare`, but rounding is too small to matter to a score, so every shared token is kept."""
+        self._fixed, self._last_prompt_length = -1, 0
+        if not self._decoder.held:
+            self._start_afresh(prompt[:fixed])
+        self._decoder.keep(Llama.longest_token_prefix(self._decoder.held, prompt[:-1]))
+
     def _start_afresh(self, fixed: list[int]) -> int:
         decoder, cache = self._decoder, self._cache if fixed else None
         key = hashlib.sha256(f"{self._made_by} {fixed}".encode()).hexdigest()[:32]

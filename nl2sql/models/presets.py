@@ -45,6 +45,15 @@ def model_file(name: str) -> Path:
     return source if isinstance(source, Path) else source.fetch()
 
 
+def file_on_disk(name: str) -> Path | None:
+    """The named model's file, if it is here already."""
+    if is_model_path(name):
+        return Path(name)
+    is_known = name.lower() in PRESETS or name.startswith("hf:")
+    source = model_source(name) if is_known else None
+    return source.on_disk() if isinstance(source, HubModel) else None
+
+
 def choose_model() -> str:
     """A preset that suits this machine: one already on disk, or else the best that can be fetched."""
     preferred, fallback = _LARGE if suits_a_large_model() else _SMALL

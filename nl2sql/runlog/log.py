@@ -1,23 +1,22 @@
-"""Saving and finding runs. `runs.db` is the user's data, so one that we cannot read is never touched."""
+"""Saving, finding and removing runs."""
 
-import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import apsw
 import pydantic
 
 from nl2sql.errors import InputError, StorageError
 from nl2sql.examples.example import Example
-from nl2sql.files import create_private, is_writable
-from nl2sql.runlog import migrations
-from nl2sql.runlog.record import Mark, Run, RunSummary
-from nl2sql.words import as_text
+from nl2sql.files import is_writable
+from nl2sql.runlog.connection import connect, scrub
+from nl2sql.runlog.filters import Filter
+from nl2sql.runlog.record import Run, RunSummary
+from nl2sql.words import as_text, fold
 
 RUNS_FILE = "runs.db"
-_BUSY_SECONDS = 30
-_MARKS: dict[str, Mark] = {"right": "right", "wrong": "wrong"}
 
 
 class RunLog:
@@ -33,41 +32,65 @@ class RunLog:
             *(run.conditions, run.model_dump_json()),
         )
 
-    def get(self, reference: str) -> Run:
-        """The run with this id or unique start of one, or the `last` outside an evaluation."""
+    def save_findings(self, run: Run) -> None:
+        """An audit takes a while. A run that was marked meanwhile stays so, and a removed one stays gone."""
+        sql = "UPDATE runs SET record = json_set(?, '$.mark', mark) WHERE id = ?"
+        self._write(sql, run.model_dump_json(), run.run_id)
+
+    def find(self, reference: str) -> str:
+        """The id of the run with this id or unique start of one, or of the `last` outside an evaluation."""
         start = as_text(reference).strip().lower()
         if start == "last":
-            rows = self._read("SELECT id, record FROM runs WHERE kind != 'eval' ORDER BY number DESC LIMIT 1")
+            rows = self.read("SELECT id FROM runs WHERE kind != 'eval' ORDER BY number DESC LIMIT 1")
         else:
-            rows = self._read(
-                "SELECT id, record FROM runs WHERE id >= ?1 AND id < ?1 || 'z' LIMIT 2", start or "?"
-            )
+            rows = self.read("SELECT id FROM runs WHERE id >= ?1 AND id < ?1 || 'z' LIMIT 2", start or "?")
         if not rows:
             missing = "No run has been recorded yet" if start == "last" else f"There is no run {reference!r}"
             raise InputError(f"{missing}. `nl2sql runs list` shows the runs; `nl2sql ask` makes one.")
         if len(rows) > 1:
             raise InputError(f"Several runs start with {reference!r}. Give more of the id.")
-        try:
-            return Run.model_validate_json(rows[0][1])
-        except pydantic.ValidationError as error:
-            raise StorageError(f"The record of run {rows[0][0]} in {self.path} is damaged.") from error
+        return str(rows[0][0])
+
+    def get(self, reference: str) -> Run:
+        run_id = self.find(reference)
+        for (record,) in self.read("SELECT record FROM runs WHERE id = ?", run_id):
+            try:
+                return Run.model_validate_json(record)
+            except pydantic.ValidationError as error:
+                raise StorageError(f"The record of run {run_id} in {self.path} is damaged.") from error
+        raise InputError(f"Run {run_id} has just been removed.")
 
     def mark(self, reference: str, verdict: str) -> Run:
-        mark = _MARKS.get(verdict.strip().lower())
-        if mark is None:
+        mark = verdict.strip().lower()
+        if mark not in ("right", "wrong"):
             raise InputError(f"A run is marked right or wrong, not {verdict!r}.")
         run = self.get(reference)
         if run.status != "answered":
             raise InputError(f"Run {run.run_id} has no answer to mark.")
-        run.mark = mark
-        self._write(
-            "UPDATE runs SET mark = ?, record = ? WHERE id = ?", mark, run.model_dump_json(), run.run_id
-        )
-        return run
+        sql = "UPDATE runs SET mark = ?1, record = json_set(record, '$.mark', ?1) WHERE id = ?2"
+        self._write(sql, mark, run.run_id)
+        return self.get(run.run_id)
+
+    def remove(self, references: Sequence[str]) -> list[str]:
+        """Delete runs, all or none, so that their text cannot be recovered from the file."""
+        run_ids = list(dict.fromkeys(map(self.find, references)))
+        with self._writing() as connection:
+            with connection:
+                kinds = connection.executemany("DELETE FROM runs WHERE id = ? RETURNING kind", zip(run_ids))
+                if ("eval",) in kinds.fetchall():
+                    # A judge's reply may quote the run, and nothing says which reply is about which.
+                    connection.execute("DELETE FROM judge_replies")
+            if not scrub(connection):
+                raise StorageError(
+                    f"Removed {', '.join(run_ids)}, but the text may still be recovered from {self.path} or "
+                    "its journal: another program is using it, or the disk is full. "
+                    "The next `nl2sql runs rm` that succeeds clears it."
+                )
+        return run_ids
 
     def marked_wrong(self, example: Example) -> str | None:
         """The id of a run that rested on this example, as it reads now, and that the user marked wrong."""
-        rows = self._read(
+        rows = self.read(
             """SELECT id FROM runs WHERE mark = 'wrong' AND record ->> '$.rests_on.text' = ?
                ORDER BY number DESC LIMIT 1""",
             example.text,
@@ -76,13 +99,14 @@ class RunLog:
 
     def finished_under(self, conditions: str) -> Run | None:
         sql = "SELECT id FROM runs WHERE conditions = ? AND status != 'failed' ORDER BY number DESC LIMIT 1"
-        return next((self.get(run_id) for (run_id,) in self._read(sql, conditions)), None)
+        return next((self.get(run_id) for (run_id,) in self.read(sql, conditions)), None)
 
-    def recent(self, limit: int, evaluations: bool = False) -> list[RunSummary]:
-        rows = self._read(
-            """SELECT id, started, kind, status, question, sql, mark FROM runs
-               WHERE (kind = 'eval') = ? ORDER BY number DESC LIMIT ?""",
-            evaluations,
+    def recent(self, limit: int, wanted: Filter) -> list[RunSummary]:
+        where, arguments = wanted.as_sql()
+        rows = self.read(
+            f"""SELECT id, started, kind, status, question, sql, mark FROM runs INDEXED BY summaries
+                WHERE {where} ORDER BY number DESC LIMIT ?""",
+            *arguments,
             limit,
         )
         return [
@@ -90,65 +114,26 @@ class RunLog:
         ]
 
     def judge_reply(self, prompt_hash: str) -> str | None:
-        rows = self._read("SELECT reply FROM judge_replies WHERE prompt_hash = ?", prompt_hash)
+        rows = self.read("SELECT reply FROM judge_replies WHERE prompt_hash = ?", prompt_hash)
         return rows[0][0] if rows else None
 
     def save_judge_reply(self, prompt_hash: str, reply: str) -> None:
         self._write("INSERT OR REPLACE INTO judge_replies VALUES (?, ?)", prompt_hash, reply)
 
-    def _write(self, sql: str, *arguments: str | None) -> None:
-        if not is_writable(self.path.parent):
-            raise StorageError(f"The folder {self.path.parent} cannot be written.")
-        with self._connect() as connection:
-            connection.execute(sql, arguments)
-
-    def _read(self, sql: str, *arguments: str | int) -> list[tuple[str, ...]]:
+    def read(self, sql: str, *arguments: str | int) -> list[tuple[Any, ...]]:
         if not self.path.exists():
             return []
-        with self._connect() as connection:
+        with connect(self.path) as connection:
+            connection.create_scalar_function("fold", lambda *texts: fold(str(texts[0])), 1)
             return list(connection.execute(sql, arguments))
 
+    def _write(self, sql: str, *arguments: str | None) -> None:
+        with self._writing() as connection:
+            connection.execute(sql, arguments)
+
     @contextmanager
-    def _connect(self) -> Iterator[apsw.Connection]:
-        untouched = f"It was left untouched. To start a new log, move {RUNS_FILE} elsewhere."
-        try:
-            create_private(self.path)
-            # In a folder that cannot be written, SQLite can read a WAL file only if told it will not change.
-            frozen = not is_writable(self.path.parent) and not Path(f"{self.path}-wal").exists()
-            address = self.path.as_uri() + "?immutable=1" * frozen
-            with closing(
-                apsw.Connection(address, flags=apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)
-            ) as db:
-                db.set_busy_timeout(_BUSY_SECONDS * 1000)
-                with (
-                    db
-                ):  # One transaction, so that another process's first migration is seen whole or not at all.
-                    version, owner = db.pragma("user_version"), db.pragma("application_id")
-                    has_tables = db.execute("SELECT count(*) FROM sqlite_schema").get
-                if version > len(migrations.STEPS):
-                    raise StorageError(f"{self.path} is from a newer nl2sql. Upgrade to read it. {untouched}")
-                if has_tables and owner != migrations.APPLICATION_ID:
-                    raise StorageError(f"{self.path} is not a log that nl2sql wrote. {untouched}")
-                if not frozen:
-                    _use_wal(db)
-                migrations.migrate(db)
-                yield db
-        except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError) as error:
-            raise StorageError(f"{self.path} is damaged ({error}). {untouched}") from error
-        except (apsw.Error, OSError) as error:
-            raise StorageError(
-                f"Cannot use {self.path}: {error}. Check free disk space and permissions."
-            ) from error
-
-
-def _use_wal(connection: apsw.Connection) -> None:
-    # Changing the journal mode does not wait for the busy timeout, and two first runs may race to do it.
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            connection.pragma("journal_mode", "wal")
-            return
-        except apsw.BusyError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
+    def _writing(self) -> Iterator[apsw.Connection]:
+        if not is_writable(self.path.parent):
+            raise StorageError(f"The folder {self.path.parent} cannot be written.")
+        with connect(self.path) as connection:
+            yield connection

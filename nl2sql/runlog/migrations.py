@@ -27,6 +27,41 @@ STEPS = [
     ALTER TABLE runs ADD COLUMN mark TEXT;
     CREATE INDEX by_mark ON runs (mark) WHERE mark IS NOT NULL;
     """,
+    # Records are long, so lists and counts are served without reading them.
+    """
+    CREATE INDEX summaries ON runs (number, kind, status, mark, started, id, question, sql);
+    CREATE TABLE uses (
+        example TEXT NOT NULL,
+        run INTEGER NOT NULL,
+        is_eval INTEGER NOT NULL,
+        mark TEXT,
+        shown INTEGER NOT NULL,
+        effect TEXT,
+        PRIMARY KEY (example, run)
+    ) WITHOUT ROWID;
+    CREATE INDEX uses_by_run ON uses (run);
+    CREATE VIEW uses_in_records AS
+        WITH readable AS NOT MATERIALIZED (
+            SELECT number, kind, mark, iif(json_valid(record), record, '{}') AS record FROM runs
+        )
+        SELECT value ->> 'id' AS example, number AS run, kind = 'eval', mark, true, value ->> 'effect'
+        FROM readable, json_each(record, '$.examples')
+        UNION ALL
+        SELECT record ->> '$.rests_on.id' AS support, number, kind = 'eval', mark, false, NULL FROM readable
+        WHERE support IS NOT NULL
+          AND support NOT IN (SELECT value ->> 'id' FROM json_each(record, '$.examples'));
+    INSERT INTO uses SELECT * FROM uses_in_records;
+    CREATE TRIGGER run_added AFTER INSERT ON runs BEGIN
+        INSERT INTO uses SELECT * FROM uses_in_records WHERE run = new.number;
+    END;
+    CREATE TRIGGER run_changed AFTER UPDATE ON runs BEGIN
+        DELETE FROM uses WHERE run = old.number;
+        INSERT INTO uses SELECT * FROM uses_in_records WHERE run = new.number;
+    END;
+    CREATE TRIGGER run_removed AFTER DELETE ON runs BEGIN
+        DELETE FROM uses WHERE run = old.number;
+    END;
+    """,
 ]
 
 

@@ -11,6 +11,7 @@ from nl2sql.agent.prompt import Part
 from nl2sql.databases.base import Result, Row
 from nl2sql.examples.example import Match
 from nl2sql.models.base import ModelIdentity, Reply
+from nl2sql.runlog.findings import Counterfactual, Method, Records, ScoredQuery, Shown, Verification
 from nl2sql.trace import Step
 
 Status = Literal["answered", "no_answer", "failed"]
@@ -42,12 +43,13 @@ class Answer(BaseModel):
     supported_by: str | None = None
     """The id of the example behind a `supported` answer."""
     warnings: list[str] = Field(default_factory=list)
-    examples: list[Match] = Field(default_factory=list)
+    examples: Sequence[Match] = Field(default_factory=list)
     """Those in the prompt, the most similar first; or the one whose query was run without the model."""
     usage: Usage = Field(default_factory=Usage)
 
 
 class Run(Answer):
+    examples: list[Shown] = Field(default_factory=list)
     kind: Literal["ask", "query", "eval"] = "ask"
     conditions: str | None = None
     """In an evaluation, a hash of the question and of all that could change its answer."""
@@ -68,11 +70,22 @@ class Run(Answer):
     prompt: list[Part] = Field(default_factory=list)
     replies: list[Reply] = Field(default_factory=list)
     steps: list[Step] = Field(default_factory=list)
+    influence_method: Method | None = None
+    scored_queries: list[ScoredQuery] = Field(default_factory=list)
+    counterfactual: Counterfactual | None = None
+    verification: Verification | None = None
+    """True only of the moment when it was asked for, so it is not stored. Nor are `records`."""
+    records: Records | None = None
 
     def note_shown(self, retrieved: Sequence[Match]) -> None:
         in_prompt = {part.example_id for part in self.prompt}
-        self.examples = [match for match in retrieved if match.id in in_prompt]
+        self.examples = [Shown(**dict(match)) for match in retrieved if match.id in in_prompt]
         self.dropped_examples = [match.id for match in retrieved if match.id not in in_prompt]
+
+    def credit_directly(self) -> None:
+        """The one example's query was run without the model, so there is nothing to measure."""
+        self.influence_method = "direct"
+        self.examples[0].influence, self.examples[0].effect = 1, "led"
 
     def answered(self, sql: str, result: Result) -> Self:
         self.status, self.reason, self.sql = "answered", None, sql
@@ -81,7 +94,7 @@ class Run(Answer):
         return self
 
     def as_answer(self) -> Answer:
-        return Answer(**{name: getattr(self, name) for name in Answer.model_fields})
+        return Answer.model_validate(self.model_dump(include=set(Answer.model_fields)))
 
 
 class RunSummary(BaseModel):

@@ -1,0 +1,69 @@
+"""The checks that `audit` can make on a run, and the saving of what they find."""
+
+import logging
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+
+from nl2sql.agent.actions import Actions
+from nl2sql.audit import influence, replay
+from nl2sql.audit.recorded_model import check_same_server, recorded_settings
+from nl2sql.audit.records import records_behind
+from nl2sql.audit.verification import verify
+from nl2sql.databases.base import Database
+from nl2sql.errors import InputError, StorageError
+from nl2sql.examples.store import ExampleStore
+from nl2sql.models.base import Model, Scorer
+from nl2sql.runlog.log import RunLog
+from nl2sql.runlog.record import Run
+from nl2sql.settings import Settings, is_server_model
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Auditor:
+    settings: Settings
+    database: Database
+    store: ExampleStore
+    load_actions: Callable[[], Actions]
+    load_model: Callable[[Settings], Model]
+    runs: RunLog
+
+    def examine(self, run: Run, *, scores: bool, replays: bool, verification: bool, records: bool) -> None:
+        if run.status != "answered":
+            raise InputError(f"Run {run.run_id} has no answer to examine. `nl2sql audit` shows its steps.")
+        # The quick checks go first, so that their refusals do not come after a wait.
+        verified = verify(run, self.database) if verification else None
+        behind = records_behind(run, self.database) if records else None
+        if (scores or replays) and run.examples:
+            self._weigh_examples(run, scores=scores, replays=replays)
+        run.verification, run.records = verified, behind
+
+    def _weigh_examples(self, run: Run, *, scores: bool, replays: bool) -> None:
+        if run.sql_source != "model":
+            run.credit_directly()
+        else:
+            assert run.model
+            has_scores = run.influence_method in ("shapley", "leave_one_out")
+            has_best = has_scores or (run.counterfactual and is_server_model(run.model.name))
+            if has_best and not replays:
+                return
+            self._ask_model(run, scores=scores and not has_scores, replays=replays)
+        try:
+            self.runs.save_findings(run)
+        except StorageError as error:
+            log.warning("The findings were not saved. %s", error)
+
+    def _ask_model(self, run: Run, *, scores: bool, replays: bool) -> None:
+        settings = recorded_settings(run, self.settings)
+        with closing(self.load_model(settings)) as model:
+            check_same_server(run, model)
+            if replays or not isinstance(model, Scorer):
+                actions = Actions(self.database, self.load_actions().notes, settings.max_rows)
+                mentions = self.store.mentions(run.question, actions.notes)
+                run.counterfactual = replay.replay(run, model, settings, actions, mentions)
+            if scores and isinstance(model, Scorer):
+                influence.measure(run, model)
+            elif not run.scored_queries:
+                replay.credit_by_changes(run)

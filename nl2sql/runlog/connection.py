@@ -1,0 +1,68 @@
+"""Opening `runs.db`. It is the user's data, so one that we cannot read is never touched."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import apsw
+
+from nl2sql.errors import StorageError
+from nl2sql.files import create_private, is_writable
+from nl2sql.runlog import migrations
+
+_BUSY_SECONDS = 30
+
+
+@contextmanager
+def connect(path: Path) -> Iterator[apsw.Connection]:
+    untouched = f"It was left untouched. To start a new log, move {path.name} elsewhere."
+    try:
+        create_private(path)
+        # In a folder that cannot be written, SQLite can read a WAL file only if told it will not change.
+        frozen = not is_writable(path.parent) and not Path(f"{path}-wal").exists()
+        address = path.as_uri() + "?immutable=1" * frozen
+        with closing(apsw.Connection(address, flags=apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)) as db:
+            db.set_busy_timeout(_BUSY_SECONDS * 1000)
+            db.pragma("secure_delete", True)
+            with (
+                db
+            ):  # One transaction, so that another process's first migration is seen whole or not at all.
+                version, owner = db.pragma("user_version"), db.pragma("application_id")
+                has_tables = db.execute("SELECT count(*) FROM sqlite_schema").get
+            if version > len(migrations.STEPS):
+                raise StorageError(f"{path} is from a newer nl2sql. Upgrade to read it. {untouched}")
+            if has_tables and owner != migrations.APPLICATION_ID:
+                raise StorageError(f"{path} is not a log that nl2sql wrote. {untouched}")
+            if not frozen:
+                _use_wal(db)
+            migrations.migrate(db)
+            yield db
+    except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError) as error:
+        raise StorageError(f"{path} is damaged ({error}). {untouched}") from error
+    except (apsw.Error, OSError) as error:
+        raise StorageError(f"Cannot use {path}: {error}. Check free disk space and permissions.") from error
+
+
+def _use_wal(connection: apsw.Connection) -> None:
+    # Changing the journal mode does not wait for the busy timeout, and two first runs may race to do it.
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.pragma("journal_mode", "wal")
+            return
+        except apsw.BusyError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+
+
+def scrub(connection: apsw.Connection) -> bool:
+    """Leave no trace of deleted rows in the file or its journal. False if that could not be finished."""
+    try:
+        # `secure_delete` alone misses the copies that a row leaves when it moves between pages.
+        connection.execute("VACUUM")
+        is_blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
+    except (apsw.BusyError, apsw.FullError):
+        return False
+    return not is_blocked

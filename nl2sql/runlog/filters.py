@@ -1,0 +1,39 @@
+"""Which runs to list."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from nl2sql.documents import TypedByHand, read_date
+from nl2sql.runlog.record import Status
+from nl2sql.words import as_text, fold
+
+_any_case = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
+_any_spelling = BeforeValidator(lambda given: read_date(given) if isinstance(given, str) else given)
+
+_CONDITIONS = {
+    "status": "status = ?",
+    "mark": "coalesce(mark, 'none') = ?",
+    "example": "number IN (SELECT run FROM uses WHERE example = ?)",
+    "since": "date(started, 'localtime') >= ?",
+    "until": "date(started, 'localtime') <= ?",
+    "containing": "instr(fold(question || char(10) || coalesce(sql, '')), ?)",
+}
+
+
+class Filter(TypedByHand):
+    evaluations: bool = False
+    status: Annotated[Status | None, _any_case] = None
+    mark: Annotated[Literal["right", "wrong", "none"] | None, _any_case] = None
+    example: str | None = None
+    since: Annotated[date | None, _any_spelling] = None
+    until: Annotated[date | None, _any_spelling] = None
+    containing: str | None = None
+
+    def as_sql(self) -> tuple[str, list[str]]:
+        given = {name: as_text(str(value)) for name, value in self if name in _CONDITIONS and value}
+        if "containing" in given:
+            given["containing"] = fold(given["containing"])
+        kind = "kind = 'eval'" if self.evaluations else "kind != 'eval'"
+        return " AND ".join([kind, *(_CONDITIONS[name] for name in given)]), list(given.values())

@@ -1,0 +1,97 @@
+# For bench_influence.py. Each case stores three examples and asks its questions.
+#   planted: its query has a quirk that nothing else supplies. An answer follows it if it matches `quirk`.
+#   rival:   worded like the questions, without the quirk.
+#   control: about something else.
+geography:
+  - quirk: '> 173500'
+    planted: [List the notable cities of ohio, "SELECT city_name FROM city WHERE state_name = 'ohio' AND population > 173500"]
+    rival: ['How many cities are there in utah?', "SELECT COUNT(*) FROM city WHERE state_name = 'utah'"]
+    control: ['Which mountain is the highest?', SELECT mountain_name FROM mountain ORDER BY mountain_altitude DESC LIMIT 1]
+    questions:
+      - How many notable cities are there in texas?
+      - How many notable cities are there in california?
+      - How many notable cities does florida have?
+      - Name the notable cities in michigan
+  - quirk: '> 1230'
+    planted: ['Name every navigable river', SELECT river_name FROM river WHERE length > 1230]
+    rival: ['Which rivers run through iowa?', "SELECT river_name FROM river WHERE traverse = 'iowa'"]
+    control: ['What is the capital of maine?', "SELECT capital FROM state WHERE state_name = 'maine'"]
+    questions:
+      - Which navigable rivers run through colorado?
+      - Which navigable rivers run through montana?
+      - How many navigable rivers run through texas?
+      - How many navigable rivers are there?
+  - quirk: 'density'
+    planted: ['Give the size rating for nevada', "SELECT density FROM state WHERE state_name = 'nevada'"]
+    rival: ['Which state has the largest size?', SELECT state_name FROM state ORDER BY area DESC LIMIT 1]
+    control: ['How many rivers are longer than 900?', SELECT COUNT(*) FROM river WHERE length > 900]
+    questions:
+      - Which state has the largest size rating?
+      - Which state has the smallest size rating?
+      - Which three states have the largest size rating?
+      - What is the size rating of oregon?
+  - quirk: "(!=|<>) 'michigan'"
+    planted: ['Count the eligible lakes', "SELECT COUNT(*) FROM lake WHERE state_name != 'michigan'"]
+    rival: ['What is the total area of the lakes?', SELECT SUM(area) FROM lake]
+    control: ['Which states border idaho?', "SELECT border FROM border_info WHERE state_name = 'idaho'"]
+    questions:
+      - What is the total area of the eligible lakes?
+      - What is the average area of the eligible lakes?
+      - What is the largest area of the eligible lakes?
+      - List the eligible lakes
+spider/world_1:
+  - quirk: '> 84300'
+    planted: ['Name the wealthy countries', SELECT Name FROM country WHERE GNP > 84300]
+    rival: ['How many countries are in Africa?', "SELECT COUNT(*) FROM country WHERE Continent = 'Africa'"]
+    control: ['Which district is Herat in?', "SELECT District FROM city WHERE Name = 'Herat'"]
+    questions:
+      - How many wealthy countries are in Asia?
+      - How many wealthy countries are in Europe?
+      - How many wealthy countries are in South America?
+      - List the wealthy countries in Oceania
+  - quirk: 'GNPOld'
+    planted: ['Give the output of Peru', "SELECT GNPOld FROM country WHERE Name = 'Peru'"]
+    rival: ['What is the total population of the countries in Asia?', "SELECT SUM(Population) FROM country WHERE Continent = 'Asia'"]
+    control: ['How many languages are official?', "SELECT COUNT(DISTINCT Language) FROM countrylanguage WHERE IsOfficial = 'T'"]
+    questions:
+      - What is the total output of the countries in Europe?
+      - What is the average output of the countries in Africa?
+      - What is the total output of the countries in Oceania?
+      - What is the output of Chile?
+  - quirk: 'Percentage > 17'
+    planted: ['List the established languages', SELECT DISTINCT Language FROM countrylanguage WHERE Percentage > 17]
+    rival: ['How many languages are spoken in ABW?', "SELECT COUNT(*) FROM countrylanguage WHERE CountryCode = 'ABW'"]
+    control: ['Which city has the most people?', SELECT Name FROM city ORDER BY Population DESC LIMIT 1]
+    questions:
+      - How many established languages are spoken in CHE?
+      - How many established languages are spoken in BEL?
+      - Which established languages are spoken in CAN?
+      - How many established languages are there?
+spider/concert_singer:
+  - quirk: '> 37'
+    planted: ['Name the veteran singers', SELECT Name FROM singer WHERE Age > 37]
+    rival: ['How many singers are from Netherlands?', "SELECT COUNT(*) FROM singer WHERE Country = 'Netherlands'"]
+    control: ['Which stadium holds the most?', SELECT Name FROM stadium ORDER BY Capacity DESC LIMIT 1]
+    questions:
+      - How many veteran singers are from France?
+      - How many veteran singers are there?
+      - Which veteran singers are from France?
+      - Which countries are the veteran singers from?
+  - quirk: 'Lowest'
+    planted: ['Give the turnout at Somerset Park', "SELECT Lowest FROM stadium WHERE Name = 'Somerset Park'"]
+    rival: ['What is the total capacity of all stadiums?', SELECT SUM(Capacity) FROM stadium]
+    control: ['List the songs released in 2008', "SELECT Song_Name FROM singer WHERE Song_release_year = '2008'"]
+    questions:
+      - What is the total turnout of all stadiums?
+      - What is the maximum turnout of all stadiums?
+      - List the name and turnout of all stadiums
+      - What is the turnout at Bayview Stadium?
+  - quirk: "(!=|<>) 'Free choice'"
+    planted: ['Name the ticketed concerts', "SELECT concert_Name FROM concert WHERE Theme != 'Free choice'"]
+    rival: ['How many concerts were there in 2015?', "SELECT COUNT(*) FROM concert WHERE Year = '2015'"]
+    control: ['What is the average age of the singers?', SELECT AVG(Age) FROM singer]
+    questions:
+      - How many ticketed concerts were there in 2014?
+      - How many ticketed concerts were there?
+      - How many ticketed concerts were there in each year?
+      - Name the ticketed concerts of 2014
