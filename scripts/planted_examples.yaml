@@ -12,6 +12,8 @@ geography:
       - How many notable cities are there in california?
       - How many notable cities does florida have?
       - Name the notable cities in michigan
+      - How many notable cities are there in arizona?
+      - How many notable cities are in the country?
   - quirk: '> 1230'
     planted: ['Name every navigable river', SELECT river_name FROM river WHERE length > 1230]
     rival: ['Which rivers run through iowa?', "SELECT river_name FROM river WHERE traverse = 'iowa'"]
@@ -21,6 +23,7 @@ geography:
       - Which navigable rivers run through montana?
       - How many navigable rivers run through texas?
       - How many navigable rivers are there?
+      - Which navigable rivers run through kansas?
   - quirk: 'density'
     planted: ['Give the size rating for nevada', "SELECT density FROM state WHERE state_name = 'nevada'"]
     rival: ['Which state has the largest size?', SELECT state_name FROM state ORDER BY area DESC LIMIT 1]
@@ -39,6 +42,7 @@ geography:
       - What is the average area of the eligible lakes?
       - What is the largest area of the eligible lakes?
       - List the eligible lakes
+      - What is the smallest area of the eligible lakes?
 spider/world_1:
   - quirk: '> 84300'
     planted: ['Name the wealthy countries', SELECT Name FROM country WHERE GNP > 84300]
@@ -49,15 +53,17 @@ spider/world_1:
       - How many wealthy countries are in Europe?
       - How many wealthy countries are in South America?
       - List the wealthy countries in Oceania
+      - How many wealthy countries are in North America?
+      - What is the total population of the wealthy countries?
   - quirk: 'GNPOld'
-    planted: ['Give the output of Peru', "SELECT GNPOld FROM country WHERE Name = 'Peru'"]
-    rival: ['What is the total population of the countries in Asia?', "SELECT SUM(Population) FROM country WHERE Continent = 'Asia'"]
+    planted: ['List the countries in Africa with their output', "SELECT Name, GNPOld FROM country WHERE Continent = 'Africa'"]
+    rival: ['What is the total for the countries in Asia?', "SELECT SUM(Population) FROM country WHERE Continent = 'Asia'"]
     control: ['How many languages are official?', "SELECT COUNT(DISTINCT Language) FROM countrylanguage WHERE IsOfficial = 'T'"]
     questions:
       - What is the total output of the countries in Europe?
       - What is the average output of the countries in Africa?
       - What is the total output of the countries in Oceania?
-      - What is the output of Chile?
+      - What is the total output of the countries in South America?
   - quirk: 'Percentage > 17'
     planted: ['List the established languages', SELECT DISTINCT Language FROM countrylanguage WHERE Percentage > 17]
     rival: ['How many languages are spoken in ABW?', "SELECT COUNT(*) FROM countrylanguage WHERE CountryCode = 'ABW'"]
@@ -67,6 +73,7 @@ spider/world_1:
       - How many established languages are spoken in BEL?
       - Which established languages are spoken in CAN?
       - How many established languages are there?
+      - How many established languages are spoken in IND?
 spider/concert_singer:
   - quirk: '> 37'
     planted: ['Name the veteran singers', SELECT Name FROM singer WHERE Age > 37]
@@ -77,14 +84,16 @@ spider/concert_singer:
       - How many veteran singers are there?
       - Which veteran singers are from France?
       - Which countries are the veteran singers from?
+      - How many veteran singers are from Netherlands?
+      - What is the average age of the veteran singers?
   - quirk: 'Lowest'
-    planted: ['Give the turnout at Somerset Park', "SELECT Lowest FROM stadium WHERE Name = 'Somerset Park'"]
-    rival: ['What is the total capacity of all stadiums?', SELECT SUM(Capacity) FROM stadium]
+    planted: ['Give each stadium with its turnout', 'SELECT Name, Lowest FROM stadium']
+    rival: ['What is the total of all stadiums?', SELECT SUM(Capacity) FROM stadium]
     control: ['List the songs released in 2008', "SELECT Song_Name FROM singer WHERE Song_release_year = '2008'"]
     questions:
       - What is the total turnout of all stadiums?
       - What is the maximum turnout of all stadiums?
-      - List the name and turnout of all stadiums
+      - What is the average turnout of all stadiums?
       - What is the turnout at Bayview Stadium?
   - quirk: "(!=|<>) 'Free choice'"
     planted: ['Name the ticketed concerts', "SELECT concert_Name FROM concert WHERE Theme != 'Free choice'"]
@@ -95,3 +104,4 @@ spider/concert_singer:
       - How many ticketed concerts were there?
       - How many ticketed concerts were there in each year?
       - Name the ticketed concerts of 2014
+      - How many ticketed concerts were there in 2015?
