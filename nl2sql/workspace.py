@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self, TextIO
+from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from nl2sql import tabular
 from nl2sql.agent.actions import Actions
@@ -20,9 +20,6 @@ from nl2sql.curation.suggesting import from_starters, suggestions
 from nl2sql.databases.sqlite import SQLiteDatabase
 from nl2sql.documents import validate
 from nl2sql.errors import InputError
-from nl2sql.evaluation import report
-from nl2sql.evaluation.plan import Plan
-from nl2sql.evaluation.runner import Evaluation
 from nl2sql.examples.embedder import SentenceEmbedder
 from nl2sql.examples.example import Example, Match
 from nl2sql.examples.selection import select
@@ -39,6 +36,10 @@ from nl2sql.runlog.record import Answer, Run, RunSummary
 from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
 from nl2sql.settings import Settings, find_workspace, load_settings
 from nl2sql.trace import Step
+
+if TYPE_CHECKING:
+    from nl2sql.evaluation import report
+    from nl2sql.evaluation.plan import Plan
 
 PathLike = str | os.PathLike[str]
 
@@ -144,7 +145,9 @@ class Workspace:
         with closing(cursor.rows) as rows:
             tabular.write_delimited(file, chain([cursor.columns], rows))
 
-    def evaluate(self, plan: Plan) -> report.Report:
+    def evaluate(self, plan: "Plan") -> "report.Report":
+        from nl2sql.evaluation.runner import Evaluation  # Late, as few commands need it.
+
         return Evaluation(plan, self._answerer(), lambda settings: load_model(settings, self.root)).run()
 
     # The record

@@ -1,5 +1,7 @@
 """The command line. Commands parse, call the workspace and print; heavy modules load only inside them."""
 
+import atexit
+import gc
 import logging
 from typing import Any
 
@@ -9,6 +11,9 @@ from nl2sql.cli import add, ask, audit, db, evaluate, examples, init, runs
 from nl2sql.cli.options import folder_option
 from nl2sql.cli.terminal import notice, printable
 from nl2sql.errors import Nl2sqlError
+
+# Otherwise Python searches every loaded module for garbage as it exits, a quarter of a short command's time.
+atexit.register(gc.freeze)
 
 
 class _Notices(logging.Handler):

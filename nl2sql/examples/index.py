@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import apsw
-import sqlite_vec
 from pydantic import TypeAdapter
 
 from nl2sql.databases.profile import Profile
@@ -66,6 +65,8 @@ class Index:
     def _prepare(self) -> None:
         db = self.connection
         db.enable_load_extension(True)
+        import sqlite_vec  # Late, as it loads numpy.
+
         db.load_extension(sqlite_vec.loadable_path())
         db.enable_load_extension(False)
         db.set_busy_timeout(30_000)
