@@ -25,17 +25,18 @@ class Finding:
     ranks_first: bool
     led: bool
     most_similar: bool
-    control: dict | None
+    control: dict
     seconds: float
 
 
 def following_runs(workspace: nl2sql.Workspace, case: dict) -> list[tuple[str, dict[str, str]]]:
     """The runs that follow the case's quirk, each with the ids of the case's examples."""
     workspace.remove_examples(*(example.id for example in workspace.examples()))
-    ids = {role: workspace.add(*case[role]).id for role in ROLES}
+    # Retrieval would leave the control out, so it is pinned. Two more make three examples.
+    ids = {role: workspace.add(*case[role], pinned=role == "control").id for role in ROLES}
     found = []
     for question in case["questions"]:
-        answer = workspace.ask(question, k=3)
+        answer = workspace.ask(question, k=2)
         was_shown = any(example.id == ids["planted"] for example in answer.examples)
         follows = was_shown and re.search(case["quirk"], answer.sql or "", re.IGNORECASE)
         print(f"  {'follows' if follows else 'ignores'} ({answer.sql_source}): {answer.sql}", flush=True)
@@ -63,14 +64,14 @@ def audit(root: Path, database: str, run_id: str, ids: dict[str, str]) -> Findin
         ranks_first=all(planted["influence"] > other["influence"] for other in others),
         led=planted["effect"] == "led",
         most_similar=all(planted["similarity"] > other["similarity"] for other in others),
-        control=by_role.get("control"),
+        control=by_role["control"],
         seconds=seconds,
     )
 
 
 def report(found: list[Finding]) -> None:
     hidden = [finding for finding in found if not finding.most_similar]
-    controls = [finding.control for finding in found if finding.control]
+    controls = [finding.control for finding in found]
     print(f"answers that follow the quirk: {len(found)}, on {len({f.database for f in found})} databases")
     print(f"planted example first by influence: {share(sum(f.ranks_first for f in found), len(found))}")
     print(f"  and said to have led: {share(sum(f.led for f in found), len(found))}")

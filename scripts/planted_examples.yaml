@@ -43,6 +43,25 @@ geography:
       - What is the largest area of the eligible lakes?
       - List the eligible lakes
       - What is the smallest area of the eligible lakes?
+  - quirk: '> 4370'
+    planted: ['Name the lofty mountains', SELECT mountain_name FROM mountain WHERE mountain_altitude > 4370]
+    rival: ['How many mountains are on record?', SELECT COUNT(*) FROM mountain]
+    control: ['What is the lowest point of ohio?', "SELECT lowest_point FROM highlow WHERE state_name = 'ohio'"]
+    questions:
+      - How many lofty mountains are on record?
+      - How many mountains are lofty?
+      - What is the average altitude of the lofty mountains?
+      - Which states have lofty mountains?
+      - How many states have lofty mountains?
+  - quirk: '> 143'
+    planted: ['List the crowded states', SELECT state_name FROM state WHERE density > 143]
+    rival: ['What is the total area of the states?', SELECT SUM(area) FROM state]
+    control: ['How long is the potomac?', "SELECT length FROM river WHERE river_name = 'potomac'"]
+    questions:
+      - What is the total area of the crowded states?
+      - What is the average area of the crowded states?
+      - What is the total population of the crowded states?
+      - What are the capitals of the crowded states?
 spider/world_1:
   - quirk: '> 84300'
     planted: ['Name the wealthy countries', SELECT Name FROM country WHERE GNP > 84300]
@@ -74,6 +93,24 @@ spider/world_1:
       - Which established languages are spoken in CAN?
       - How many established languages are there?
       - How many established languages are spoken in IND?
+  - quirk: '> 1957'
+    planted: ['Name the young countries', SELECT Name FROM country WHERE IndepYear > 1957]
+    rival: ['What is the total surface area of the countries?', SELECT SUM(SurfaceArea) FROM country]
+    control: ['Where is Dutch spoken?', "SELECT CountryCode FROM countrylanguage WHERE Language = 'Dutch'"]
+    questions:
+      - What is the total surface area of the young countries?
+      - What is the average surface area of the young countries?
+      - What is the total population of the young countries?
+      - How many young countries are there?
+  - quirk: "(!=|<>) 'BRA'"
+    planted: ['List the surveyed cities', "SELECT Name FROM city WHERE CountryCode != 'BRA'"]
+    rival: ['What is the average population of the cities?', SELECT AVG(Population) FROM city]
+    control: ['Who is the head of state of Aruba?', "SELECT HeadOfState FROM country WHERE Name = 'Aruba'"]
+    questions:
+      - What is the average population of the surveyed cities?
+      - What is the total population of the surveyed cities?
+      - What is the largest population of the surveyed cities?
+      - How many surveyed cities are there?
 spider/concert_singer:
   - quirk: '> 37'
     planted: ['Name the veteran singers', SELECT Name FROM singer WHERE Age > 37]
@@ -105,3 +142,12 @@ spider/concert_singer:
       - How many ticketed concerts were there in each year?
       - Name the ticketed concerts of 2014
       - How many ticketed concerts were there in 2015?
+  - quirk: '> 4050'
+    planted: ['Name the premier stadiums', SELECT Name FROM stadium WHERE Capacity > 4050]
+    rival: ['What is the average attendance of the stadiums?', SELECT AVG(Average) FROM stadium]
+    control: ['Who sang Dangerous?', "SELECT Name FROM singer WHERE Song_Name = 'Dangerous'"]
+    questions:
+      - What is the average attendance of the premier stadiums?
+      - What is the highest attendance of the premier stadiums?
+      - How many premier stadiums are there?
+      - What are the locations of the premier stadiums?

@@ -7,6 +7,7 @@ import pytest
 import nl2sql
 from conftest import ScriptedModel, query
 from nl2sql.audit.attribution import share_of, subsets
+from nl2sql.audit.effects import effects
 from nl2sql.audit.phrases import diff, phrases
 from nl2sql.errors import InputError, ModelError
 from nl2sql.models.base import ModelIdentity
@@ -142,6 +143,31 @@ def test_noise_is_not_called_influence(workspace, model, ids, cli):
     workspace.ask("Count the cities", effort="low", k=3)
     assert "No example mattered much." in cli("audit", "--influence").stdout
     assert {example.effect for example in workspace.audit().examples} == {"little"}
+
+
+def test_showing_the_form_of_a_reply_is_not_called_influence(workspace, model, ids, cli, monkeypatch):
+    def score(messages, opening, text):
+        has_example = any(message.example_id for message in messages)
+        return [(text.index("area") + 4, 0 if has_example else -9)]
+
+    monkeypatch.setattr(model, "score", score)
+    ask(workspace, model, "SELECT area FROM state")
+    assert "No example mattered much." in cli("audit", "--influence").stdout
+    assert all(example.influence > 2 for example in workspace.audit().examples)
+
+
+@pytest.mark.parametrize(
+    ("influence", "on_own_words", "wanted"),
+    [
+        ((4.9, 3.2, 3.0), (4.2, 2.4, 0.1), ("led", "helped", "little")),
+        ((13.0, 1.5, -1.0), (13.0, 1.4, 0.0), ("led", "little", "against")),
+        ((7.0, 3.0, 0.5), (0.0, 3.0, 3.0), ("led", "helped", "little")),
+        ((3.0, 2.0, 2.0), (0.0, 2.0, 2.0), ("little", "led", "led")),
+    ],
+)
+def test_a_small_influence_counts_only_on_the_examples_own_words(influence, on_own_words, wanted):
+    found = effects(*(dict(zip("abc", nats, strict=True)) for nats in (influence, on_own_words)))
+    assert tuple(found.values()) == wanted
 
 
 def test_an_example_can_push_against_the_answer(workspace, model, ids, cli):

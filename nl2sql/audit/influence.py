@@ -1,23 +1,24 @@
 """How much likelier each example made the answer's SQL, by scoring it under parts of the recorded prompt."""
 
+import re
 from bisect import bisect_right
 from difflib import SequenceMatcher
 
 import numpy as np
 
 from nl2sql.audit.attribution import MAX_FOR_SHAPLEY, Scores, share_of, subsets
+from nl2sql.audit.effects import NOISE, effects
 from nl2sql.audit.lineage import Written, lineage, with_only
 from nl2sql.audit.phrases import phrase_spans, phrases
 from nl2sql.models.base import Scorer
 from nl2sql.progress import track
-from nl2sql.runlog.findings import Effect, ScoredQuery
+from nl2sql.runlog.findings import ScoredQuery
 from nl2sql.runlog.record import Run
 from nl2sql.sqltext import tokens
+from nl2sql.words import fold
 
-# In nats. Below this, a difference is noise.
-NOISE = 1.0
-# Any example teaches what a reply looks like, so even an unrelated one earns a little beside the leader.
-_SHARE_OF_LEADER = 0.25
+# A name or a sign, without the quotes around it.
+_PIECE = re.compile(r"""\w+|[^\w\s'"`\[\]]""")
 
 
 def measure(run: Run, model: Scorer) -> None:
@@ -31,12 +32,16 @@ def measure(run: Run, model: Scorer) -> None:
             by_subset[kept] = _word_scores(query, kept, model)
 
     by_phrase = {example.id: np.zeros(len(phrases(run.sql))) for example in run.examples}
+    on_own_words = dict.fromkeys(by_phrase, 0.0)
     run.scored_queries = []
     for query, by_subset in zip(queries, scores, strict=True):
         to_phrases = _surviving_words(query.sql, run.sql)
-        shares = {example: share_of(example, by_subset) @ to_phrases for example in examples}
-        for example, share in shares.items():
-            by_phrase[example] += share
+        shares = {}
+        for example in examples:
+            by_word = share_of(example, by_subset)
+            shares[example] = by_word @ to_phrases
+            by_phrase[example] += shares[example]
+            on_own_words[example] += _total((by_word * _words_in(example, query)) @ to_phrases)
         run.scored_queries.append(
             ScoredQuery(
                 sql=query.sql,
@@ -46,10 +51,10 @@ def measure(run: Run, model: Scorer) -> None:
             )
         )
 
-    most = max(map(_total, by_phrase.values()))
+    influence = {example: _total(share) for example, share in by_phrase.items()}
+    verdicts = effects(influence, on_own_words)
     for shown in run.examples:
-        shown.influence = _total(by_phrase[shown.id])
-        shown.effect = _effect(shown.influence, most)
+        shown.influence, shown.effect = influence[shown.id], verdicts[shown.id]
         parts = list(zip(phrases(run.sql), by_phrase[shown.id], strict=True))
         shown.supports = [text for text, share in parts if share >= NOISE and shown.effect != "little"]
         shown.opposes = [text for text, share in parts if share <= -NOISE]
@@ -60,12 +65,11 @@ def _total(scores: Scores) -> float:
     return round(float(scores.sum()), 2) + 0.0  # Never -0.0.
 
 
-def _effect(influence: float, most: float) -> Effect:
-    if influence <= -NOISE:
-        return "against"
-    if influence < max(NOISE, _SHARE_OF_LEADER * most):
-        return "little"
-    return "led" if influence == most else "helped"
+def _words_in(example: str, query: Written) -> list[bool]:
+    """For each of the query's words, whether the example has it too, as the model was shown it."""
+    shown = " ".join(part.text for part in query.prompt if part.example_id == example)
+    pieces = set(_PIECE.findall(fold(shown)))
+    return [pieces.issuperset(_PIECE.findall(fold(word[0]))) for word in tokens(query.sql)]
 
 
 def _word_scores(query: Written, kept: frozenset[str], model: Scorer) -> Scores:

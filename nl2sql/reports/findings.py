@@ -2,26 +2,25 @@
 
 from nl2sql.audit.phrases import Line, diff
 from nl2sql.models.base import ModelIdentity
-from nl2sql.runlog.findings import Counterfactual, Replay, Shown, Verification
+from nl2sql.runlog.findings import BEYOND_FORM, Counterfactual, Replay, Shown, Verification
 from nl2sql.runlog.record import Run
 from nl2sql.words import counted
 
 EFFECTS = {"led": "led", "helped": "helped", "little": "mattered little", "against": "pushed against"}
 _MEANING = (
-    "Influence is how much likelier an example made the model's query: 1 is about 3 times, 5 is 150 times."
+    "Influence is how much likelier an example made the model's query: 1 is about 3 times, 5 is 150 times. "
+    "Any example earns a little by showing what a reply looks like, which does not count as mattering."
 )
 METHODS = {
-    "shapley": f"{_MEANING} It was measured with every combination of the examples (Shapley values).",
-    "leave_one_out": f"{_MEANING} It was measured by leaving each out in turn, so two that teach the same "
-    "can hide each other.",
+    "shapley": f"{_MEANING} Influence was measured with every combination of examples (Shapley values).",
+    "leave_one_out": f"{_MEANING} Influence was measured by leaving each out in turn, so two that teach the "
+    "same can hide each other.",
     "counterfactual": "The question was asked again without each example. Influence is 1 where the rows "
     "changed, and 0.5 where only the SQL did.",
     "direct": "The example's query was run without the model, so there was nothing to measure.",
 }
 # A bar is full at this influence or the largest, so that noise never looks large.
 _FULL_BAR = 5
-# In nats. All the examples together earn a few just for showing what a reply looks like.
-_TOGETHER = 5
 
 
 def ranked(run: Run) -> list[Shown]:
@@ -59,7 +58,7 @@ def _matter_together(run: Run) -> bool:
     if run.influence_method == "counterfactual" and run.counterfactual:
         return run.counterfactual.replays[-1].rows_changed
     gain = sum(query.with_all - query.with_none for query in run.scored_queries)
-    return run.influence_method == "leave_one_out" and gain >= _TOGETHER
+    return run.influence_method == "leave_one_out" and gain >= BEYOND_FORM
 
 
 def method_text(run: Run) -> str:
