@@ -6,10 +6,12 @@ looks like. So a small influence counts only as far as it fell on words that the
 
 from collections.abc import Mapping
 
-from nl2sql.runlog.findings import BEYOND_FORM, Effect
+from nl2sql.runlog.findings import Effect
 
 # In nats. Below this, a difference is noise.
 NOISE = 1.0
+# In nats. Examples earn less than this just for showing what a reply looks like.
+BEYOND_FORM = 5
 # Nearly every example has FROM and WHERE, so even an unrelated one earns a little on its own words.
 _SHARE_OF_LEADER = 0.25
 

@@ -1,8 +1,9 @@
 """A run and its audit in plain words, the same for the terminal and the page."""
 
+from nl2sql.audit.effects import BEYOND_FORM
 from nl2sql.audit.phrases import Line, diff
 from nl2sql.models.base import ModelIdentity
-from nl2sql.runlog.findings import BEYOND_FORM, Counterfactual, Replay, Shown, Verification
+from nl2sql.runlog.findings import Counterfactual, Replay, Shown, Verification
 from nl2sql.runlog.record import Run
 from nl2sql.words import counted
 

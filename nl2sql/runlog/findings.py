@@ -10,8 +10,6 @@ from nl2sql.examples.example import Match
 
 Method = Literal["shapley", "leave_one_out", "counterfactual", "direct"]
 Effect = Literal["led", "helped", "little", "against"]
-# In nats. Examples earn less than this just for showing what a reply looks like.
-BEYOND_FORM = 5
 
 
 class Shown(Match):
