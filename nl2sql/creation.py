@@ -6,14 +6,14 @@ from contextlib import closing
 from pathlib import Path
 
 from nl2sql import demo
-from nl2sql.databases.sqlite import SQLiteDatabase
+from nl2sql.databases.opening import open_database
 from nl2sql.errors import InputError, StorageError
 from nl2sql.examples.folder import TRACES_FOLDER
 from nl2sql.examples.index import INDEX_FILE
 from nl2sql.examples.store import LOCK_FILE
 from nl2sql.files import write_atomically
 from nl2sql.runlog.log import RUNS_FILE
-from nl2sql.settings import SETTINGS_FILE, write_settings
+from nl2sql.settings import SETTINGS_FILE, is_address, write_settings
 
 DRAFTS_FOLDER = "drafts"
 
@@ -33,8 +33,8 @@ def create_workspace(root: Path, database: str | os.PathLike[str] | None) -> Non
         raise InputError(
             f"{root} is already a workspace. Edit its {SETTINGS_FILE}, or name another folder with -C."
         )
-    path = root / demo.DATABASE_FILE if database is None else _checked(database)
-    refuse_own_files(root, path)
+    location = str(root / demo.DATABASE_FILE) if database is None else _checked(os.fspath(database))
+    refuse_own_files(root, Path(location))
     in_the_way = demo.files() if database is None else []
     if not (root / LOCK_FILE).exists():  # No workspace was ever here, so this is somebody else's file.
         in_the_way.append(INDEX_FILE)
@@ -45,21 +45,19 @@ def create_workspace(root: Path, database: str | os.PathLike[str] | None) -> Non
         (root / TRACES_FOLDER).mkdir(parents=True, exist_ok=True)
         if database is None:
             demo.install(root)
-        recorded = _relative_if_possible(path, root)
+        recorded = location if is_address(location) else _relative_if_possible(Path(location), root)
         _ignore_private_files(root, recorded)
     except OSError as error:
         raise StorageError(f"Cannot make a workspace in {root}: {error.strerror}.") from error
     write_settings(root, database=recorded)
 
 
-def _checked(database: str | os.PathLike[str]) -> Path:
-    if "://" in os.fspath(database):  # Not repeated in the message: an address may hold a password.
-        raise InputError("nl2sql reads SQLite files. Give the path of one, not an address.")
-    path = Path(database).expanduser().absolute()
-    with closing(SQLiteDatabase(path)) as opened:
+def _checked(database: str) -> str:
+    location = database if is_address(database) else str(Path(database).expanduser().absolute())
+    with closing(open_database(location)) as opened:
         if not opened.tables():
-            raise InputError(f"The database {path} has no tables.")
-    return path
+            raise InputError(f"The database {location} has no tables.")
+    return location
 
 
 def _relative_if_possible(path: Path, root: Path) -> str:
@@ -77,7 +75,7 @@ def _ignore_private_files(root: Path, database: str) -> None:
         f"/{DRAFTS_FOLDER}/",
         f"/{TRACES_FOLDER}/.*",
     ]
-    if not database.startswith(".."):
+    if not database.startswith("..") and not is_address(database):
         patterns.append("/" + re.sub(r"([*?\[\\])", r"\\\1", database) + "*")
     path = root / ".gitignore"
     lines = path.read_bytes().splitlines() if path.exists() else []

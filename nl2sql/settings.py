@@ -91,12 +91,17 @@ def with_paths_from(base: Path, settings: Settings, names: set[str]) -> Settings
     paths = {}
     for name in names & {"database", "instructions", "model", "embedder"}:
         value = getattr(settings, name)
-        if not value or (name == "model" and not is_model_path(value)):
+        if not value or is_address(value) or (name == "model" and not is_model_path(value)):
             continue
         path = base / Path(value).expanduser()
         if name != "embedder" or os.path.isdir(path):  # noqa: PTH112 (never raises)
             paths[name] = str(path)
     return settings.model_copy(update=paths)
+
+
+def is_address(database: str) -> bool:
+    """Whether it names a server, not a file."""
+    return "://" in database
 
 
 def is_model_path(model: str) -> bool:

@@ -17,7 +17,7 @@ from nl2sql.curation.exporting import export
 from nl2sql.curation.importing import read_import
 from nl2sql.curation.intake import Added, Batch, Intake, Options, Report
 from nl2sql.curation.suggesting import from_starters, suggestions
-from nl2sql.databases.sqlite import SQLiteDatabase
+from nl2sql.databases.opening import open_database
 from nl2sql.documents import validate
 from nl2sql.errors import InputError
 from nl2sql.examples.embedder import SentenceEmbedder
@@ -66,7 +66,7 @@ class Workspace:
         self.root = find_workspace(path)
         self.settings = load_settings(self.root, settings)
         refuse_own_files(self.root, Path(self.settings.database))
-        self.database = SQLiteDatabase(Path(self.settings.database), self.settings.query_seconds)
+        self.database = open_database(self.settings.database, self.settings.query_seconds)
         self.store = ExampleStore(self.root, self.database, SentenceEmbedder(self.settings.embedder))
         retrieval = self.settings.retrieval
         self.intake = Intake(

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+from importlib import import_module, util
 from typing import Any
 
 import click
@@ -56,3 +57,6 @@ for command in (
     *(examples.examples, db.db, evaluate.evaluate),
 ):
     main.add_command(command)
+for name in ("reload", "serve", "mcp"):
+    if util.find_spec(f"nl2sql.cli.{name}"):
+        main.add_command(getattr(import_module(f"nl2sql.cli.{name}"), name))

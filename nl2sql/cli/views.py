@@ -106,7 +106,7 @@ def refuse_overwriting(workspace: "Workspace", path: Path) -> None:
     """An output file must not take the place of the database or of the workspace's own files."""
     own = [workspace.root / name for name in ("nl2sql.toml", "help.yaml", "runs.db", "embeddings.db")]
     if path.exists() and any(
-        kept.exists() and path.samefile(kept) for kept in (workspace.database.path, *own)
+        kept.exists() and path.samefile(kept) for kept in (Path(workspace.settings.database), *own)
     ):
         raise InputError(f"{path} is the database, or one of the workspace's own files. Name another file.")
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -44,6 +44,10 @@ class Cursor:
     tables: list[str]
     """The tables that the query reads."""
     rows: Generator[Row]
+    sql: str
+    """The query as it ran, which runs as it stands in any other client of the database."""
+    columns_read: frozenset[tuple[str, str]] = frozenset()
+    """Each table and column that the query reads, where the engine tells."""
 
 
 class Result(BaseModel):
@@ -51,6 +55,7 @@ class Result(BaseModel):
     rows: list[Row]
     truncated: bool
     tables: list[str]
+    sql: str = ""
 
     @property
     def is_empty(self) -> bool:
@@ -66,8 +71,14 @@ class Database(Protocol):
 
     def tables(self) -> list[Table]: ...
 
-    def execute(self, sql: str) -> Cursor:
-        """Start one read-only query under the time limit. A `QueryError` says how to mend it."""
+    def execute(self, sql: str, shown: Sequence[Table] | None = None) -> Cursor:
+        """Start one read-only query under the time limit.
+
+        A `QueryError` says how to mend it. Given `shown`, it suggests no other table or column.
+        """
+
+    def drawn_from(self, table: str) -> frozenset[tuple[str, str]]:
+        """Each table and column whose data a view or the like depends on. The column may be empty."""
 
     def short_texts(self, table: str, column: str, max_length: int, max_count: int) -> Iterator[str]:
         """Distinct text values, for finding them in questions. A long table is only sampled."""
@@ -84,7 +95,7 @@ class Database(Protocol):
 def query(database: Database, sql: str, max_rows: int) -> Result:
     """A query's first rows, within the limits on rows and size."""
     cursor = database.execute(sql)
-    result = Result(columns=cursor.columns, rows=[], truncated=False, tables=cursor.tables)
+    result = Result(columns=cursor.columns, rows=[], truncated=False, tables=cursor.tables, sql=cursor.sql)
     size = 0
     with closing(cursor.rows) as rows:
         for row in rows:

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -14,12 +14,11 @@ import apsw.ext
 
 from nl2sql.databases.base import MAX_RESULT_BYTES, Cell, Column, Cursor, Row, Table
 from nl2sql.databases.sqlite_errors import READ_ONLY, explain
+from nl2sql.databases.statement import only_statement
 from nl2sql.errors import DatabaseError, QueryError, WriteRefusedError
 from nl2sql.files import MEGABYTE
-from nl2sql.sqltext import quote_name, split_first_statement, tokens, with_backticks
-from nl2sql.words import as_text
+from nl2sql.sqltext import quote_name, with_backticks
 
-MAX_SQL_BYTES = MEGABYTE // 10
 MAX_HEAP_BYTES = 1000 * MEGABYTE
 SMALL_DATABASE_BYTES = 100 * MEGABYTE
 SAMPLED_ROWS = 200_000
@@ -41,7 +40,7 @@ class SQLiteDatabase:
         self._tables: list[Table] = []
         self._functions: list[str] = []
         self._deadline = math.inf
-        self._tables_read: set[str] = set()
+        self._read: set[tuple[str, str]] = set()
 
     def tables(self) -> list[Table]:
         self._connection()
@@ -58,12 +57,12 @@ class SQLiteDatabase:
             self._open.close()
         self._open = None
 
-    def execute(self, sql: str) -> Cursor:
-        statement = _only_statement(sql)
+    def execute(self, sql: str, shown: Sequence[Table] | None = None) -> Cursor:
+        statement = only_statement(sql)
         connection = self._connection()
-        self._tables_read = set()
+        self._read = set()
         self._deadline = time.monotonic() + self._query_seconds
-        with self._explained(statement):
+        with self._explained(statement, shown):
             # SQLite reads a misspelt "name" as a string. Switching that off would break old views that
             # rely on it, so the query is first prepared with backticks, which never mean a string.
             apsw.ext.query_info(connection, with_backticks(statement))
@@ -73,7 +72,11 @@ class SQLiteDatabase:
         if details.bindings_count:
             raise QueryError("The query has a placeholder such as ? or :name. Write the value in its place.")
         columns = [column[0] for column in details.description]
-        return Cursor(columns, sorted(self._tables_read), self._rows(connection, statement, len(columns)))
+        rows = self._rows(connection, statement, len(columns))
+        return Cursor(columns, sorted({table for table, _ in self._read}), rows, sql, frozenset(self._read))
+
+    def drawn_from(self, table: str) -> frozenset[tuple[str, str]]:
+        return self.execute(f"SELECT * FROM {quote_name(table)}").columns_read
 
     def short_texts(self, table: str, column: str, max_length: int, max_count: int) -> Iterator[str]:
         sample = f"SELECT {quote_name(column)} AS value FROM {quote_name(table)} LIMIT {SAMPLED_ROWS}"
@@ -145,7 +148,7 @@ class SQLiteDatabase:
 
     def _authorize(self, action: int, first: str | None, second: str | None, *_: str | None) -> int:
         if action == apsw.SQLITE_READ and first:
-            self._tables_read.add(first)
+            self._read.add((first, second or ""))
         if action == apsw.SQLITE_FUNCTION and second in _UNSAFE_FUNCTIONS:
             return apsw.SQLITE_DENY
         # Full-text search reads these two pragmas for itself.
@@ -153,7 +156,7 @@ class SQLiteDatabase:
         return apsw.SQLITE_OK if action in _READS or harmless else apsw.SQLITE_DENY
 
     @contextmanager
-    def _explained(self, sql: str) -> Iterator[None]:
+    def _explained(self, sql: str, shown: Sequence[Table] | None = None) -> Iterator[None]:
         try:
             yield
         except apsw.NotADBError as error:
@@ -180,20 +183,8 @@ class SQLiteDatabase:
             limit = MAX_RESULT_BYTES // MEGABYTE
             raise QueryError(f"The query went past the size limit of {limit} MB for a value.") from error
         except apsw.Error as error:
-            raise explain(str(error), sql, self._tables, self._functions) from error
-
-
-def _only_statement(sql: str) -> str:
-    if len(sql) > MAX_SQL_BYTES:
-        raise QueryError(f"The query is longer than the limit of {MAX_SQL_BYTES:,} characters.")
-    if "\0" in sql or as_text(sql) != sql:
-        raise QueryError("The query holds bytes that are not text.")
-    statement, another = split_first_statement(sql)
-    if another:
-        raise QueryError("Only one statement may run at a time, and nothing was run. Send one SELECT.")
-    if next(tokens(statement), None) is None:
-        raise QueryError("The query is empty. Send one SELECT.")
-    return statement
+            tables = self._tables if shown is None else shown
+            raise explain(str(error), sql, tables, self._functions) from error
 
 
 def _cell(value: Any) -> Cell:
