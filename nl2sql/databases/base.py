@@ -26,6 +26,8 @@ class Column:
     """The `table.column` that a foreign key points to."""
     key_number: int = field(default=0, repr=False)
     """Shared by the columns of one foreign key."""
+    comment: str = field(default="", repr=False)
+    """What the database itself says of it."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Table:
     name: str
     columns: tuple[Column, ...]
     is_view: bool = False
+    comment: str = field(default="", repr=False)
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name.lower() == name.lower()), None)
