@@ -28,6 +28,14 @@ class Column:
     """Shared by the columns of one foreign key."""
     comment: str = field(default="", repr=False)
     """What the database itself says of it."""
+    real_name: str = ""
+    """The database's own name for it, if help.yaml gives it a plain one."""
+    expression: str = ""
+    """The SQL that computes it, if help.yaml derives it."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name, self.real_name) if self.real_name else (self.name,)
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,8 @@ class Table:
     comment: str = field(default="", repr=False)
 
     def column(self, name: str) -> Column | None:
-        return next((column for column in self.columns if column.name.lower() == name.lower()), None)
+        wanted = name.lower()
+        return next((c for c in self.columns if wanted in map(str.lower, c.names)), None)
 
 
 @dataclass
@@ -111,4 +120,4 @@ def query(database: Database, sql: str, max_rows: int) -> Result:
 
 
 def column_names(database: Database) -> dict[str, list[str]]:
-    return {table.name: [column.name for column in table.columns] for table in database.tables()}
+    return {table.name: [name for c in table.columns for name in c.names] for table in database.tables()}
