@@ -1,10 +1,11 @@
 """`help.yaml`: what the user knows about the data."""
 
 import logging
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from nl2sql.documents import TypedByHand, parse_yaml, validate
 from nl2sql.files import MEGABYTE, read_text
@@ -19,6 +20,17 @@ def _as_mapping(given: Any) -> Any:
     return {"about": given} if given is None or isinstance(given, str) else given
 
 
+def _without_namesakes(entries: dict[str, Any]) -> dict[str, Any]:
+    """Names match in any letter case, so the second of two would be passed over, `hidden` and all."""
+    for name, count in Counter(map(str.lower, entries)).items():
+        if count > 1:
+            raise ValueError(f"{name} appears twice, in two spellings")
+    return entries
+
+
+_mapping, _distinct = BeforeValidator(_as_mapping), AfterValidator(_without_namesakes)
+
+
 class ColumnHelp(TypedByHand):
     about: str = ""
     values: dict[str, str] = Field(default_factory=dict)
@@ -30,7 +42,7 @@ class ColumnHelp(TypedByHand):
 class TableHelp(TypedByHand):
     about: str = ""
     caveat: str = ""
-    columns: dict[str, Annotated[ColumnHelp, BeforeValidator(_as_mapping)]] = Field(default_factory=dict)
+    columns: Annotated[dict[str, Annotated[ColumnHelp, _mapping]], _distinct] = Field(default_factory=dict)
     hidden: bool = False
 
     def column(self, name: str) -> ColumnHelp:
@@ -40,7 +52,7 @@ class TableHelp(TypedByHand):
 class Help(TypedByHand):
     version: int = Field(default=1, ge=1, le=1)
     about: str = ""
-    tables: dict[str, Annotated[TableHelp, BeforeValidator(_as_mapping)]] = Field(default_factory=dict)
+    tables: Annotated[dict[str, Annotated[TableHelp, _mapping]], _distinct] = Field(default_factory=dict)
 
     def table(self, name: str) -> TableHelp:
         return _look_up(self.tables, name) or TableHelp()
@@ -50,6 +62,8 @@ Entry = TypeVar("Entry")
 
 
 def _look_up(entries: dict[str, Entry], name: str) -> Entry | None:
+    if name in entries:
+        return entries[name]
     return next((entry for key, entry in entries.items() if key.lower() == name.lower()), None)
 
 
@@ -59,10 +73,4 @@ def load_help(root: Path) -> Help:
         for misnamed in root.glob("[Hh][Ee][Ll][Pp].[Yy]*[Ll]*"):
             log.warning("%s is not read. Rename it to %s.", misnamed, HELP_FILE)
         return Help()
-    notes = validate(Help, _as_mapping(parse_yaml(read_text(path, MAX_HELP_BYTES), str(path))), str(path))
-    tables = notes.tables.values()
-    columns = [column for table in tables for column in table.columns.values()]
-    if any(table.hidden for table in tables) or any(c.hidden or c.name or c.expression for c in columns):
-        # Someone who wrote `hidden` must not believe that it protects them.
-        log.warning("%s: `hidden`, `name` and `expression` are not applied, so nothing is hidden.", path)
-    return notes
+    return validate(Help, _as_mapping(parse_yaml(read_text(path, MAX_HELP_BYTES), str(path))), str(path))

@@ -68,10 +68,11 @@ def find_workspace(folder: str | os.PathLike[str] | None) -> Path:
     )
 
 
-def load_settings(root: Path, arguments: dict[str, Any]) -> Settings:
-    path = root / SETTINGS_FILE
-    settings = validate(Settings, parse_toml(read_text(path, MEGABYTE), str(path)), str(path))
-    settings = with_paths_from(root, settings, settings.model_fields_set)
+def load_settings(root: Path | None, arguments: dict[str, Any]) -> Settings:
+    settings, path = validate(Settings, {}, "Settings"), (root or Path()) / SETTINGS_FILE
+    if root:
+        settings = validate(Settings, parse_toml(read_text(path, MEGABYTE), str(path)), str(path))
+        settings = with_paths_from(root, settings, settings.model_fields_set)
 
     variables = {
         name: os.environ.get(f"NL2SQL_{name.upper()}") or None

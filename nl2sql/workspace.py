@@ -18,20 +18,21 @@ from nl2sql.curation.importing import read_import
 from nl2sql.curation.intake import Added, Batch, Intake, Options, Report
 from nl2sql.curation.suggesting import from_starters, suggestions
 from nl2sql.databases.opening import open_database
+from nl2sql.databases.plain.database import PlainDatabase
 from nl2sql.documents import validate
 from nl2sql.errors import InputError
 from nl2sql.examples.embedder import SentenceEmbedder
 from nl2sql.examples.example import Example, Match
 from nl2sql.examples.selection import select
-from nl2sql.examples.store import ExampleStore
+from nl2sql.examples.store import NO_WORKSPACE, ExampleStore
 from nl2sql.files import DEFAULT_ENCODING
-from nl2sql.help import load_help
 from nl2sql.models.base import Model
 from nl2sql.models.loading import load_model
 from nl2sql.runlog import usage
 from nl2sql.runlog.filters import Filter
 from nl2sql.runlog.findings import Records
 from nl2sql.runlog.log import RunLog
+from nl2sql.runlog.memory import MemoryLog
 from nl2sql.runlog.record import Answer, Run, RunSummary
 from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
 from nl2sql.settings import Settings, find_workspace, load_settings
@@ -45,7 +46,10 @@ PathLike = str | os.PathLike[str]
 
 
 def open(path: PathLike | None = None, **settings: Any) -> "Workspace":
-    """Open the workspace at `path`, or else the one in `NL2SQL_DIR`, this folder or one above it."""
+    """Open the workspace at `path`, or else the one in `NL2SQL_DIR`, this folder or one above it.
+
+    Given a `database` and no `path`, use no workspace, and keep everything in memory.
+    """
     return Workspace(path, **settings)
 
 
@@ -63,17 +67,25 @@ class Workspace:
     """One database, with its examples and its runs. The public methods are in docs/reference.md."""
 
     def __init__(self, path: PathLike | None = None, **settings: Any) -> None:
-        self.root = find_workspace(path)
-        self.settings = load_settings(self.root, settings)
-        refuse_own_files(self.root, Path(self.settings.database))
-        self.database = open_database(self.settings.database, self.settings.query_seconds)
-        self.store = ExampleStore(self.root, self.database, SentenceEmbedder(self.settings.embedder))
+        root = self._root = None if path is None and settings.get("database") else find_workspace(path)
+        self.settings = load_settings(root, settings)
+        if root:
+            refuse_own_files(root, Path(self.settings.database))
+        engine = open_database(self.settings.database, self.settings.query_seconds)
+        self.database = PlainDatabase(engine, root)
+        self.store = ExampleStore(root, self.database, SentenceEmbedder(self.settings.embedder))
         retrieval = self.settings.retrieval
         self.intake = Intake(
             self.store, self.actions, retrieval if retrieval in ("masked", "plain") else None
         )
-        self._log = RunLog(self.root)
+        self._log = RunLog(root) if root else MemoryLog()
         self._model: Model | None = None
+
+    @property
+    def root(self) -> Path:
+        if self._root is None:
+            raise InputError(NO_WORKSPACE)
+        return self._root
 
     def __enter__(self) -> Self:
         return self
@@ -88,17 +100,17 @@ class Workspace:
         self._model = None
 
     def actions(self) -> Actions:
-        return Actions(self.database, load_help(self.root), self.settings.max_rows)
+        return Actions(self.database, self.database.layout().notes, self.settings.max_rows)
 
     def _load_model(self) -> Model:
-        self._model = self._model or load_model(self.settings, self.root)
+        self._model = self._model or load_model(self.settings, self._root)
         return self._model
 
     def _load_another_model(self, settings: Settings) -> Model:
         if self._model:  # Two might not fit in memory.
             self._model.close()
         self._model = None
-        return load_model(settings, self.root)
+        return load_model(settings, self._root)
 
     def _answerer(self, *, log: bool = True, **changes: Any) -> Answerer:
         settings = self.settings.changed(changes)
@@ -148,7 +160,7 @@ class Workspace:
     def evaluate(self, plan: "Plan") -> "report.Report":
         from nl2sql.evaluation.runner import Evaluation  # Late, as few commands need it.
 
-        return Evaluation(plan, self._answerer(), lambda settings: load_model(settings, self.root)).run()
+        return Evaluation(plan, self._answerer(), lambda settings: load_model(settings, self._root)).run()
 
     # The record
 

@@ -23,7 +23,8 @@ _PIECE = re.compile(r"""\w+|[^\w\s'"`\[\]]""")
 
 def measure(run: Run, model: Scorer) -> None:
     """Fill in the run's influence."""
-    assert run.sql
+    sql = run.written_sql
+    assert sql
     queries = lineage(run)
     examples = list(dict.fromkeys(part.example_id for part in queries[-1].prompt if part.example_id))
     scores: list[dict[frozenset[str], Scores]] = [{} for _ in queries]
@@ -31,11 +32,11 @@ def measure(run: Run, model: Scorer) -> None:
         for query, by_subset in zip(queries, scores, strict=True):
             by_subset[kept] = _word_scores(query, kept, model)
 
-    by_phrase = {example.id: np.zeros(len(phrases(run.sql))) for example in run.examples}
+    by_phrase = {example.id: np.zeros(len(phrases(sql))) for example in run.examples}
     on_own_words = dict.fromkeys(by_phrase, 0.0)
     run.scored_queries = []
     for query, by_subset in zip(queries, scores, strict=True):
-        to_phrases = _surviving_words(query.sql, run.sql)
+        to_phrases = _surviving_words(query.sql, sql)
         shares = {}
         for example in examples:
             by_word = share_of(example, by_subset)
@@ -55,7 +56,7 @@ def measure(run: Run, model: Scorer) -> None:
     verdicts = effects(influence, on_own_words)
     for shown in run.examples:
         shown.influence, shown.effect = influence[shown.id], verdicts[shown.id]
-        parts = list(zip(phrases(run.sql), by_phrase[shown.id], strict=True))
+        parts = list(zip(phrases(sql), by_phrase[shown.id], strict=True))
         shown.supports = [text for text, share in parts if share >= NOISE and shown.effect != "little"]
         shown.opposes = [text for text, share in parts if share <= -NOISE]
     run.influence_method = "shapley" if len(examples) <= MAX_FOR_SHAPLEY else "leave_one_out"

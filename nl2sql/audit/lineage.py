@@ -37,10 +37,10 @@ def lineage(run: Run) -> list[Written]:
         # The model started afresh, and never saw its first try again.
         first_try = written.pop(0)
         first_try.prompt = with_only(opening, run.first_examples)
-        if all(query.as_run != run.sql for query in written):
+        if all(query.as_run != run.written_sql for query in written):
             return [first_try]
 
-    final = next(query for query in written if query.as_run == run.sql)
+    final = next(query for query in written if query.as_run == run.written_sql)
     said = [one_line(part.text) for part in final.prompt if part.kind == "reply"]
     seen = (query for text in said for query in written if text.endswith(one_line(query.as_run)))
     first = next(seen, None)

@@ -20,7 +20,7 @@ def records_behind(run: Run, database: Database) -> Records:
     now, max_rows = verify(run, database), run.settings["max_rows"]
     if now.error:
         raise _cannot(f"it no longer runs. {now.error.rstrip('.')}")
-    reading = Reading(run.sql, database.tables())
+    reading = Reading(run.written_sql or run.sql, database.tables())
     select = _single_select(reading)
     try:
         # The query is rebuilt from a syntax tree, which must not have changed its meaning.
@@ -37,7 +37,7 @@ def records_behind(run: Run, database: Database) -> Records:
         found = query(database, sql, max_rows)
     except QueryError as error:
         raise _cannot(f"it fails when it is taken apart. {str(error).rstrip('.')}") from error
-    return Records(sql=sql, warnings=warnings, **found.model_dump(exclude={"tables"}))
+    return Records(warnings=warnings, **found.model_dump(exclude={"tables"}))
 
 
 def _cannot(reason: str) -> InputError:

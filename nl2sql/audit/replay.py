@@ -57,7 +57,7 @@ def replay(
     drops = [[name] for name in every] + [every] * (len(every) > 1)
     control, *others = map(ask, track([[], *drops], "Asking again"))
     return Counterfactual(
-        control=control.against(_Outcome(run.sql, run.rows), []),
+        control=control.against(_Outcome(run.written_sql, run.rows), []),
         replays=[outcome.against(control, without) for outcome, without in zip(others, drops, strict=True)],
     )
 

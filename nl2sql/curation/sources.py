@@ -49,7 +49,7 @@ def from_run(run: Run, question: str | None, sql: str | None, *, keep_rows: bool
         raise InputError(f"Run {run.run_id} has no answer to approve. Give the right query with --sql.")
 
     ran = [number for number, step in enumerate(run.steps) if step.action == QUERY and not step.failed]
-    last = next((number for number in ran if run.steps[number].input == run.sql), ran[-1])
+    last = next((number for number in ran if run.steps[number].input == run.written_sql), ran[-1])
     # A query that was mended, or that a later one replaced, is a detour.
     is_direct = run.steps[last].source == "variant" or any(is_bare_query(r.text) for r in run.replies)
     kept = [

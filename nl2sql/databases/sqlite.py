@@ -12,12 +12,13 @@ from typing import Any
 import apsw
 import apsw.ext
 
-from nl2sql.databases.base import MAX_RESULT_BYTES, Cell, Column, Cursor, Row, Table
+from nl2sql.databases.base import MAX_RESULT_BYTES, Cell, Cursor, Row, Table
 from nl2sql.databases.sqlite_errors import READ_ONLY, explain
+from nl2sql.databases.sqlite_schema import read_tables, searched_table
 from nl2sql.databases.statement import only_statement
 from nl2sql.errors import DatabaseError, QueryError, WriteRefusedError
 from nl2sql.files import MEGABYTE
-from nl2sql.sqltext import quote_name, with_backticks
+from nl2sql.sqltext import quote_name, quote_string, with_backticks
 
 MAX_HEAP_BYTES = 1000 * MEGABYTE
 SMALL_DATABASE_BYTES = 100 * MEGABYTE
@@ -76,7 +77,10 @@ class SQLiteDatabase:
         return Cursor(columns, sorted({table for table, _ in self._read}), rows, sql, frozenset(self._read))
 
     def drawn_from(self, table: str) -> frozenset[tuple[str, str]]:
-        return self.execute(f"SELECT * FROM {quote_name(table)}").columns_read
+        own = self.execute(f"SELECT * FROM {quote_name(table)}")
+        definitions = self.execute(f"SELECT sql FROM sqlite_schema WHERE name = {quote_string(table)}").rows
+        searched = filter(None, [searched_table(str(sql)) for [sql] in definitions])
+        return own.columns_read | {(content, column) for content in searched for column in own.columns}
 
     def short_texts(self, table: str, column: str, max_length: int, max_count: int) -> Iterator[str]:
         sample = f"SELECT {quote_name(column)} AS value FROM {quote_name(table)} LIMIT {SAMPLED_ROWS}"
@@ -116,7 +120,7 @@ class SQLiteDatabase:
             self.close()
             with self._explained(""):
                 connection = self._connect()
-                self._tables = _read_tables(connection)
+                self._tables = read_tables(connection)
                 self._functions = [row[0] for row in connection.execute("PRAGMA function_list")]
             self._guard(connection)
             self._open, self._opened_as = connection, state
@@ -200,34 +204,3 @@ def _text_as_bytes(sql: str, width: int) -> str:
     names = [f"c{number}" for number in range(width)]
     pairs = [f"typeof({n}) = 'text', iif(typeof({n}) = 'text', CAST({n} AS BLOB), {n})" for n in names]
     return f"WITH nl2sql_rows({', '.join(names)}) AS ({sql}\n) SELECT {', '.join(pairs)} FROM nl2sql_rows"
-
-
-def _read_tables(connection: apsw.Connection) -> list[Table]:
-    listed = connection.execute(
-        """SELECT list.name, list.type FROM pragma_table_list AS list JOIN sqlite_schema USING (name)
-           WHERE list.type != 'shadow' AND sqlite_schema.type IN ('table', 'view')
-             AND substr(name, 1, 7) != 'sqlite_' ORDER BY sqlite_schema.rowid"""
-    ).fetchall()
-    tables = []
-    for name, kind in listed:
-        try:
-            tables.append(Table(str(name), _read_columns(connection, str(name)), is_view=kind == "view"))
-        except apsw.SQLError:
-            continue  # A broken view, or a table of an extension that we lack, must not hide the rest.
-    return tables
-
-
-def _read_columns(connection: apsw.Connection, table: str) -> tuple[Column, ...]:
-    keys = connection.execute(
-        """SELECT lower(fk."from"), fk."table" || coalesce('.' || coalesce(fk."to",
-                  (SELECT name FROM pragma_table_info(fk."table") WHERE pk = fk.seq + 1)), ''), fk.id
-           FROM pragma_foreign_key_list(?) AS fk""",
-        (table,),
-    )
-    references = {column: (target, number) for column, target, number in keys}
-    columns = connection.execute(
-        "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE hidden != 1", (table,)
-    )
-    return tuple(
-        Column(name, kind, bool(key), *references.get(name.lower(), ("", 0))) for name, kind, key in columns
-    )

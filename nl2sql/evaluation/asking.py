@@ -40,7 +40,7 @@ class Asker:
             (question.text, sorted(self.tags), self.leave_one_out),
             (answerer.settings, answerer.load_model().identity, _own_code()),
             render_instructions(answerer.settings, "dialect", "about", "schema"),
-            (actions.notes, actions.database.fingerprint()),
+            (actions.notes, actions.database.tables(), actions.database.fingerprint()),
             [(example.id, example.text) for example in answerer.store.examples()],
         ]
         return hashlib.sha256(repr(facts).encode()).hexdigest()

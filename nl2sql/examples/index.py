@@ -53,6 +53,7 @@ class Index:
     def __init__(self, path: Path | None) -> None:
         self.hidden_question: str | None = None
         """No method finds an example that asks this."""
+        self.is_scrub_due = False
         if path:
             create_private(path)
         self.connection = apsw.Connection(str(path or ":memory:"))
@@ -79,6 +80,12 @@ class Index:
                 db.execute(_SCHEMA)
         if db.pragma("user_version") != _FORMAT:
             raise OtherFormatError
+
+    def scrub_if_due(self) -> None:
+        """Deleted values stay in the file's free pages and in its journal until both are written anew."""
+        if self.is_scrub_due and not self.connection.in_transaction:
+            self.is_scrub_due = False
+            self.connection.execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def _column(self, sql: str, *arguments: Any) -> list[Any]:
         return [row[0] for row in self.connection.execute(sql, arguments)]

@@ -29,7 +29,7 @@ def select(
     if mode in ("static", "none") or k == 0:
         fixed = store.using(lambda index: index.examples(only_pinned=True))
         fixed += builtin_examples() if mode == "static" and k else []
-        return [Match(**dict(example), similarity=None) for example in fixed]
+        return store.shareable([Match(**dict(example), similarity=None) for example in fixed])
 
     links = store.links(question)
     [vector] = store.embedder.embed([mask(question, links) if mode == "masked" else question])
@@ -38,7 +38,7 @@ def select(
         own = index.nearest(vector, mode, k + _SPARE, tags)
         return index.pinned(vector, mode), own, index.nearest(vector, mode, k + _SPARE, (), starters=True)
 
-    pinned, own, starters = store.with_vectors(mode, search)
+    pinned, own, starters = map(store.shareable, store.with_vectors(mode, search))
     own = _without_repeats(_ranked(own, question))[:k]
     taught = {normalise(match.sql or "") for match in pinned + own}
     starters = [match for match in _ranked(starters, question) if normalise(match.sql or "") not in taught]
@@ -94,7 +94,7 @@ def same_question(store: ExampleStore, question: str, tags: Sequence[str] = ()) 
     """The user's examples that ask it word for word. This needs no embedder."""
     store.refresh_and_warn()
     found = store.using(lambda index: index.asking(question, tags))
-    return [Match(**dict(example), similarity=1) for example in found]
+    return store.shareable([Match(**dict(example), similarity=1) for example in found])
 
 
 def nearest_own(
@@ -106,7 +106,7 @@ def nearest_own(
     def search(index: Index) -> list[Match]:
         return index.nearest(vector, form, count, tags) + index.pinned(vector, form)
 
-    return _ranked(store.with_vectors(form, search), question)[:count]
+    return _ranked(store.shareable(store.with_vectors(form, search)), question)[:count]
 
 
 def _ranked(matches: list[Match], question: str) -> list[Match]:

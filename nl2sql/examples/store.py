@@ -2,24 +2,26 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from threading import RLock
 from typing import TypeVar
 
 import apsw
 from filelock import FileLock
 
-from nl2sql.databases.base import Database
 from nl2sql.databases.mentions import Mention, find_mentions
+from nl2sql.databases.plain.database import PlainDatabase
 from nl2sql.databases.profile import Profile, read_profile
 from nl2sql.databases.values import Link, link_values, read_values
 from nl2sql.errors import DatabaseError, InputError, StorageError, closest
 from nl2sql.examples.embedder import Embedder
-from nl2sql.examples.example import STARTER, Example, builtin_examples
+from nl2sql.examples.example import STARTER, Example, Match, builtin_examples
 from nl2sql.examples.folder import TRACES_FOLDER, Stamp, TraceFolder, id_of
 from nl2sql.examples.index import INDEX_FILE, Index, OtherFormatError
 from nl2sql.examples.starters import write_starters
+from nl2sql.examples.withholding import is_withheld
 from nl2sql.files import is_writable
 from nl2sql.help import Help
 from nl2sql.progress import track
@@ -28,6 +30,7 @@ from nl2sql.words import as_text
 log = logging.getLogger(__name__)
 
 LOCK_FILE = ".nl2sql.lock"
+NO_WORKSPACE = "The database was opened with no workspace, and this needs one. Make one with `nl2sql init`."
 _DAMAGE = (
     apsw.CorruptError,
     apsw.NotADBError,
@@ -51,20 +54,27 @@ def hiding(question: str | None) -> Iterator[None]:
 
 
 class ExampleStore:
-    def __init__(self, root: Path, database: Database, embedder: Embedder) -> None:
-        self.folder = TraceFolder(root / TRACES_FOLDER)
+    def __init__(self, root: Path | None, database: PlainDatabase, embedder: Embedder) -> None:
+        self._folder = TraceFolder(root / TRACES_FOLDER) if root else None
         self.embedder = embedder
         self._database = database
-        self._path = root / INDEX_FILE if is_writable(root) else None
-        self._lock = FileLock(root / LOCK_FILE) if self._path else nullcontext()
+        self._path = root / INDEX_FILE if root and is_writable(root) else None
+        self._lock = FileLock(self._path.with_name(LOCK_FILE)) if self._path else RLock()
         self._index: Index | None = None
         # What was last found in order, so that an unchanged store is not compared with the index again.
         self._in_step: tuple[dict[str, Stamp], object] | None = None
         self._embedded: tuple[str, object] | None = None
         self._said: set[str] = set()
 
+    @property
+    def folder(self) -> TraceFolder:
+        if self._folder is None:
+            raise InputError(NO_WORKSPACE)
+        return self._folder
+
     def close(self) -> None:
-        self.folder.close()
+        if self._folder:
+            self._folder.close()
         if self._index:
             self._index.connection.close()
         self._index = self._in_step = self._embedded = None
@@ -90,7 +100,8 @@ class ExampleStore:
             self._index.hidden_question = _hidden_question.get()
             with self._index.connection:
                 outcome = work(self._index)
-            return outcome  # noqa: RET504 (mypy thinks that the block may swallow an error)
+            self._index.scrub_if_due()
+            return outcome
 
         with self.locked():
             try:
@@ -136,7 +147,7 @@ class ExampleStore:
     def _follow_files(self, index: Index) -> None:
         if self._path:
             self.folder.finish_writing()
-        on_disk = self.folder.stamps()
+        on_disk = self._folder.stamps() if self._folder else {}
         if self._in_step == (on_disk, index.revision()):
             return
         wanted = {name: str(stamp) for name, stamp in on_disk.items()}
@@ -165,12 +176,15 @@ class ExampleStore:
     def follow_values(self, index: Index) -> None:
         try:
             fingerprint, indexed = self._database.fingerprint(), index.fact("data")
+            layout = self._database.layout().digest
         except DatabaseError as error:
             self._say_once(f"{error} Examples are matched by the values that were last indexed.")
             return
-        if fingerprint == indexed:
+        has_same_columns = layout == index.fact("layout")
+        if fingerprint == indexed and has_same_columns:
             return
-        if indexed and not self._database.is_small():
+        # Stale values may wait, but not those of a column that has since been hidden.
+        if indexed and has_same_columns and not self._database.is_small():
             self._say_once(
                 "The data has changed since its values were indexed. Run `nl2sql examples reindex`."
             )
@@ -181,6 +195,8 @@ class ExampleStore:
         index.replace_starters(write_starters(self._database.tables(), profile))
         index.drop_unused_vectors()
         index.set_fact("data", fingerprint)
+        index.set_fact("layout", layout)
+        index.is_scrub_due = self._database.layout().hides and not has_same_columns
 
     def with_vectors(self, form: str, work: Callable[[Index], Outcome]) -> Outcome:
         """Do some work once every example has its vector. Embedding is slow, so it holds no lock."""
@@ -226,6 +242,13 @@ class ExampleStore:
     def examples(self, tags: Sequence[str] = ()) -> list[Example]:
         self.refresh_and_warn()
         return self.using(lambda index: index.examples(tags=tags))
+
+    def shareable(self, matches: Sequence[Match]) -> list[Match]:
+        """Those that may go into a prompt or a run."""
+        withheld = [match for match in matches if is_withheld(match, self._database)]
+        for match in withheld:
+            self._say_once(f"Skipping the example {match.id}, which shows something that help.yaml hides.")
+        return [match for match in matches if match not in withheld]
 
     def file_name(self, example_id: str) -> str:
         """The file that holds an example, broken or not. A unique start of its id is enough."""

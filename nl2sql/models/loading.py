@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nl2sql.errors import ModelError, StorageError
 from nl2sql.models.base import Model
-from nl2sql.models.prompt_cache import PromptCache
+from nl2sql.models.prompt_cache import NoPromptCache, PromptCache
 from nl2sql.settings import Settings, is_server_model, write_settings
 
 log = logging.getLogger(__name__)
@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 AUTO = "auto"
 
 
-def load_model(settings: Settings, root: Path) -> Model:
+def load_model(settings: Settings, root: Path | None) -> Model:
     if is_server_model(settings.model):
         return _connect(settings)
     # Imported late: llama.cpp and the hub's client are slow to load, and most commands need neither.
@@ -23,13 +23,14 @@ def load_model(settings: Settings, root: Path) -> Model:
     name = settings.model
     if not name or name == AUTO:
         name = presets.choose_model()
-        if not settings.model:
+        if root and not settings.model:
             # Written down, so that answers do not change when another model turns up on disk.
             with suppress(StorageError):
                 write_settings(root, model=name)
     path = presets.model_file(name)
     log.info("Loading %s.", name)
-    return llama.LlamaModel(name, path, settings, PromptCache(root, settings.prompt_cache_mb))
+    cache = PromptCache(root, settings.prompt_cache_mb) if root else NoPromptCache()
+    return llama.LlamaModel(name, path, settings, cache)
 
 
 def check_model(settings: Settings) -> None:

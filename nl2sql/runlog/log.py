@@ -19,6 +19,11 @@ from nl2sql.words import as_text, fold
 RUNS_FILE = "runs.db"
 
 
+def rows_of(connection: apsw.Connection, sql: str, arguments: Sequence[str | int]) -> list[tuple[Any, ...]]:
+    connection.create_scalar_function("fold", lambda *texts: fold(str(texts[0])), 1)
+    return list(connection.execute(sql, tuple(arguments)))
+
+
 class RunLog:
     def __init__(self, root: Path) -> None:
         self.path = root / RUNS_FILE
@@ -124,8 +129,7 @@ class RunLog:
         if not self.path.exists():
             return []
         with connect(self.path) as connection:
-            connection.create_scalar_function("fold", lambda *texts: fold(str(texts[0])), 1)
-            return list(connection.execute(sql, arguments))
+            return rows_of(connection, sql, arguments)
 
     def _write(self, sql: str, *arguments: str | None) -> None:
         with self._writing() as connection:

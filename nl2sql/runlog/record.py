@@ -35,6 +35,7 @@ class Answer(BaseModel):
     reason: str | None = "The run did not finish."
     """Why there is no answer."""
     sql: str | None = None
+    """As it ran, and as it runs in any other client of the database."""
     sql_source: Literal["model", "adapted", "stored"] | None = None
     columns: list[str] = Field(default_factory=list)
     rows: list[Row] = Field(default_factory=list)
@@ -51,6 +52,8 @@ class Answer(BaseModel):
 class Run(Answer):
     examples: list[Shown] = Field(default_factory=list)
     kind: Literal["ask", "query", "eval"] = "ask"
+    written_sql: str | None = None
+    """As the model or the user wrote it, perhaps in help.yaml's plain names."""
     conditions: str | None = None
     """In an evaluation, a hash of the question and of all that could change its answer."""
     started: datetime = Field(default_factory=lambda: datetime.now(UTC))
@@ -88,7 +91,8 @@ class Run(Answer):
         self.examples[0].influence, self.examples[0].effect = 1, "led"
 
     def answered(self, sql: str, result: Result) -> Self:
-        self.status, self.reason, self.sql = "answered", None, sql
+        self.status, self.reason = "answered", None
+        self.sql, self.written_sql = result.sql or sql, sql
         self.columns, self.rows, self.truncated = result.columns, result.rows, result.truncated
         self.result_sha256 = result.sha256()
         return self

@@ -1,0 +1,1 @@
+"""The user's database as help.yaml presents it: plain names, derived columns, and nothing that is hidden."""

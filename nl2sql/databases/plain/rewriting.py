@@ -1,0 +1,179 @@
+"""From a query in plain names to one that the database runs.
+
+A table that help.yaml changes is replaced by a subquery of the columns that may be seen. The engine then does
+the resolving, so no `*`, join or filter can reach a hidden column.
+"""
+
+import re
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from nl2sql.databases import teaching
+from nl2sql.databases.base import Column, Cursor, Database, Table
+from nl2sql.databases.plain.layout import Layout
+from nl2sql.databases.reading import Reading, sources
+from nl2sql.databases.statement import only_statement
+from nl2sql.errors import QueryError
+from nl2sql.sql import Edit, apply_edits, span
+from nl2sql.sqltext import display_name, tokens, unquote
+
+_HIDING = "help.yaml hides some of the data, so"
+# These run SQL that is given as text, or read the catalog, its statistics or the files beneath.
+_ROUND_THE_BACK = re.compile(
+    r"(query|table|cursor|schema|database)_to_xml.*|ts_stat|ts_rewrite|dblink.*|crosstab.*|connectby|xpath_table"
+    r"|pg_(?!typeof).*|pragma_.*|lo_.*|get_raw_page|(col|obj|shobj)_description|sqlite_(dbpage|stmt)|dbstat"
+)
+_ROW_NUMBERS = ("rowid", "oid", "_rowid_")
+
+
+def start(engine: Database, layout: Layout, sql: str) -> Cursor:
+    if layout.is_as_stored:
+        return engine.execute(sql)
+    only_statement(sql)
+    cursor = engine.execute(_in_real_names(sql, layout, engine.dialect), layout.tables)
+    if layout.hides_any(cursor.columns_read):  # The engine's own account, should it differ from the parser's.
+        cursor.rows.close()
+        raise QueryError(f"{_HIDING} this query was not run. Name the columns that you need.")
+    return cursor
+
+
+def _in_real_names(sql: str, layout: Layout, dialect: str) -> str:
+    reading = Reading(sql, layout.tables)
+    # SQLite names every column that a query reads, so it may be left to judge one that the parser cannot.
+    if layout.hides:
+        _refuse_detours(reading, is_judged=dialect == "SQLite")
+    edits: list[Edit] = []
+    for source in reading.tree.find_all(exp.Table):
+        if not isinstance(source.this, exp.Identifier) or _is_cte(source):
+            continue
+        table = layout.table(f"{source.db}.{source.name}") or layout.table(source.name)
+        if layout.hides and (table is None or f"{source.db}.{source.name}".lower() in layout.hidden_tables):
+            raise teaching.unknown_table(source.name, layout.tables)
+        if table and (columns := _stand_in(source, table, reading, layout, dialect)):
+            edits += _replacement(source, columns, reading)
+    return apply_edits(sql, edits)
+
+
+def _refuse_detours(reading: Reading, *, is_judged: bool) -> None:
+    found = list(tokens(reading.sql))
+    for token, following in zip(found, [*(later[0] for later in found[1:]), ""], strict=True):
+        name = unquote(token[0]).lower()
+        if following == "(" and token.lastgroup != "string" and _ROUND_THE_BACK.fullmatch(name):
+            raise QueryError(f"{_HIDING} {name} may not be used.")
+        if not is_judged and (token[0].upper() == "TABLE" or reading.sql[token.start() :][:3] in ('U&"', 'u&"')):
+            raise QueryError(f"{_HIDING} a query must name its tables and columns plainly, in a SELECT.")
+    if not (isinstance(reading.tree, exp.Query) and reading.tree.selects):
+        raise QueryError(f"This does not read as one SELECT statement, and {_HIDING} it was not run. Check its syntax.")
+
+
+def _is_cte(source: exp.Table) -> bool:
+    """Whether a WITH that is in reach defines the name. Within its own definition it is still the table."""
+    node: exp.Expr = source
+    while node.parent and not source.db:
+        defined = node.parent if isinstance(node.parent, exp.With) else node.parent.args.get("with_")
+        if defined and defined is not node:
+            is_inside = defined is node.parent and not defined.args.get("recursive")
+            for cte in defined.expressions[: node.index] if is_inside else defined.expressions:
+                if _folded(cte.args["alias"].this) == _folded(source.this):
+                    return True
+        node = node.parent
+    return False
+
+
+def _folded(name: exp.Identifier) -> str:
+    return name.name if name.quoted else name.name.lower()
+
+
+def _stand_in(source: exp.Table, table: Table, reading: Reading, layout: Layout, dialect: str) -> list[str]:
+    """The columns of the subquery that must take a table's place. None if the table can stay."""
+    named = {identifier.name.lower() for identifier in reading.tree.find_all(exp.Identifier)}
+    added = [column for column in table.columns if column.real_name or column.expression]
+    wanted = [column for column in added if _is_meant(column.name.lower(), source, reading)]
+    hidden, is_whole = layout.hidden_in(table.name), _is_read_whole(source, table, reading)
+    if not (wanted or hidden & named or (is_whole and (hidden or added))):
+        return []
+
+    def name(text: str) -> str:
+        return display_name(text) if dialect == "SQLite" or text.islower() else '"' + text.replace('"', '""') + '"'
+
+    columns = []
+    for column in table.columns:
+        real = "" if column.expression else column.real_name or column.name
+        is_real = real.lower() in named or (is_whole and column not in added)
+        if real and is_real:
+            columns.append(name(real))
+        if column in wanted or (is_whole and not is_real):
+            columns.append(f"{column.expression or name(real)} AS {name(column.name)}")
+    if dialect == "SQLite":
+        columns += [f"{n} AS {n}" for n in _ROW_NUMBERS if n in named and not table.column(n)]
+    return columns or ["1 AS present"]
+
+
+def _is_meant(name: str, source: exp.Table, reading: Reading) -> bool:
+    """Whether the query uses an added name. One that meant something before it was added still means that."""
+    for identifier in reading.tree.find_all(exp.Identifier):
+        node = identifier.parent
+        if identifier.name.lower() != name:
+            continue
+        if isinstance(node, exp.Join):  # In USING.
+            return True
+        if isinstance(node, exp.Column) and node.this is identifier:
+            if node.table.lower() == source.alias_or_name.lower():
+                return True
+            if not node.table and not _has_older_meaning(node, reading):
+                return True
+    return False
+
+
+def _has_older_meaning(node: exp.Column, reading: Reading) -> bool:
+    select, name = node.parent_select, node.name.lower()
+    if select is None:
+        return False
+    is_selected = any(node is inner for item in select.selects for inner in item.find_all(exp.Column))
+    if not is_selected and any(item.alias.lower() == name for item in select.selects):
+        return True
+    for source in sources(select):
+        column = table.column(name) if (table := reading.table(source)) else None
+        if column and not column.expression and (column.real_name or column.name).lower() == name:
+            return True
+    return False
+
+
+def _is_read_whole(source: exp.Table, table: Table, reading: Reading) -> bool:
+    """Through `*`, a NATURAL JOIN, names given by position, or PostgreSQL's use of a row as a value."""
+    select, alias = source.parent_select, source.alias_or_name.lower()
+    if select is None or source.alias_column_names or any(isinstance(item, exp.Star) for item in select.selects):
+        return True
+    if any(join.method == "NATURAL" for join in select.find_all(exp.Join)):
+        return True
+    if isinstance(source.find_ancestor(exp.Select, exp.Subquery), exp.Subquery):  # In a bracketed join.
+        return True
+    for column in reading.tree.find_all(exp.Column):
+        # PostgreSQL reads `users.to_json` as `to_json(users)`.
+        if column.table.lower() == alias and not table.column(column.name):
+            return True
+        if column.name.lower() == alias and not table.column(alias):
+            return True
+    return False
+
+
+def _replacement(source: exp.Table, columns: list[str], reading: Reading) -> list[Edit]:
+    sql = reading.sql
+    begin, end = span(source.parts[0])[0], span(source.this)[1]
+    alias = "" if source.alias else f" AS {sql[span(source.this)[0] : end]}"
+    return [(begin, end, f"(SELECT {', '.join(columns)} FROM {sql[begin:end]}){alias}")]
+
+
+def respelt(sql: str, tables: Sequence[Table], *, real: bool) -> str:
+    """The query with each renamed column under its real name, or else under its plain one."""
+    if not any(column.real_name for table in tables for column in table.columns):
+        return sql
+    reading, edits = Reading(sql, tables), []
+    for node in reading.tree.find_all(exp.Column):
+        source = reading.source_of(node)
+        table = reading.table(source) if source else None
+        column: Column | None = table.column(node.name) if table else None
+        if column and column.real_name and "start" in node.this.meta:
+            edits.append((*span(node.this), display_name(column.real_name if real else column.name)))
+    return apply_edits(sql, edits)
