@@ -12,6 +12,7 @@ from nl2sql.agent.candidates import Candidate
 from nl2sql.agent.prompt import Part
 from nl2sql.agent.replies import STOP, FinalAnswer, is_bare_query, read_reply
 from nl2sql.models.base import Model, Reply
+from nl2sql.progress import stop_if_cancelled
 from nl2sql.settings import Settings
 from nl2sql.trace import QUERY, Step, labelled, lines, write_action
 
@@ -70,6 +71,7 @@ class Loop:
             self.chosen, self.answer = self.attempts.candidates.first_empty, None
 
     def _reply(self, parts: list[Part], opening: str, variant: int = 0) -> Reply:
+        stop_if_cancelled()
         reply = self._model.reply(
             parts,
             opening=opening,

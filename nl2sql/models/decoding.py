@@ -7,6 +7,7 @@ writing them one by one, and a wrong guess is thrown away, so the model still ch
 import ctypes
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -15,11 +16,14 @@ import llama_cpp
 import numpy as np
 from numpy.typing import NDArray
 
+from nl2sql.progress import can_be_cancelled, is_cancelled, stop_if_cancelled
+
 _SHORT_DRAFT, _LONG_DRAFT = 3, 7
 _SHORT_MATCH, _LONG_MATCH = 2, 8
 _RUNNERS_UP = 2
 # Each token that is scored takes memory for the whole vocabulary.
 _SCORED_AT_ONCE = 64
+_ABORT_IF_CANCELLED = llama_cpp.ggml_abort_callback(lambda _: is_cancelled())
 
 
 @dataclass
@@ -66,7 +70,23 @@ class Decoder:
     def read(self, tokens: list[int]) -> None:
         """Read the rest of `tokens`, which start with `held`."""
         for start in range(len(self.held), len(tokens), self._llama.n_batch):
-            self._evaluate(tokens[start : start + self._llama.n_batch], with_logits=False)
+            with self._abortable():
+                self._evaluate(tokens[start : start + self._llama.n_batch], with_logits=False)
+
+    @contextmanager
+    def _abortable(self) -> Iterator[None]:
+        """A batch of the prompt takes seconds, so llama.cpp is asked to look up in the middle of it."""
+        if can_be_cancelled():  # Not otherwise: a callback from C would swallow Ctrl-C.
+            llama_cpp.llama_set_abort_callback(self._llama.ctx, _ABORT_IF_CANCELLED, ctypes.c_void_p())
+        try:
+            yield
+        except RuntimeError:
+            self.keep(len(self.held))
+            stop_if_cancelled()
+            raise
+        finally:
+            no_callback = llama_cpp.ggml_abort_callback()
+            llama_cpp.llama_set_abort_callback(self._llama.ctx, no_callback, ctypes.c_void_p())
 
     def state_size(self) -> int:
         return int(llama_cpp.llama_state_seq_get_size(self._llama.ctx, 0))
@@ -118,6 +138,7 @@ class Decoder:
         return bool(llama_cpp.llama_vocab_is_eog(llama_cpp.llama_model_get_vocab(self._llama.model), token))
 
     def _evaluate(self, tokens: list[int], *, with_logits: bool) -> None:
+        stop_if_cancelled()
         batch = self._batch
         batch.n_tokens = len(tokens)
         for n, token in enumerate(tokens):

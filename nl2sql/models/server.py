@@ -5,15 +5,18 @@ import json
 import logging
 import random
 import re
+import socket
 import time
 from contextlib import suppress
 from functools import cache
 from typing import Any
+from weakref import WeakSet
 
 import httpx
 
 from nl2sql.errors import ModelError, ReplyError
 from nl2sql.files import MEGABYTE
+from nl2sql.progress import pause, stop_if_cancelled, woken_by
 from nl2sql.words import as_text, one_line, shorten
 
 log = logging.getLogger(__name__)
@@ -62,6 +65,7 @@ class Server:
             trust_env=not self.is_local,  # A proxy would carry a local request off the machine.
             limits=httpx.Limits(max_connections=None),
         )
+        self._sockets: WeakSet[socket.socket] = WeakSet()
 
     def close(self) -> None:
         self._client.close()
@@ -93,7 +97,7 @@ class Server:
                     wait = max(wait, float(response.headers.get("retry-after", "")))
             if attempt == RETRIES or time.monotonic() + wait > deadline:
                 raise failure
-            time.sleep(wait)
+            pause(wait)
             attempt += 1
 
     def _send(self, method: str, path: str, body: Any, deadline: float) -> tuple[httpx.Response, Any]:
@@ -102,7 +106,11 @@ class Server:
         timeout = httpx.Timeout(max(deadline - time.monotonic(), 0.01), connect=CONNECT_SECONDS)
         url, content = httpx.URL(self.address + "/").join(path), bytearray()
         try:
-            with self._client.stream(method, url, json=body, timeout=timeout) as response:
+            traced = {"trace": self._note_socket}
+            with (
+                woken_by(self._hang_up),
+                self._client.stream(method, url, json=body, timeout=timeout, extensions=traced) as response,
+            ):
                 for chunk in response.iter_bytes():
                     content += chunk
                     if len(content) > MAX_RESPONSE_BYTES:
@@ -127,6 +135,18 @@ class Server:
             return response, json.loads(content)
         except (ValueError, RecursionError):
             return response, None
+
+    def _note_socket(self, event: str, details: dict[str, Any]) -> None:
+        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            self._sockets.add(details["return_value"].get_extra_info("socket"))
+        elif event.endswith("send_request_headers.started"):
+            stop_if_cancelled()  # While it was connecting, there was nothing to hang up.
+
+    def _hang_up(self) -> None:
+        """Closing a socket would neither wake its reader nor tell the server to stop writing."""
+        for connection in list(self._sockets):
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
 
     def _refusal(self, response: httpx.Response, answer: Any) -> ModelError:
         status, server = response.status_code, f"The model server at {self.address}"

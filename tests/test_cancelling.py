@@ -1,0 +1,77 @@
+"""Stopping a question from another thread, as the page does."""
+
+import math
+import threading
+from contextlib import closing
+
+import pytest
+
+import nl2sql
+from nl2sql.models import decoding, presets
+from nl2sql.models.base import Message
+from nl2sql.models.llama import LlamaModel
+from nl2sql.progress import Cancellation, CancelledError
+from nl2sql.settings import Settings
+from scripted_server import scripted_server
+
+QUESTION = "How many cities are there?"
+COUNT = "SELECT count(*) FROM city"
+
+
+def test_a_cancelled_run_keeps_its_steps_and_says_why_it_ended(workspace, model):
+    cancellation = Cancellation()
+    model.will_say("Action: tables", COUNT)
+    with cancellation.heeded():
+        answer = workspace.ask(QUESTION, on_step=lambda step: cancellation.cancel())
+    run = workspace.audit(answer.run_id)
+    assert (run.status, run.reason) == ("failed", "Cancelled.")
+    assert [step.action for step in run.steps] == ["tables"]
+    assert workspace.ask(QUESTION).rows == [[4]]
+
+
+@pytest.mark.parametrize("waiting_for", ["the reply", "the next try"])
+def test_a_server_is_not_waited_for(workspace, monkeypatch, waiting_for):
+    cancellation, released, gave_up = Cancellation(), threading.Event(), []
+
+    def stall(body):
+        threading.Timer(0.1, cancellation.cancel).start()
+        if waiting_for == "the next try":
+            return 503, {}, {"Retry-After": 200}
+        gave_up.append(released.wait(20))
+        return COUNT
+
+    with scripted_server() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.address}/v1")
+        server.otherwise, server.handle_error = stall, lambda *_: None
+        with nl2sql.open(workspace.root, model="openai:m") as served:
+            with cancellation.heeded():
+                assert served.ask(QUESTION).reason == "Cancelled."
+            assert (gave_up, len(server.requests)) == ([], 1)
+            released.set()
+            server.responses.append(COUNT)
+            assert served.ask(QUESTION).rows == [[4]]
+
+
+@pytest.mark.parametrize("during", ["reading", "writing"])
+def test_a_local_model_stops_midway_and_then_replies_as_before(monkeypatch, during):
+    def reply(text):
+        messages = [Message(role="user", text=text)]
+        return model.reply(messages, opening="", stop=[], max_tokens=8, deadline=math.inf).text
+
+    def cancel_on_second_call(*arguments):
+        calls.append(arguments)
+        if len(calls) == 2:
+            cancellation.cancel()
+        return real(*arguments)
+
+    cancellation, calls = Cancellation(), []
+    name = {"reading": "is_cancelled", "writing": "_choose"}[during]
+    real = getattr(decoding, name)
+    with closing(LlamaModel("smol", presets.model_file("smol-135m"), Settings())) as model:
+        before = reply("Name three rivers.")
+        reply("Hello.")
+        monkeypatch.setattr(decoding, name, cancel_on_second_call)
+        with cancellation.heeded(), pytest.raises(CancelledError):
+            reply("Name three rivers.")
+        assert len(calls) == 2
+        assert reply("Name three rivers.") == before
