@@ -1,5 +1,7 @@
 """A run and its audit in plain words, the same for the terminal and the page."""
 
+from collections.abc import Callable
+
 from nl2sql.audit.effects import BEYOND_FORM
 from nl2sql.audit.phrases import Line, diff
 from nl2sql.models.base import ModelIdentity
@@ -38,17 +40,17 @@ def bar_length(run: Run, example: Shown) -> float:
     return abs(example.influence or 0) / max(least, *(abs(other.influence or 0) for other in run.examples))
 
 
-def influence_text(run: Run) -> str:
+def influence_text(run: Run, name: Callable[[Shown], str] = lambda example: example.id) -> str:
     if run.influence_method == "direct":
         how = "as it stands" if run.sql_source == "stored" else "with this question's values"
-        return f"The answer is the query of {run.examples[0].id}, {how}."
+        return f"The answer is the query of {name(run.examples[0])}, {how}."
     if any(example.effect is None for example in run.examples):
         return "The model does not repeat its own answer, so no example can be credited."
     if first := leader(run):
         is_closest = (first.similarity or 0) >= max(example.similarity or 0 for example in run.examples)
         though = "" if is_closest else ", though it is not the most similar"
-        return f"{first.id} shaped this answer most{though}."
-    if needed := [example.id for example in run.examples if example.effect == "helped"]:
+        return f"{name(first)} shaped this answer most{though}."
+    if needed := [name(example) for example in run.examples if example.effect == "helped"]:
         return f"No one example led. The query changes without any one of: {', '.join(needed)}."
     if _matter_together(run):
         return "No one example mattered much, but together they did: they stand in for each other."
@@ -71,8 +73,8 @@ def method_text(run: Run) -> str:
 
 
 def changes_from_leader(run: Run) -> list[Line]:
-    first = leader(run)
-    lines = diff(first.sql, run.sql) if first and first.sql and run.sql else []
+    first, sql = leader(run), run.written_sql or run.sql
+    lines = diff(first.sql, sql) if first and first.sql and sql else []
     return lines if any(line.change != "kept" for line in lines) else []
 
 
