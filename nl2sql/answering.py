@@ -53,6 +53,8 @@ class Answerer:
     load_model: Callable[[], Model]
     log: RunLog
     keeps_runs: bool = True
+    data_warnings: Callable[[str | None], list[str]] = lambda sql: []
+    """What is amiss with the data itself, given the query that was run."""
 
     def ask(
         self, question: str, tags: Sequence[str] = (), on_step: Callable[[Step], None] | None = None
@@ -98,6 +100,9 @@ class Answerer:
             self._save(run)
         try:
             yield
+            if amiss := self.data_warnings(run.sql):
+                run.warnings += amiss
+                run.support, run.supported_by = "unverified", None
         except BaseException as error:
             run.status = "failed"
             run.reason = "Interrupted." if isinstance(error, KeyboardInterrupt) else as_text(str(error))
@@ -160,13 +165,14 @@ class Answerer:
         own_questions = [match.question for match in asked.examples if match.is_own]
         vocabulary = Vocabulary(actions.database.tables(), actions.notes, own_questions)
         retrieved = asked.examples
-        prompt, asked.examples = build_prompt(asked, self.store, actions.notes, model, self.settings)
+        prompt = build_prompt(asked, self.store, actions.notes, model, self.settings)
+        asked.examples, run.given_tables = prompt.examples, prompt.given_tables
         shows_all = self.settings.k is not None or self.settings.effort == "high"
         spare = [] if shows_all else [match.id for match in held_back(asked.examples)]
 
         attempts = Attempts(asked, actions)
         attempts.steps += run.steps
-        loop = Loop(prompt, model, attempts, self.settings, spare)
+        loop = Loop(prompt.parts, model, attempts, self.settings, spare)
         run.prompt, run.replies, run.steps = loop.parts, loop.replies, attempts.steps
         run.note_shown(retrieved)
         run.first_examples = [match.id for match in run.examples]

@@ -37,6 +37,10 @@ class UnknownTableError(QueryError):
         self.table = table
 
 
+class TimeLimitError(QueryError):
+    """The query was stopped at its time limit."""
+
+
 class WriteRefusedError(QueryError):
     """The statement would have done more than read."""
 

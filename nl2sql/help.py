@@ -73,4 +73,8 @@ def load_help(root: Path) -> Help:
         for misnamed in root.glob("[Hh][Ee][Ll][Pp].[Yy]*[Ll]*"):
             log.warning("%s is not read. Rename it to %s.", misnamed, HELP_FILE)
         return Help()
-    return validate(Help, _as_mapping(parse_yaml(read_text(path, MAX_HELP_BYTES), str(path))), str(path))
+    return parse_help(read_text(path, MAX_HELP_BYTES), str(path))
+
+
+def parse_help(text: str, source: str) -> Help:
+    return validate(Help, _as_mapping(parse_yaml(text, source)), source)

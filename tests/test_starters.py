@@ -42,7 +42,8 @@ def test_they_give_way_to_the_users_own(league):
 
 def test_they_follow_the_data(league):
     run_sql(
-        league.database.engine.path, "DROP TABLE game; CREATE TABLE coach (name); INSERT INTO coach VALUES ('x')"
+        league.database.engine.path,
+        "DROP TABLE game; CREATE TABLE coach (name); INSERT INTO coach VALUES ('x')",
     )
     names = " ".join(starter.id for starter in league.store.starters())
     assert "coach" in names and "game" not in names

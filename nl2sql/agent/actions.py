@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nl2sql.databases import teaching
@@ -10,11 +11,12 @@ from nl2sql.errors import QueryError
 from nl2sql.help import ColumnHelp, Help
 from nl2sql.sqltext import display_name, quote_name, quote_string, unquote
 from nl2sql.trace import ACTIONS, QUERY
-from nl2sql.words import counted, one_line, shorten
+from nl2sql.words import counted, name_words, one_line, shorten, singular
 
 SHOWN_ROWS = 10
 SHOWN_CELL_LENGTH = 200
 SHOWN_LENGTH = 1200
+SHOWN_SCHEMA_LENGTH = 5000
 COMMON_VALUES = 8
 
 
@@ -35,14 +37,31 @@ class Actions:
         if action == QUERY:
             return describe_result(query(self.database, given, self._max_rows))
         if action == "tables":
-            return Observation(", ".join(display_name(table.name) for table in self.database.tables()))
+            return Observation(self._list_tables(given))
         if action == "schema":
-            return Observation(describe_table(self.table(given)))
+            return Observation(_describe_briefly(self.table(given)))
         if action == "help":
-            return Observation(self.help(*self._table_and_column(given)))
+            return Observation(shorten(self.help(*self.table_and_column(given)), SHOWN_SCHEMA_LENGTH))
         raise QueryError(
             f"There is no action {shorten(action, 40)!r}. The actions are: {', '.join(ACTIONS)}."
         )
+
+    def _list_tables(self, search: str) -> str:
+        """All of them, if they fit. Otherwise those with a word of `search` in their name or a column's."""
+        tables = self.database.tables()
+        if len(listing := _names(tables)) <= SHOWN_LENGTH:
+            return listing
+        wanted = [singular(word) for word in name_words(search)]
+        found = [t for t in tables if any(word in t.name.lower() for word in wanted)]
+        found += [
+            table
+            for table in tables
+            if table not in found and any(word in c.name.lower() for c in table.columns for word in wanted)
+        ]
+        if found:
+            return shorten(_names(found), SHOWN_LENGTH)
+        advice = f"({counted(len(tables), 'table')} in all. Give a word as the Action Input to search them.)"
+        return f"{shorten(listing, SHOWN_LENGTH)} {advice}"
 
     def table(self, name: str) -> Table:
         if not name:
@@ -86,7 +105,7 @@ class Actions:
         spellings = (name.lower(), unquote(name).lower())
         return next((table for table in self.database.tables() if table.name.lower() in spellings), None)
 
-    def _table_and_column(self, given: str) -> tuple[Table, Column | None]:
+    def table_and_column(self, given: str) -> tuple[Table, Column | None]:
         """Read `table`, `table column` or `table.column`, where either name may hold spaces."""
         if table := self._find(given):
             return table, None
@@ -96,6 +115,18 @@ class Actions:
                 name = given[gap.end() :]
                 return table, self.column(table, name) if name else None
         return self.table(given[: gaps[0].start()] if gaps else given), None
+
+
+def _names(named: Iterable[Table | Column]) -> str:
+    return ", ".join(display_name(thing.name) for thing in named)
+
+
+def _describe_briefly(table: Table) -> str:
+    """A very wide table goes without its types, to leave the model room to use it."""
+    text = describe_table(table)
+    if len(text) <= 2 * SHOWN_LENGTH:
+        return text
+    return one_line(f"{display_name(table.name)}({shorten(_names(table.columns), SHOWN_SCHEMA_LENGTH)})")
 
 
 def describe_table(table: Table) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -10,14 +11,16 @@ import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from nl2sql.agent.asked import Asked
+from nl2sql.agent.focus import focus
 from nl2sql.agent.hints import example_hints, question_hints
-from nl2sql.agent.schema import describe_schemas
-from nl2sql.databases.base import column_names
+from nl2sql.agent.schema import describe_part, describe_schemas
+from nl2sql.databases.base import Database, Table, column_names
 from nl2sql.databases.keys import find_keys
 from nl2sql.databases.mentions import Mention
+from nl2sql.databases.plain.rewriting import respelt
 from nl2sql.databases.values import Value
 from nl2sql.errors import InputError
-from nl2sql.examples.example import BUILTIN_FOLDER, Match
+from nl2sql.examples.example import BUILTIN_FOLDER, STARTER, Match
 from nl2sql.examples.store import ExampleStore
 from nl2sql.files import MEGABYTE, read_text
 from nl2sql.help import Help
@@ -31,6 +34,8 @@ from nl2sql.words import shorten
 DEFAULT_INSTRUCTIONS = Path(__file__).with_name("instructions.txt")
 # Enough for an observation, beside the two replies that `build_prompt` also keeps room for.
 OBSERVATION_TOKENS = 500
+# How much of the room a schema may take from the examples. A part of one is read anew for each question.
+_WHOLE_SCHEMA_SHARE, _PART_SCHEMA_SHARE = 0.85, 0.4
 
 
 class Part(Message):
@@ -38,35 +43,56 @@ class Part(Message):
     example_id: str | None = None
 
 
-def build_prompt(
-    asked: Asked, store: ExampleStore, notes: Help, model: Model, settings: Settings
-) -> tuple[list[Part], list[Match]]:
-    """The opening prompt, and those of the examples that fit in it."""
+@dataclass
+class Prompt:
+    parts: list[Part]
+    examples: list[Match]
+    """Those that fit."""
+    given_tables: dict[str, list[str]] | None
+    """The tables and columns that it shows, if it does not show them all."""
+
+
+def build_prompt(asked: Asked, store: ExampleStore, notes: Help, model: Model, settings: Settings) -> Prompt:
     room = model.context_tokens - min(2 * settings.max_tokens + OBSERVATION_TOKENS, model.context_tokens // 3)
     database, matches = asked.holdings.database, asked.examples
-    columns = column_names(database)
+    tables, profile = database.tables(), store.profile()
     values = {match.id: _values_of(match, asked, store.mentions(match.question, notes)) for match in matches}
-    rendered = {match.id: render_example(match, columns, values[match.id]) for match in matches}
+    rendered = {match.id: render_example(match, database, values[match.id]) for match in matches}
     examples_use = [value.place for match in matches for value in values[match.id]]
-    hints = question_hints(asked.question, asked.mentions, find_keys(database.tables()), examples_use)
+    keys = find_keys(tables)
 
-    def assemble(instructions: Part, shown: list[Match]) -> list[Part]:
+    def instruct(schema: str, *, is_fixed: bool) -> Part:
+        text = render_instructions(settings, database.dialect, notes.about, schema)
+        return Part(kind="instructions", role="system", text=text, is_fixed=is_fixed)
+
+    def assemble(instructions: Part, given: Sequence[Table], shown: list[Match]) -> list[Part]:
         # Pinned examples go first, the same for every question. The closest goes last, next to the question.
         ordered = sorted((match for match in shown if match.pinned), key=lambda match: match.id)
         ordered += [match for match in reversed(matches) if match in shown and not match.pinned]
         examples = [part for match in ordered for part in rendered[match.id]]
+        if not instructions.is_fixed:  # What follows a part that changes cannot be cached either.
+            examples = [part.model_copy(update={"is_fixed": False}) for part in examples]
+        hints = question_hints(asked.question, _within(asked.mentions, given), keys, examples_use)
         text = lines(labelled("Question", asked.question), hints)
         if any(match.is_builtin for match in shown):
-            names = shorten(", ".join(map(display_name, columns)), 400)
+            names = shorten(", ".join(display_name(table.name) for table in given), 400)
             text = f"Now the real database. Use only its tables: {names}\n{text}"
         return [instructions, *examples, Part(kind="question", role="user", text=text)]
 
-    for schema in describe_schemas(database.tables(), store.profile(), notes):
-        text = render_instructions(settings, database.dialect, notes.about, schema)
-        instructions = Part(kind="instructions", role="system", text=text, is_fixed=True)
-        if model.count_tokens(assemble(instructions, [])) <= room:
-            break
-    else:
+    def fits(instructions: Part, given: Sequence[Table], limit: float) -> bool:
+        return model.count_tokens(assemble(instructions, given, [])) <= limit
+
+    whole = (instruct(schema, is_fixed=True) for schema in describe_schemas(tables, profile, notes))
+    instructions = next((part for part in whole if fits(part, tables, room * _WHOLE_SCHEMA_SHARE)), None)
+    given = tables
+    if instructions is None:
+        given, instructions = [], instruct(describe_part([], tables, profile, notes), is_fixed=False)
+        for table in focus(asked, notes):
+            longer = instruct(describe_part([*given, table], tables, profile, notes), is_fixed=False)
+            if fits(longer, [*given, table], room * _PART_SCHEMA_SHARE if given else room):
+                given, instructions = [*given, table], longer
+        matches = [match for match in matches if not _strays(match, given)]
+    if not fits(instructions, given, room):
         raise InputError(
             f"The instructions and the question leave no room to work in a context of "
             f"{model.context_tokens:,} tokens. Shorten them, or raise context_tokens."
@@ -74,9 +100,23 @@ def build_prompt(
 
     shown: list[Match] = []
     for match in sorted(matches, key=lambda match: not match.pinned):
-        if model.count_tokens(assemble(instructions, [*shown, match])) <= room:
+        if model.count_tokens(assemble(instructions, given, [*shown, match])) <= room:
             shown.append(match)
-    return assemble(instructions, shown), [match for match in matches if match in shown]
+    listed = {table.name: [column.name for column in table.columns] for table in given}
+    fitting = [match for match in matches if match in shown]
+    return Prompt(assemble(instructions, given, shown), fitting, None if given == tables else listed)
+
+
+def _within(mentions: Sequence[Mention], tables: Sequence[Table]) -> list[Mention]:
+    names = {table.name for table in tables}
+    narrowed = (replace(m, values=[value for value in m.values if value.table in names]) for m in mentions)
+    return [mention for mention in narrowed if mention.values]
+
+
+def _strays(example: Match, given: Sequence[Table]) -> bool:
+    """A starter on a table that was not chosen would only lead the model there."""
+    named = {name.lower() for name in table_names(example.sql or "").values()}
+    return example.id.startswith(STARTER) and not named <= {table.name.lower() for table in given}
 
 
 def _values_of(example: Match, asked: Asked, mentions: Sequence[Mention]) -> list[Value]:
@@ -98,7 +138,7 @@ def render_instructions(settings: Settings, dialect: str = "", about: str = "", 
         raise InputError(f"{path}: {error}. The template's variables are: {', '.join(variables)}.") from error
 
 
-def render_example(match: Match, columns: dict[str, list[str]], values: Sequence[Value]) -> list[Part]:
+def render_example(match: Match, database: Database, values: Sequence[Value]) -> list[Part]:
     trace = match.trace
     question = lines(labelled("Question", trace.question), example_hints(values))
     turns: list[tuple[Literal["user", "assistant"], str]] = [("user", question)]
@@ -107,7 +147,8 @@ def render_example(match: Match, columns: dict[str, list[str]], values: Sequence
         turns = [("user", f"A practice database: {', '.join(tables)}\n{turns[0][1]}")]
     for step in trace.steps:
         if step.action == QUERY:
-            step.input = compact(without_numbered_aliases(single_quote_strings(step.input, columns)))
+            sql = without_numbered_aliases(single_quote_strings(step.input, column_names(database)))
+            step.input = compact(sql if match.is_builtin else respelt(sql, database.tables(), real=False))
         turns += [("assistant", write_action(step)), ("user", labelled("Observation", step.observation))]
     turns.append(("assistant", write_ending(trace)))
     if len(trace.steps) == 1 and trace.sql and not (trace.steps[0].thought or trace.final_thought):

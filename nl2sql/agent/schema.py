@@ -7,21 +7,33 @@ from nl2sql.databases.base import Table
 from nl2sql.databases.profile import ColumnProfile, Profile
 from nl2sql.help import ColumnHelp, Help
 from nl2sql.sqltext import display_name, quote_string
-from nl2sql.words import one_line
+from nl2sql.words import counted, one_line
 
 _MAX_LISTED_LENGTH = 60
 
 
 def describe_schemas(tables: Sequence[Table], profile: Profile, notes: Help) -> list[str]:
-    """From the fullest description to the shortest."""
-    names = one_line(", ".join(display_name(table.name) for table in tables))
+    """The whole schema, from the fullest description to the shortest."""
     return [
         "\n".join(_annotated(table, profile.get(table.name, []), notes) for table in tables),
         "\n".join(_annotated(table, [], notes) for table in tables),
         "\n".join(map(describe_table, tables)),
-        f"Tables: {names}\nUse the schema action to see a table's columns.",
-        "There are too many tables to list. Use the tables and schema actions.",
     ]
+
+
+def describe_part(chosen: Sequence[Table], tables: Sequence[Table], profile: Profile, notes: Help) -> str:
+    """Some tables and columns, and how to find the rest."""
+    widths = {table.name: len(table.columns) for table in tables}
+    described = []
+    for table in chosen:
+        described.append(_annotated(table, profile.get(table.name, []), notes))
+        if more := widths[table.name] - len(table.columns):
+            described.append(f"  -- and {counted(more, 'more column')}, which the schema action lists")
+    if more := len(tables) - len(chosen):
+        described.append(
+            f"Not shown: {counted(more, 'table')}. Give the tables action a word to search them."
+        )
+    return "\n".join(described)
 
 
 def _annotated(table: Table, profiles: Sequence[ColumnProfile], notes: Help) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from nl2sql.cli import add, ask, audit, db, evaluate, examples, init, runs
+from nl2sql.cli import add, ask, audit, db, doctor, evaluate, examples, init, runs
 from nl2sql.cli.options import folder_option
 from nl2sql.cli.terminal import notice, printable
 from nl2sql.errors import Nl2sqlError
@@ -54,7 +54,7 @@ def main() -> None:
 
 for command in (
     *(init.init, add.add, ask.ask, ask.search, audit.audit, runs.runs),
-    *(examples.examples, db.db, evaluate.evaluate),
+    *(examples.examples, db.db, evaluate.evaluate, doctor.doctor),
 ):
     main.add_command(command)
 for name in ("reload", "serve", "mcp"):

@@ -30,11 +30,13 @@ def tables(as_json: bool) -> None:
 @common_options
 def schema(table: str, as_json: bool) -> None:
     """Show a table's columns and keys."""
+    from nl2sql.agent.actions import describe_table
+
     actions = open_workspace().actions()
     if as_json:
         print_json(asdict(actions.table(table)))
     else:
-        say(actions.run("schema", table).text)
+        say(describe_table(actions.table(table)))
 
 
 @db.command("help")
@@ -48,7 +50,7 @@ def help_(table: str, column: str | None, as_json: bool) -> None:
         found = actions.table(table)
         text = actions.help(found, actions.column(found, column))
     else:
-        text = actions.run("help", table).text
+        text = actions.help(*actions.table_and_column(table))
     if as_json:
         print_json({"table": table, "column": column, "help": text})
     else:

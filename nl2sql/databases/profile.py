@@ -46,7 +46,9 @@ def read_profile(database: Database) -> Profile:
         if time.monotonic() > deadline:
             break
         try:
-            sample = query(database, f"SELECT * FROM {quote_name(table.name)} LIMIT {SAMPLED_ROWS + 1}", SAMPLED_ROWS)
+            sample = query(
+                database, f"SELECT * FROM {quote_name(table.name)} LIMIT {SAMPLED_ROWS + 1}", SAMPLED_ROWS
+            )
         except QueryError:
             continue
         profile[table.name] = []

@@ -16,7 +16,7 @@ from nl2sql.databases.base import MAX_RESULT_BYTES, Cell, Cursor, Row, Table
 from nl2sql.databases.sqlite_errors import READ_ONLY, explain
 from nl2sql.databases.sqlite_schema import read_tables, searched_table
 from nl2sql.databases.statement import only_statement
-from nl2sql.errors import DatabaseError, QueryError, WriteRefusedError
+from nl2sql.errors import DatabaseError, QueryError, TimeLimitError, WriteRefusedError
 from nl2sql.files import MEGABYTE
 from nl2sql.sqltext import quote_name, quote_string, with_backticks
 
@@ -58,11 +58,13 @@ class SQLiteDatabase:
             self._open.close()
         self._open = None
 
-    def execute(self, sql: str, shown: Sequence[Table] | None = None) -> Cursor:
+    def execute(
+        self, sql: str, shown: Sequence[Table] | None = None, *, seconds: float | None = None
+    ) -> Cursor:
         statement = only_statement(sql)
         connection = self._connection()
         self._read = set()
-        self._deadline = time.monotonic() + self._query_seconds
+        self._deadline = time.monotonic() + min(self._query_seconds, seconds or math.inf)
         with self._explained(statement, shown):
             # SQLite reads a misspelt "name" as a string. Switching that off would break old views that
             # rely on it, so the query is first prepared with backticks, which never mean a string.
@@ -179,7 +181,7 @@ class SQLiteDatabase:
         except apsw.AuthError as error:
             raise WriteRefusedError(READ_ONLY) from error
         except apsw.InterruptError as error:
-            raise QueryError(
+            raise TimeLimitError(
                 f"The query was stopped at its time limit of {self._query_seconds:g} s (query_seconds). "
                 "Check that every join has a condition."
             ) from error

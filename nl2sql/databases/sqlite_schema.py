@@ -9,7 +9,9 @@ from nl2sql.sqltext import unquote
 
 # SQLite has no COMMENT statement, but keeps the text of a CREATE TABLE with its comments.
 _REMARK = re.compile(r"""^\s*("(?:[^"]|"")+"|\w+) (?:[^'\n]|'[^'\n]*')*?--+ *(.+)$""", re.MULTILINE)
-_CONTENT_TABLE = re.compile(r"""\busing\s+fts\d\s*\(.*\bcontent\s*=\s*['"`\[]?([^'"`\],)]+)""", re.I | re.DOTALL)
+_CONTENT_TABLE = re.compile(
+    r"""\busing\s+fts\d\s*\(.*\bcontent\s*=\s*['"`\[]?([^'"`\],)]+)""", re.I | re.DOTALL
+)
 
 
 def read_tables(connection: apsw.Connection) -> list[Table]:

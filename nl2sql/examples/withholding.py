@@ -25,7 +25,11 @@ def _reveals(step: Step, database: PlainDatabase, *, has_answer: bool) -> bool:
         places = [(table, "") for table in tables] + [(p.table, p.column) for p in reading.places()]
         stars = (star for star in reading.tree.find_all(exp.Star) if not isinstance(star.parent, exp.Count))
         shows_whole_rows = (step.observation or has_answer) and any(stars)
-        if not tables or layout.hides_any(places) or (shows_whole_rows and any(map(layout.hidden_in, tables))):
+        if (
+            not tables
+            or layout.hides_any(places)
+            or (shows_whole_rows and any(map(layout.hidden_in, tables)))
+        ):
             return True
     else:
         text += f"\n{step.input}"

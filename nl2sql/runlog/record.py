@@ -66,6 +66,8 @@ class Run(Answer):
     """Retrieved, but not shown: a closer one was enough, or they did not fit the context."""
     first_examples: list[str] = Field(default_factory=list)
     """The model's first reply saw only these examples' parts of the prompt."""
+    given_tables: dict[str, list[str]] | None = None
+    """The tables and columns in the prompt, if the whole schema did not fit."""
     rests_on: Match | None = None
     """The example that asks this question and runs this query, whether or not that earned `supported`."""
     mark: Mark | None = None

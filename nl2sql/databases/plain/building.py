@@ -67,7 +67,9 @@ def _what_is_hidden(engine: Database, given: Help) -> Layout:
         elif columns:
             named.hidden_columns[table.name.lower()] = columns
     # A view goes whole: its filters would tell as much as its columns.
-    leaking = {table.name.lower() for table in engine.tables() if named.hides and _leaks(table, engine, named)}
+    leaking = {
+        table.name.lower() for table in engine.tables() if named.hides and _leaks(table, engine, named)
+    }
     return Layout([], given, named.hidden_tables | leaking, named.hidden_columns)
 
 
@@ -90,7 +92,9 @@ def _with_plain_names(table: Table, notes: TableHelp) -> Table:
 
 def _with_keys_followed(tables: list[Table], stored: list[Table]) -> list[Table]:
     """A key points to its target's plain name. One to something hidden is not mentioned."""
-    targets = {name.lower(): "" for t in stored for name in (t.name, *(f"{t.name}.{c.name}" for c in t.columns))}
+    targets = {
+        name.lower(): "" for t in stored for name in (t.name, *(f"{t.name}.{c.name}" for c in t.columns))
+    }
     for table in tables:
         targets.pop(table.name.lower(), None)
         for column in table.columns:
@@ -114,7 +118,9 @@ def _with_derived(table: Table, notes: TableHelp, engine: Database, layout: Layo
                 derived.append(_derive(entry.name or name, entry.expression, table, engine, layout))
             except QueryError as error:
                 limit = " An expression cannot read what is hidden." * layout.hides
-                raise InputError(f"{HELP_FILE}: the expression of {table.name}.{name}: {error}{limit}") from error
+                raise InputError(
+                    f"{HELP_FILE}: the expression of {table.name}.{name}: {error}{limit}"
+                ) from error
     return replace(table, columns=(*table.columns, *derived))
 
 
@@ -125,7 +131,11 @@ def _derive(name: str, written: str, table: Table, engine: Database, layout: Lay
     sql = opening + text + closing
     list(start(engine, layout, sql).rows)
     tree = parse(sql)
-    if not isinstance(tree, exp.Select) or len(tree.selects) != 1 or not isinstance(tree.selects[0], exp.Expr):
+    if (
+        not isinstance(tree, exp.Select)
+        or len(tree.selects) != 1
+        or not isinstance(tree.selects[0], exp.Expr)
+    ):
         raise QueryError("It is not one SQL expression.")
     if any(call.parent_select is tree and not call.find_ancestor(exp.Window) for call in _aggregates(tree)):
         raise QueryError("It sums up many rows, but a derived column needs a value for each row.")

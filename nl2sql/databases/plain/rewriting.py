@@ -61,10 +61,14 @@ def _refuse_detours(reading: Reading, *, is_judged: bool) -> None:
         name = unquote(token[0]).lower()
         if following == "(" and token.lastgroup != "string" and _ROUND_THE_BACK.fullmatch(name):
             raise QueryError(f"{_HIDING} {name} may not be used.")
-        if not is_judged and (token[0].upper() == "TABLE" or reading.sql[token.start() :][:3] in ('U&"', 'u&"')):
+        if not is_judged and (
+            token[0].upper() == "TABLE" or reading.sql[token.start() :][:3] in ('U&"', 'u&"')
+        ):
             raise QueryError(f"{_HIDING} a query must name its tables and columns plainly, in a SELECT.")
     if not (isinstance(reading.tree, exp.Query) and reading.tree.selects):
-        raise QueryError(f"This does not read as one SELECT statement, and {_HIDING} it was not run. Check its syntax.")
+        raise QueryError(
+            f"This does not read as one SELECT statement, and {_HIDING} it was not run. Check its syntax."
+        )
 
 
 def _is_cte(source: exp.Table) -> bool:
@@ -95,7 +99,11 @@ def _stand_in(source: exp.Table, table: Table, reading: Reading, layout: Layout,
         return []
 
     def name(text: str) -> str:
-        return display_name(text) if dialect == "SQLite" or text.islower() else '"' + text.replace('"', '""') + '"'
+        return (
+            display_name(text)
+            if dialect == "SQLite" or text.islower()
+            else '"' + text.replace('"', '""') + '"'
+        )
 
     columns = []
     for column in table.columns:
@@ -143,7 +151,11 @@ def _has_older_meaning(node: exp.Column, reading: Reading) -> bool:
 def _is_read_whole(source: exp.Table, table: Table, reading: Reading) -> bool:
     """Through `*`, a NATURAL JOIN, names given by position, or PostgreSQL's use of a row as a value."""
     select, alias = source.parent_select, source.alias_or_name.lower()
-    if select is None or source.alias_column_names or any(isinstance(item, exp.Star) for item in select.selects):
+    if (
+        select is None
+        or source.alias_column_names
+        or any(isinstance(item, exp.Star) for item in select.selects)
+    ):
         return True
     if any(join.method == "NATURAL" for join in select.find_all(exp.Join)):
         return True

@@ -1,0 +1,1 @@
+"""Checking the installation and the data, and proposing entries for help.yaml."""

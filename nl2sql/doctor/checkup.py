@@ -1,0 +1,65 @@
+"""A whole check: the installation, then each table."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from nl2sql.databases.keys import find_keys
+from nl2sql.databases.plain.database import PlainDatabase
+from nl2sql.doctor.columns import column_advice
+from nl2sql.doctor.deriving import derivations
+from nl2sql.doctor.installation import attempt, check_installation
+from nl2sql.doctor.report import Advice, Checkup
+from nl2sql.doctor.sample import Sample
+from nl2sql.doctor.tables import missing_keys, repeated_rows
+from nl2sql.doctor.writing import as_yaml, lacking, write_entries
+from nl2sql.errors import QueryError
+from nl2sql.help import HELP_FILE, Help, load_help
+from nl2sql.progress import track
+from nl2sql.settings import Settings
+from nl2sql.words import counted
+
+
+def check_up(settings: Settings, database: PlainDatabase, root: Path | None, *, write: bool) -> Checkup:
+    reach = attempt("Database", lambda: f"{database.dialect}, {counted(len(database.tables()), 'table')}.")
+    found = Checkup(installation=[*check_installation(settings), reach])
+    if not reach.ok:
+        return found
+    written = load_help(root) if root else Help()
+    found.data = [*_hidden_unasked(database, written), *_advice(database)]
+    entries = lacking([entry for advice in found.data for entry in advice.entries], written)
+    found.proposal = as_yaml(entries)
+    if write and root and entries:
+        write_entries(root / HELP_FILE, entries)
+        found.written = True
+    return found
+
+
+def _hidden_unasked(database: PlainDatabase, written: Help) -> Iterator[Advice]:
+    for table in database.engine.tables():
+        if table.name.lower() in database.layout().hidden_tables and not written.table(table.name).hidden:
+            yield Advice(
+                kind="hidden", table=table.name, message="It is hidden too, as it draws on hidden data."
+            )
+
+
+def _advice(database: PlainDatabase) -> Iterator[Advice]:
+    # Views are left out, as even their first rows may be slow.
+    tables = [table for table in database.tables() if not table.is_view]
+    keys, notes = find_keys(tables), database.layout().notes
+    for table in track(tables, "Checking tables"):
+        try:
+            sample = Sample.of(database, table)
+        except QueryError as error:
+            yield Advice(kind="unread", table=table.name, message=f"It was not checked. {error}")
+            continue
+        if not sample.is_whole:
+            yield Advice(
+                kind="unread",
+                table=table.name,
+                message=f"Only its first {len(sample.rows):,} rows were checked.",
+            )
+        yield from repeated_rows(sample)
+        for column in sample.columns:
+            yield from column_advice(column, notes.table(table.name).column(column.column.name))
+            yield from derivations(column)
+        yield from missing_keys(sample, tables, keys)

@@ -1,0 +1,193 @@
+"""Numbers and dates that are kept as text, and the expressions that would give a ready column of each."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+
+from nl2sql.databases.base import Cell, query
+from nl2sql.doctor.report import Advice, Entry, Kind
+from nl2sql.doctor.sample import SAMPLED_ROWS, ColumnSample
+from nl2sql.errors import QueryError
+from nl2sql.sqltext import display_name, quote_name, quote_string
+from nl2sql.words import name_words, shorten
+
+_MISSING = {"", "-", "–", "—", "?", "na", "n/a", "nan", "none", "null", "unknown"}
+_IDENTIFYING = {"id", "key", "zip", "postal", "postcode", "phone", "code", "no", "ssn"}
+_SCALES = {"K": 1000, "M": 1_000_000, "B": 1_000_000_000}
+_SIGNS = "$€£¥%+ "
+_DATE_LAYOUTS = [mark.join(order) for mark in "/.-" for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))]
+_DATE_LAYOUTS += ["%Y/%m/%d", "%Y.%m.%d"]
+_WORDED_DATE = re.compile(
+    r"(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W+(\d\d?\W+)?\d{4}", re.I
+)
+_LABEL = re.compile(r"\b([A-Za-z]{2,20})([:=] ?)\d")
+
+Reader = Callable[[str], Cell]
+
+
+def derivations(column: ColumnSample) -> Iterator[Advice]:
+    texts = [text for text in column.texts if text.strip().lower() not in _MISSING]
+    if not texts or column.column.primary_key or column.column.references:
+        return
+    if found := _numbers(column, texts) or _dates(column, texts):
+        yield from _unless_done(column, found)
+    else:
+        for advice in _labelled_numbers(column, texts):
+            yield from _unless_done(column, advice)
+
+
+def _unless_done(column: ColumnSample, advice: Advice) -> Iterator[Advice]:
+    """A derived column of that name, or one that reads this column for the same thing, has seen to it."""
+    derived = [other for other in column.sample.table.columns if other.expression]
+    reads_it = any(column.real_name.lower() in other.expression.lower() for other in derived)
+    names = {entry.column for entry in advice.entries}
+    if not (names & {other.name for other in derived} or (reads_it and advice.kind != "number_in_text")):
+        yield advice
+
+
+def _is_sqlite(column: ColumnSample) -> bool:
+    return column.sample.database.dialect == "SQLite"
+
+
+def _sql_name(column: ColumnSample) -> str:
+    name = column.real_name
+    return display_name(name) if _is_sqlite(column) or name.islower() else quote_name(name)
+
+
+def _where_digits(column: ColumnSample, expression: str) -> str:
+    """SQLite would read 'n/a' as 0, and PostgreSQL would fail on it."""
+    if all(re.search(r"\d", str(cell)) for cell in set(column.cells) - {None}):
+        return expression
+    test = "GLOB '*[0-9]*'" if _is_sqlite(column) else "~ '[0-9]'"
+    return f"CASE WHEN {_sql_name(column)} {test} THEN {expression} END"
+
+
+def _propose(
+    column: ColumnSample, kind: Kind, message: str, name: str, expression: str, read: Reader
+) -> Advice:
+    """The expression is offered only if it gives what `read` does for every value in the sample."""
+    sample, source = column.sample, _sql_name(column)
+    first_rows = f"SELECT {source} FROM {quote_name(sample.table.name)} LIMIT {SAMPLED_ROWS}"
+    with suppress(QueryError):
+        rows = query(
+            sample.database, f"SELECT {source}, {expression} FROM ({first_rows}) AS s", SAMPLED_ROWS
+        ).rows
+        is_right = all(_is_same(None if cell is None else read(str(cell)), value) for cell, value in rows)
+        taken = sample.table.column(name)
+        if is_right and (taken is None or taken.expression):
+            entry = Entry(table=sample.table.name, column=name, key="expression", value=expression)
+            return column.advice(kind, f"{message} A derived column, {name}, would hold it ready.", entry)
+    return column.advice(kind, f"{message} Give help.yaml an expression that reads it.")
+
+
+def _is_same(wanted: Cell, given: Cell) -> bool:
+    if isinstance(wanted, int | float) and isinstance(given, int | float):
+        return math.isclose(wanted, given)
+    return wanted == given
+
+
+def _stem(column: ColumnSample) -> str:
+    return "_".join(name_words(column.column.name))
+
+
+def _numbers(column: ColumnSample, texts: list[str]) -> Advice | None:
+    if _IDENTIFYING.intersection(name_words(column.column.name)[-1:]):
+        return None
+    for group, point in (",.", ".,"):
+        whole = rf"0|[1-9]\d{{0,2}}([{group}]\d{{3}})+|[1-9]\d{{0,14}}"
+        pattern = re.compile(rf" *[-+]?[$€£¥]? ?-?({whole})([{point}]\d+)?[KMB]? ?[%€]? *")
+        if all(map(pattern.fullmatch, texts)):
+            break
+    else:
+        return None
+    used = set("".join(texts))
+    if len(used & set("$€£¥%")) > 1:
+        return column.advice("number_as_text", "Numbers stored as text, in more than one unit.")
+
+    def read(text: str) -> Cell:
+        digits = re.sub(r"[^\d.-]", "", text.replace(group, "").replace(point, "."))
+        scale = next((size for letter, size in _SCALES.items() if letter in text), 1)
+        return float(digits) * scale if re.search(r"\d", text) else None
+
+    name = cleaned = _sql_name(column)
+    for mark in (mark for mark in (group, *_SIGNS, *_SCALES) if mark in used):
+        cleaned = f"REPLACE({cleaned}, '{mark}', '')"
+    if point == "," and point in used:
+        cleaned = f"REPLACE({cleaned}, ',', '.')"
+    kinds = ("INTEGER", "REAL") if _is_sqlite(column) else ("BIGINT", "NUMERIC")
+    is_fraction = point in used or any(isinstance(value, float) for value in column.counts)
+    expression = f"CAST({cleaned} AS {kinds[is_fraction]})"
+    if scales := [f"WHEN {name} LIKE '%{k}%' THEN {size}" for k, size in _SCALES.items() if k in used]:
+        expression += f" * CASE {' '.join(scales)} ELSE 1 END"
+    message = (
+        f"Numbers stored as text, such as {quote_string(max(texts, key=len))}, which sort and sum wrongly."
+    )
+    return _propose(
+        column, "number_as_text", message, f"{_stem(column)}_number", _where_digits(column, expression), read
+    )
+
+
+def _as_date(text: str, layout: str) -> Cell:
+    with suppress(ValueError):
+        return datetime.strptime(text, layout).date().isoformat()
+    return None
+
+
+def _dates(column: ColumnSample, texts: list[str]) -> Advice | None:
+    layouts = [layout for layout in _DATE_LAYOUTS if all(_as_date(text, layout) for text in texts)]
+    message = f"Dates stored as text, such as {quote_string(texts[0])}, which sort and compare wrongly."
+    if len(layouts) > 1:
+        return column.advice(
+            "date_as_text", f"{message} Nothing shows whether the day or the month is first."
+        )
+    if not layouts:
+        is_worded = all(_WORDED_DATE.fullmatch(text.strip()) for text in texts)
+        return (
+            column.advice("date_as_text", f"{message} Give help.yaml an expression for them.")
+            if is_worded
+            else None
+        )
+    layout, name = layouts[0], _sql_name(column)
+    if _is_sqlite(column):
+        # printf takes the number that a text starts with.
+        second = f"SUBSTR({name}, INSTR({name}, '{layout[2]}') + 1)"
+        third = f"SUBSTR({second}, INSTR({second}, '{layout[2]}') + 1)"
+        parts = dict(zip(layout[1::3], (name, second, third), strict=True))
+        expression = f"PRINTF('%04d-%02d-%02d', {parts['Y']}, {parts['m']}, {parts['d']})"
+        expression = f"DATE({expression})"
+    else:
+        written = layout.replace("%Y", "YYYY").replace("%m", "MM").replace("%d", "DD")
+        expression = _where_digits(column, f"TO_DATE({name}, '{written}')")
+    return _propose(
+        column, "date_as_text", message, f"{_stem(column)}_iso", expression, lambda t: _as_date(t, layout)
+    )
+
+
+def _labelled_numbers(column: ColumnSample, texts: list[str]) -> Iterator[Advice]:
+    """Such as the 25 of "Age: 25" in a free text."""
+    labels: Counter[tuple[str, str]] = Counter()
+    for text in texts:
+        labels.update(dict.fromkeys(_LABEL.findall(text) if " " in text else [], column.counts[text]))
+    name = _sql_name(column)
+    for (word, mark), count in labels.most_common(5):
+        if count < max(3, column.counts.total() / 20):
+            return
+        label = word + mark
+        number = re.compile(rf"{label}(\d+(?:,\d{{3}})*(?:\.\d+)?)")
+        is_fraction = any("." in found for text in texts for found in number.findall(text))
+        if _is_sqlite(column):
+            rest = f"SUBSTR({name}, INSTR({name}, '{label}') + {len(label)})"
+            cast = f"CAST({rest} AS {'REAL' if is_fraction else 'INTEGER'})"
+            expression = f"CASE WHEN {name} GLOB '*{label}[0-9]*' THEN {cast} END"
+        else:
+            expression = f"CAST(SUBSTRING({name} FROM '{label}([0-9]+(?:[.][0-9]+)?)') AS NUMERIC)"
+
+        def read(text: str, number: re.Pattern[str] = number) -> Cell:
+            return float(found[1].replace(",", "")) if (found := number.search(text)) else None
+
+        example = next(found[0] for text in texts if (found := number.search(text)))
+        message = f"{count:,} rows have a number inside the text, as in {quote_string(shorten(example, 40))}."
+        yield _propose(column, "number_in_text", message, word.lower(), expression, read)
