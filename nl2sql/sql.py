@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import sqlglot
 from sqlglot import exp
 
-from nl2sql.sqltext import normalise, quote_string, split_first_statement
+from nl2sql.sqltext import POSTGRES, SQLITE, normalise, quote_string, split_first_statement
 
 # sqlglot logs a warning for syntax that it does not know. The engine is the judge of that.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -16,14 +16,26 @@ _COMPARISONS = (
     *(exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE),
     *(exp.Like, exp.Glob, exp.Is, exp.In, exp.Between),
 )
+_PARSERS = {SQLITE: "sqlite", POSTGRES: "postgres"}
 Edit = tuple[int, int, str]
 
 
-def parse(sql: str) -> exp.Expr | None:
+def parse(sql: str, dialect: str | None = None) -> exp.Expr | None:
+    """With no dialect, SQLite's reading or else PostgreSQL's, which is enough to tell names and clauses."""
+    if dialect is None:
+        return parse(sql, SQLITE) or parse(sql, POSTGRES)
     try:
-        return sqlglot.parse_one(split_first_statement(sql)[0], read="sqlite")
+        tree = sqlglot.parse_one(split_first_statement(sql)[0], read=_PARSERS[dialect])
     except (sqlglot.errors.SqlglotError, RecursionError):
         return None
+    # PostgreSQL's E'...' and $$...$$ are strings like any other.
+    for text in list(tree.find_all(exp.ByteString, exp.RawString)):
+        text.replace(exp.Literal.string(text.name)).meta.update(text.meta)
+    return tree
+
+
+def write(node: exp.Expr, dialect: str) -> str:
+    return node.sql(_PARSERS[dialect])
 
 
 def span(identifier: exp.Expr) -> tuple[int, int]:
@@ -36,9 +48,9 @@ def apply_edits(sql: str, edits: list[Edit]) -> str:
     return sql
 
 
-def table_names(sql: str) -> dict[str, str]:
+def table_names(sql: str, dialect: str | None = None) -> dict[str, str]:
     """The tables that a query names, by the lower-case name or alias that it knows each by."""
-    tree = parse(sql)
+    tree = parse(sql, dialect)
     return {table.alias_or_name.lower(): table.name for table in tree.find_all(exp.Table)} if tree else {}
 
 
@@ -48,9 +60,9 @@ def is_ordered(sql: str) -> bool:
     return bool(tree and tree.args.get("order"))
 
 
-def canonical(sql: str) -> str:
+def canonical(sql: str, dialect: str = SQLITE) -> str:
     """One spelling for queries that differ only in layout, case, quoting, `T1` aliases and optional words."""
-    tree = parse(without_numbered_aliases(sql))
+    tree = parse(without_numbered_aliases(sql), dialect)
     if tree is None:
         return normalise(sql)
     for join in tree.find_all(exp.Join):
@@ -60,7 +72,7 @@ def canonical(sql: str) -> str:
         ordered.set("desc", ordered.args.get("desc") or None)
     for identifier in tree.find_all(exp.Identifier):
         identifier.set("this", identifier.name.lower())
-    return tree.sql("sqlite", identify=True, comments=False, copy=False)
+    return tree.sql(_PARSERS[dialect], identify=True, comments=False, copy=False)
 
 
 def single_quote_strings(sql: str, columns: Mapping[str, Sequence[str]]) -> str:
@@ -71,7 +83,7 @@ def single_quote_strings(sql: str, columns: Mapping[str, Sequence[str]]) -> str:
     tree = parse(sql) if '"' in sql else None
     if tree is None:
         return sql
-    used = {table.name.lower() for table in tree.find_all(exp.Table)}
+    used = {name.lower() for t in tree.find_all(exp.Table) for name in (t.name, f"{t.db}.{t.name}")}
     known = {name.lower() for table, names in columns.items() if table.lower() in used for name in names}
     known |= {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
     known |= {name.name.lower() for alias in tree.find_all(exp.TableAlias) for name in alias.columns}

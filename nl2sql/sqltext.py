@@ -5,11 +5,14 @@ from collections.abc import Iterator
 
 import apsw
 
+SQLITE, POSTGRES = "SQLite", "PostgreSQL"
+
 _TOKEN = re.compile(
     r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))
       | (?P<string>'(?:[^']|'')*')
+      | (?P<postgres_string>[eE]'(?:[^'\\]|\\.|'')*'|(?<![\w$])(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag))
       | (?P<double_quoted>"(?:[^"]|"")*")
-      | (?P<quoted_name>`(?:[^`]|``)*`|\[[^\[\]]*\])
+      | (?P<quoted_name>`(?:[^`]|``)*`|(?<!(?i:array))\[[^\[\]]*\])
       | (?P<curly>[‘’][^‘\n]{0,1000}?’(?!\w)|[“”„][^“”\n]{0,1000}[”“])
       | (?P<hard_space>\xa0)
       | (?P<word>\w+)
@@ -91,7 +94,7 @@ def compact(sql: str) -> str:
 def normalise(sql: str) -> str:
     """One spelling for queries that differ only in spacing, comments and letter case outside strings."""
     parts = [
-        token[0] if token.lastgroup in ("string", "double_quoted") else token[0].lower()
+        token[0] if token.lastgroup in ("string", "postgres_string", "double_quoted") else token[0].lower()
         for token in tokens(sql)
     ]
     return " ".join(parts).rstrip("; ")

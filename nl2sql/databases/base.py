@@ -10,6 +10,7 @@ from typing import Protocol
 from pydantic import BaseModel
 
 from nl2sql.files import MEGABYTE
+from nl2sql.sqltext import SQLITE
 
 MAX_RESULT_BYTES = 50 * MEGABYTE
 
@@ -41,9 +42,19 @@ class Column:
 @dataclass(frozen=True)
 class Table:
     name: str
+    """`schema.table` only where several schemas have a table of this name."""
     columns: tuple[Column, ...]
     is_view: bool = False
+    """Whether its rows are another table's, as a partition's are too."""
     comment: str = field(default="", repr=False)
+    is_materialized: bool = field(default=False, repr=False)
+    """Whether it is a view whose rows are stored, and so as quick to read as a table's."""
+    dialect: str = field(default=SQLITE, repr=False)
+    schema: str = field(default="", repr=False)
+    own_name: str = field(default="", repr=False)
+    """Its name within its schema."""
+    needs_schema: bool = field(default=False, repr=False)
+    """Whether the engine would not find it by its own name alone."""
 
     def column(self, name: str) -> Column | None:
         wanted = name.lower()
@@ -117,6 +128,17 @@ def query(database: Database, sql: str, max_rows: int) -> Result:
             size += sum(len(cell) if isinstance(cell, str) else 8 for cell in row)
             result.rows.append(row)
     return result
+
+
+def find_table(tables: Sequence[Table], name: str, schema: str = "") -> Table | None:
+    """The table that a query means by `name` or `schema.name`. Letter case counts only to settle a tie."""
+
+    def fits(table: Table) -> bool:
+        if schema and table.schema:
+            return (table.schema.lower(), table.own_name.lower()) == (schema.lower(), name.lower())
+        return name.lower() in (table.name.lower(), "" if table.needs_schema else table.own_name.lower())
+
+    return min(filter(fits, tables), key=lambda table: name not in (table.name, table.own_name), default=None)
 
 
 def column_names(database: Database) -> dict[str, list[str]]:

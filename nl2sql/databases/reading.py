@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from sqlglot import exp
 
-from nl2sql.databases.base import Table
-from nl2sql.sql import parse
-from nl2sql.sqltext import display_name
+from nl2sql.databases.base import Table, find_table
+from nl2sql.sql import parse, write
+from nl2sql.sqltext import POSTGRES, SQLITE, display_name
 
 _MIRRORED = {"gt": "lt", "gte": "lte", "lt": "gt", "lte": "gte"}
 _OPERATORS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp.Glob)
@@ -62,14 +62,23 @@ class Reading:
 
     def __init__(self, sql: str, tables: Sequence[Table]) -> None:
         self.sql = sql
-        self.tree = parse(sql) or exp.Select()
+        self.dialect = tables[0].dialect if tables else SQLITE
+        self.tree = parse(sql, self.dialect) or exp.Select()
         self.cte_names = {cte.alias.lower() for cte in self.tree.find_all(exp.CTE)}
         self.tables = {
             table.name.lower(): table for table in tables if table.name.lower() not in self.cte_names
         }
 
     def table(self, source: exp.Expr) -> Table | None:
-        return self.tables.get(source.name.lower()) if isinstance(source, exp.Table) else None
+        if not isinstance(source, exp.Table):
+            return None
+        if self.dialect == POSTGRES and (source.db or source.name.lower() not in self.tables):
+            is_cte = not source.db and source.name.lower() in self.cte_names
+            return None if is_cte else find_table(list(self.tables.values()), source.name, source.db)
+        return self.tables.get(source.name.lower())
+
+    def write(self, node: exp.Expr) -> str:
+        return write(node, self.dialect)
 
     def source_of(self, column: exp.Column) -> exp.Expr | None:
         select = column.parent_select
@@ -77,7 +86,8 @@ class Reading:
             for source in sources(select):
                 table = self.table(source)
                 if column.table:
-                    if source.alias_or_name.lower() == column.table.lower():
+                    in_other_schema = column.db and source.text("db").lower() not in ("", column.db.lower())
+                    if source.alias_or_name.lower() == column.table.lower() and not in_other_schema:
                         return source
                 elif table is None or table.column(column.name):
                     return source
@@ -95,8 +105,10 @@ class Reading:
 
     def conditions(self) -> list[Condition]:
         found = []
+        # PostgreSQL writes a date as `DATE '2024-01-31'` or `'2024-01-31'::date`.
+        wrappers = (exp.Lower, exp.Upper, exp.Paren, *([exp.Cast] if self.dialect == POSTGRES else []))
         for subject, operator, other in self._comparisons():
-            while isinstance(other, exp.Lower | exp.Upper | exp.Paren):
+            while isinstance(other, wrappers):
                 other = other.this
             if isinstance(other, exp.Literal):
                 places = {self.place(column) for column in subject.find_all(exp.Column)}
@@ -110,6 +122,8 @@ class Reading:
             elif isinstance(node, exp.Between):
                 yield node.this, "gte", node.args["low"]
                 yield node.this, "lte", node.args["high"]
+            elif isinstance(node, exp.ILike) and self.dialect == POSTGRES:
+                yield node.this, "like", node.expression
             elif isinstance(node, _OPERATORS) and isinstance(node.this, exp.Literal):
                 yield node.expression, _MIRRORED.get(node.key, node.key), node.this
             elif isinstance(node, _OPERATORS):

@@ -7,7 +7,7 @@ from nl2sql.databases import teaching
 from nl2sql.databases.base import Table
 from nl2sql.errors import QueryError, WriteRefusedError
 
-READ_ONLY = "The database is read-only: only one SELECT statement may run. Nothing was changed."
+READ_ONLY = teaching.READ_ONLY
 
 # Other engines' functions, and what SQLite has in their place.
 _INSTEAD = {

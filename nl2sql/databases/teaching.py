@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
+from sqlglot import exp
+
 from nl2sql.databases.base import Table
+from nl2sql.databases.reading import Reading
 from nl2sql.errors import QueryError, UnknownTableError, closest
 from nl2sql.sql import table_names
 from nl2sql.sqltext import display_name, quote_name, quote_string
 
+READ_ONLY = "The database is read-only: only one SELECT statement may run. Nothing was changed."
 _MAX_LISTED = 30
 
 
@@ -21,7 +25,8 @@ def _places(column: str, tables: Iterable[Table]) -> list[str]:
 
 
 def _tables_in(sql: str, tables: Sequence[Table]) -> list[Table]:
-    named = {name.lower() for name in table_names(sql).values()}
+    reading = Reading(sql, tables)
+    named = {(reading.table(source) or source).name.lower() for source in reading.tree.find_all(exp.Table)}
     return [table for table in tables if table.name.lower() in named]
 
 
