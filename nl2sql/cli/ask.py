@@ -3,6 +3,7 @@
 import click
 
 from nl2sql.cli import views
+from nl2sql.cli.asker import Asker
 from nl2sql.cli.options import (
     MODEL_HELP,
     common_options,
@@ -10,15 +11,15 @@ from nl2sql.cli.options import (
     effort_option,
     log_option,
     open_workspace,
+    optional_text_and_csv,
     retrieval_options,
-    text_and_csv,
 )
-from nl2sql.cli.terminal import notice, print_json, printable, say, warn
+from nl2sql.cli.terminal import notice, print_json, say
 from nl2sql.words import one_line
 
 
 @click.command()
-@click.argument("question", required=False, metavar="QUESTION")
+@click.argument("question", required=False)
 @click.option("--model", metavar="NAME", help=MODEL_HELP)
 @retrieval_options
 @effort_option
@@ -38,33 +39,19 @@ def ask(
     no_log: bool,
     as_json: bool,
 ) -> None:
-    """Answer a question about the database."""
-    question, csv = text_and_csv(question, csv, as_json, "QUESTION")
-    workspace = open_workspace(model=model, k=k, retrieval=retrieval, effort=effort)
-    run = workspace.run(
-        question, tags=tags, on_step=lambda step: notice(views.step_text(step, 300) + "\n"), log=not no_log
-    )
+    """Answer a question about the database.
 
-    if show_prompt:
-        say(
-            (views.prompt_text(run) or "The model was not needed, so there is no prompt.") + "\n",
-            err=as_json or csv == "-",
-        )
-    if as_json:
-        print_json(run.as_answer())
-    elif csv == "-":
-        notice(f"{run.answer or run.reason} ({'not recorded' if no_log else f'run {run.run_id}'})")
-        for warning in run.warnings:
-            warn(warning)
-    elif run.status != "failed":
-        views.print_answer(run)
-        views.print_footer(run, is_recorded=not no_log)
-    if run.status == "failed":
-        raise click.ClickException(printable(run.reason or ""))
-    if run.status == "no_answer":
-        raise SystemExit(1)
-    if csv:
-        views.write_csv(workspace, run, csv)
+    With no QUESTION, keep the model loaded and take questions from a prompt, or one a line from a pipe.
+    """
+    question, csv = optional_text_and_csv(question, csv, as_json)
+    workspace = open_workspace(model=model, k=k, retrieval=retrieval, effort=effort)
+    asker = Asker(workspace, tags, show_prompt=show_prompt, as_json=as_json, csv=csv, logs=not no_log)
+    if question is None:
+        from nl2sql.cli.interactive import take_questions
+
+        take_questions(asker)
+    else:
+        asker.report(asker.ask(question))
 
 
 @click.command()

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 MODEL_HELP = "A preset, a .gguf file, hf:OWNER/REPO[:FILE], ollama:NAME or openai:NAME."
 RETRIEVAL_MODES = click.Choice(["masked", "plain", "static", "none"], case_sensitive=False)
+# The key in click's `meta` under which the interactive prompt lends its workspace to the commands it runs.
+SHARED_WORKSPACE = "nl2sql.workspace"
 
 
 def _remember_folder(context: click.Context, _: click.Parameter, folder: str | None) -> None:
@@ -28,7 +30,11 @@ def open_workspace(**settings: Any) -> "Workspace":
     """The workspace, closed when the command ends."""
     from nl2sql.workspace import Workspace
 
-    return click.get_current_context().with_resource(Workspace(chosen_folder(), **settings))
+    context = click.get_current_context()
+    shared: Workspace | None = context.meta.get(SHARED_WORKSPACE)
+    if shared and all(value is None for value in settings.values()):
+        return shared
+    return context.with_resource(Workspace(chosen_folder(), **settings))
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -41,7 +47,12 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 folder_option = click.option(
-    "-C", metavar="DIR", expose_value=False, callback=_remember_folder, help="The workspace's folder."
+    "-C",
+    metavar="DIR",
+    expose_value=False,
+    callback=_remember_folder,
+    shell_complete=click.Path(file_okay=False).shell_complete,
+    help="The workspace's folder.",
 )
 common_options = _together(click.option("--json", "as_json", is_flag=True, help="Print JSON."), folder_option)
 encoding_option = click.option(
@@ -85,12 +96,17 @@ intake_options = _together(
 )
 
 
-def text_and_csv(text: str | None, csv: str | None, as_json: bool, name: str) -> tuple[str, str | None]:
+def optional_text_and_csv(text: str | None, csv: str | None, as_json: bool) -> tuple[str | None, str | None]:
     """Sort out `--csv "text"`, where click has taken the command's argument for the file."""
     if text is None and csv and csv != "-" and not csv.lower().endswith(".csv"):
         text, csv = csv, "-"
-    if text is None:
-        raise click.UsageError(f"Missing argument '{name}'.")
     if csv == "-" and as_json:
         raise click.UsageError("--json and --csv cannot share standard output. Give --csv a file.")
+    return text, csv
+
+
+def text_and_csv(text: str | None, csv: str | None, as_json: bool, name: str) -> tuple[str, str | None]:
+    text, csv = optional_text_and_csv(text, csv, as_json)
+    if text is None:
+        raise click.UsageError(f"Missing argument '{name}'.")
     return text, csv

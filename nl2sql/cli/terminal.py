@@ -13,6 +13,8 @@ from nl2sql.words import shorten
 
 # Control characters, those that reverse the direction of text, and bytes that are not text.
 _UNSAFE = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# The key in click's `meta` that a command with many results sets, to give each one line.
+JSON_LINES = "nl2sql.json_lines"
 
 
 def printable(text: str) -> str:
@@ -40,8 +42,10 @@ def indented(text: str) -> str:
 
 
 def print_json(value: Any) -> None:
+    context = click.get_current_context(silent=True)
+    indent = None if context and context.meta.get(JSON_LINES) else 2
     # `printable` writes its escapes as JSON does, so the value is unchanged.
-    say(json.dumps(value, indent=2, ensure_ascii=False, default=lambda model: model.model_dump(mode="json")))
+    say(json.dumps(value, indent=indent, ensure_ascii=False, default=lambda it: it.model_dump(mode="json")))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

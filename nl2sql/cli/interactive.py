@@ -1,0 +1,137 @@
+"""`nl2sql ask` with no question: lines from a prompt or a pipe, one after another."""
+
+import signal
+import sys
+import threading
+import traceback
+from _thread import interrupt_main
+from collections.abc import Iterator
+from contextlib import suppress
+from types import FrameType
+from typing import TYPE_CHECKING
+
+import click
+
+from nl2sql.cli.asker import Asker
+from nl2sql.cli.interactive_commands import COMMANDS, Conversation
+from nl2sql.cli.options import SHARED_WORKSPACE
+from nl2sql.cli.terminal import JSON_LINES, notice, printable, say
+from nl2sql.errors import InputError, Nl2sqlError, StorageError
+from nl2sql.files import DEFAULT_ENCODING
+from nl2sql.words import one_line
+
+if TYPE_CHECKING:
+    from nl2sql.runlog.record import Run
+    from nl2sql.workspace import Workspace
+
+GREETING = """\
+Each question stands alone: the model does not see the ones before it.
+/help lists the commands. Ctrl-C stops a question, and Ctrl-D leaves."""
+HISTORY_RUNS = 1000
+MAX_LINE_LENGTH = 200_000
+
+
+def take_questions(asker: Asker) -> None:
+    click.get_current_context().meta.update({SHARED_WORKSPACE: asker.workspace, JSON_LINES: True})
+    with suppress(EOFError):
+        (_from_prompt if sys.stdin.isatty() else _from_pipe)(Conversation(asker))
+
+
+def _carry_out(conversation: Conversation, line: str) -> bool:
+    """Whether the line succeeded. An expected failure is printed, and ends nothing."""
+    try:
+        conversation.take(line)
+    except BrokenPipeError:
+        raise
+    except (Nl2sqlError, OSError, click.ClickException) as error:
+        message = error.format_message() if isinstance(error, click.ClickException) else error
+        say(f"Error: {message}", err=True)
+        return False
+    except SystemExit as ending:
+        return not ending.code
+    return True
+
+
+def _from_pipe(conversation: Conversation) -> None:
+    asker, outcomes = conversation.asker, list[bool]()
+    with suppress(EOFError):
+        for line in _piped_lines():
+            gap = "\n" if outcomes else ""
+            say(f"{gap}> {line}", bold=True, err=asker.as_json or asker.csv == "-")
+            outcomes.append(_carry_out(conversation, line))
+    if not outcomes:
+        raise click.UsageError("Give a QUESTION, or pipe in one a line. In a terminal, `ask` opens a prompt.")
+    if not all(outcomes):
+        raise SystemExit(1)
+
+
+def _piped_lines() -> Iterator[str]:
+    sys.stdin.reconfigure(encoding=DEFAULT_ENCODING, errors="strict", newline=None)  # type: ignore[union-attr]
+    try:
+        while line := sys.stdin.readline(MAX_LINE_LENGTH + 1):
+            if len(line) > MAX_LINE_LENGTH:
+                raise InputError(f"A line is longer than the limit of {MAX_LINE_LENGTH:,} characters.")
+            if line.strip():
+                yield line.strip()
+    except UnicodeError as error:
+        raise InputError("Standard input is not UTF-8 text. Save the questions as UTF-8.") from error
+
+
+def _from_prompt(conversation: Conversation) -> None:
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.completion import WordCompleter
+    from prompt_toolkit.history import InMemoryHistory
+    from prompt_toolkit.output import create_output
+
+    asker = conversation.asker
+    asker.print_footer = _print_footer
+    prompt: PromptSession[str] = PromptSession(
+        [("bold", "ask> ")],
+        history=InMemoryHistory(_earlier_questions(asker.workspace)),
+        completer=WordCompleter(list(COMMANDS), meta_dict=COMMANDS, sentence=True),
+        complete_while_typing=False,
+        reserve_space_for_menu=0,
+        enable_suspend=True,
+        output=create_output(sys.stderr),  # Standard output may be a file.
+    )
+    notice(GREETING + ("" if asker.logs else "\nNothing is recorded."))
+    signal.signal(signal.SIGINT, _interrupt_when_safe)
+    while True:
+        line = ""
+        try:
+            draft, conversation.draft = conversation.draft, ""
+            notice("")
+            if line := prompt.prompt(default=printable(draft)).strip():
+                _carry_out(conversation, line)
+        except KeyboardInterrupt:
+            notice("\nStopped." if line else "Ctrl-D or /quit leaves.")
+
+
+def _earlier_questions(workspace: "Workspace") -> list[str]:
+    """History is the log of runs, so that `--no-log` and `runs rm` leave no second copy of a question."""
+    try:
+        newest_first = [run.question for run in workspace.runs(HISTORY_RUNS) if run.question]
+    except StorageError:  # Each answer says what is wrong with the log.
+        return []
+    return [printable(one_line(question)) for question in reversed(dict.fromkeys(newest_first))]
+
+
+def _interrupt_when_safe(_: int, frame: FrameType | None) -> None:
+    """Put Ctrl-C off for a moment where it would do harm.
+
+    A native module that is half imported cannot be imported again, and llama.cpp's callback swallows errors.
+    """
+    running = {called.f_code.co_name for called, _ in traceback.walk_stack(frame)}
+    if not running & {"_find_and_load", "llama_log_callback"}:
+        raise KeyboardInterrupt
+    threading.Timer(0.05, interrupt_main).start()
+
+
+def _print_footer(run: "Run", *, is_recorded: bool) -> None:
+    say(f"\n{f'Run {run.run_id}' if is_recorded else 'Not recorded'}, {run.usage.seconds:.1f} s.", dim=True)
+    if run.supported_by:
+        say(f"Supported: your example {run.supported_by} asks the same and runs the same query.")
+    elif run.status == "answered":
+        say("Unverified: check the SQL. /save keeps it as an example, and /correct changes it.")
+    else:
+        say("/correct SELECT ... teaches the right query.")
