@@ -5,12 +5,12 @@ import inspect
 import json
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from importlib.metadata import version
 from itertools import accumulate, count
 from typing import Annotated, Any
 
-from anyio import CapacityLimiter, from_thread, to_thread
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
@@ -19,6 +19,7 @@ from pydantic_core import to_jsonable_python
 
 from nl2sql.errors import InputError, Nl2sqlError
 from nl2sql.examples.example import UNREVIEWED
+from nl2sql.progress import Cancellation, stop_if_cancelled
 from nl2sql.runlog.record import Answer
 from nl2sql.trace import Step
 from nl2sql.words import shorten
@@ -43,9 +44,8 @@ TableName = Annotated[str, Field(description="A name from `tables`.")]
 
 
 class Tools:
-    def __init__(self, workspace: Workspace, *, log: bool) -> None:
-        self._workspace, self._log = workspace, log
-        self._turn = CapacityLimiter(1)
+    def __init__(self, workspace: Workspace, worker: ThreadPoolExecutor, *, log: bool) -> None:
+        self._workspace, self._worker, self._log = workspace, worker, log
 
     async def search(
         self, question: Question, k: Annotated[int, Field(ge=1, le=20, description="How many.")] = 3
@@ -87,14 +87,11 @@ class Tools:
         small and may take a minute. It sees no earlier question. `support` is `supported` only when one of
         the owner's examples covers the question; otherwise check `sql` yourself. If you can write SQL,
         `search` and `query` are quicker."""
-        steps = count(1)
+        steps, loop = count(1), asyncio.get_running_loop()
 
         def on_step(step: Step) -> None:
-            try:
-                from_thread.check_cancelled()
-                from_thread.run(context.report_progress, next(steps), None, step.action)
-            except asyncio.CancelledError as error:
-                raise InputError("Cancelled.") from error
+            stop_if_cancelled()
+            asyncio.run_coroutine_threadsafe(context.report_progress(next(steps), None, step.action), loop)
 
         def answer() -> Answer:
             found = self._workspace.ask(question, on_step=on_step, log=self._log)
@@ -128,8 +125,17 @@ class Tools:
 
     async def _in_turn(self, work: Callable[[], Any]) -> CallToolResult:
         """A workspace serves one thread at a time. Meanwhile the server still hears pings and cancels."""
+        cancellation = Cancellation()
+
+        def work_until_cancelled() -> CallToolResult:
+            with cancellation.heeded():
+                return _result(work())
+
         try:
-            return _result(await to_thread.run_sync(work, limiter=self._turn))
+            return await asyncio.wrap_future(self._worker.submit(work_until_cancelled))
+        except asyncio.CancelledError:
+            cancellation.cancel()
+            raise
         except (Nl2sqlError, OSError) as error:
             raise ToolError(shorten(str(error), MAX_ROWS_LENGTH)) from error
 
@@ -173,7 +179,8 @@ def serve(workspace: Workspace, *, allow_add: bool, log: bool) -> None:
     about = shorten(workspace.actions().notes.about, MAX_CELL_LENGTH)
     instructions = INSTRUCTIONS.format(dialect=workspace.database.dialect, about=about)
     server = MCPServer("nl2sql", version=version("nl2sql"), instructions=instructions, log_level=None)
-    tools = Tools(workspace, log=log)
+    worker = ThreadPoolExecutor(max_workers=1)
+    tools = Tools(workspace, worker, log=log)
 
     def offer(tool: Callable[..., Any], *, read_only: bool = True) -> None:
         hints = ToolAnnotations(read_only_hint=read_only, destructive_hint=False, open_world_hint=False)
@@ -191,3 +198,4 @@ def serve(workspace: Workspace, *, allow_add: bool, log: bool) -> None:
         # The SDK points descriptor 1 at standard error only while it serves. What a library has printed
         # into a buffer meanwhile is written at exit, and must not reach the client either.
         os.dup2(2, 1)
+        worker.shutdown(cancel_futures=True)  # The workspace must not be closed under a call.

@@ -95,6 +95,14 @@ def test_correcting_a_stored_answer_replaces_its_example(piped, workspace):
     assert [(example.id, example.sql) for example in workspace.examples()] == [(stored.id, RIVERS)]
 
 
+def test_a_correction_keeps_plain_names(piped, workspace):
+    (workspace.root / "help.yaml").write_text("tables: {river: {columns: {length: {name: km}}}}")
+    workspace.add("How long are the rivers?", "SELECT 1")
+    output = piped("How long are the rivers?", "/correct SELECT km FROM river", "/sql", "/save").stdout
+    assert "length" in output.split("> /sql")[1]
+    assert [example.sql for example in workspace.examples()] == ["SELECT km FROM river"]
+
+
 def test_commands_act_on_this_prompts_answer_not_on_a_later_run(piped, workspace, model):
     model.will_say(*answer(CITIES))
     piped("How many cities?", "/correct SELECT 1", "/wrong")

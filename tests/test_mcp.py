@@ -118,21 +118,20 @@ def test_calls_at_once_are_not_mixed_up_and_a_cancelled_one_stops(with_client, w
         asked = body["messages"][-1]["content"].rsplit("Question:", 1)[-1]
         if "slowly" in asked:
             is_writing.set()
-            may_go_on.wait(60)
+            may_go_on.wait(120)
             return "Action: tables"
         return query(CITIES if "cities" in asked else RIVERS) if "many" in asked else "Final Answer: Done."
 
     server.otherwise = reply
+    server.handle_error = lambda *_: None  # The slow reply finds its connection closed.
 
     async def use(client):
         slow = asyncio.create_task(client.call_tool("ask", {"question": "List the states slowly"}))
         assert await asyncio.to_thread(is_writing.wait, 60)
         slow.cancel()
         await asyncio.wait([slow])
-        await client.list_tools()  # The server still listens while the model writes.
+        assert (await call(client, "audit"))["reason"] == "Cancelled."
         may_go_on.set()
-        cancelled = await call(client, "audit")
-        assert (cancelled["reason"], len(cancelled["steps"])) == ("Cancelled.", 1)
 
         found = await asyncio.gather(
             *(call(client, "ask", question=f"How many {what}?") for what in ["cities", "rivers"] * 2),

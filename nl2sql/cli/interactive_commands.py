@@ -40,6 +40,7 @@ class Conversation:
     asker: Asker
     run: "Run | None" = None
     correction: "Answer | None" = None
+    corrected_sql: str = ""
     draft: str = ""
     """What the next prompt starts with."""
 
@@ -93,6 +94,10 @@ class Conversation:
             raise InputError("The last question got no answer. Give the query with /correct SELECT ...")
         return result
 
+    def _written_sql(self) -> str:
+        """The query as written, which is what an example keeps: it may use help.yaml's plain names."""
+        return self.corrected_sql if self.correction else self._last().written_sql or ""
+
     def _invoke(self, command: click.Command, *arguments: str) -> None:
         given = [*arguments, *["--json"] * self.asker.as_json]
         parent = click.get_current_context().find_root()
@@ -111,13 +116,14 @@ class Conversation:
         self._invoke(mark, self._recorded().run_id, verdict)
 
     def _correct(self, sql: str) -> None:
-        before = self.correction or self._last()
+        before = self._written_sql()
         # The query goes back on the line to be edited, also when it fails.
-        self.draft = f"/correct {sql or before.sql or ''}"
+        self.draft = f"/correct {sql or before}"
         if not sql:
             notice("Edit the query after /correct, then press Enter.")
             return
-        self.correction, self.draft = self.asker.workspace.query(sql, log=self.asker.logs), ""
+        self.correction = self.asker.workspace.query(sql, log=self.asker.logs)
+        self.corrected_sql, self.draft = sql, ""
         if self.asker.as_json:
             print_json(self.correction)
             return
@@ -127,7 +133,8 @@ class Conversation:
         notice("If these rows are right, /save keeps this query as an example.")
 
     def _save(self, flags: list[str]) -> None:
-        run, sql = self._last(), f"--sql={self._result().sql}"
+        self._result()  # Refuses a question that has no answer.
+        run, sql = self._last(), f"--sql={self._written_sql()}"
         if not self.asker.logs:
             source = [f"--question={run.question}", sql]
         elif self.correction:
