@@ -1,0 +1,124 @@
+"""Routes for the store of examples."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+from pydantic import BaseModel, Field
+
+from nl2sql.curation.intake import Added, Options
+from nl2sql.errors import InputError
+from nl2sql.examples.example import Example, Match
+from nl2sql.files import MEGABYTE, decode, read_bytes
+from nl2sql.web.problems import or_not_found
+from nl2sql.web.service import CHANGES, Body, Limit, Served
+from nl2sql.web.wording import REPLACE_ADVICE
+from nl2sql.words import as_text
+
+router = APIRouter()
+
+Tags = Annotated[list[str], Query(alias="tag", default_factory=list, max_length=100)]
+
+
+class NewExample(Body):
+    """A question with its query, or a run with whichever of the two is to be corrected."""
+
+    question: str | None = None
+    sql: str | None = None
+    run: str | None = None
+    tags: list[str] = Field(default_factory=list, max_length=100)
+    pinned: bool = False
+    replace: bool = False
+
+
+class Edit(Body):
+    text: str
+    before: str
+    """The `text` that the edit began from, so that it never undoes someone else's."""
+
+
+class Kept(Body):
+    ids: list[str] = Field(min_length=1, max_length=100)
+
+
+class Removed(BaseModel):
+    removed: list[str]
+
+
+@router.get("/examples")
+def list_examples(service: Served, tags: Tags) -> list[Example]:
+    """As `nl2sql examples list --json`."""
+    with service.pool.borrow() as workspace:
+        return workspace.examples(tags=tags)
+
+
+@router.get("/search")
+def search(
+    question: str, service: Served, tags: Tags, k: Annotated[int | None, Query(ge=0, le=100)] = None
+) -> list[Match]:
+    """As `nl2sql search --json`."""
+    with service.pool.borrow() as workspace:
+        return workspace.search(question, k, tags=tags)
+
+
+@router.post("/examples", dependencies=CHANGES)
+def add(new: NewExample, service: Served) -> Added:
+    """As `nl2sql add`, for one example. 409 means that its question has another query: see `replace`."""
+    with service.pool.borrow_to_query() as workspace:
+        try:
+            return workspace.add(**new.model_dump())
+        except InputError as error:
+            raise HTTPException(409 if REPLACE_ADVICE in str(error) else 400, str(error)) from error
+
+
+@router.get("/examples/{example_id}")
+def show(example_id: str, service: Served) -> Example:
+    """As `nl2sql examples show --json`."""
+    with service.pool.borrow() as workspace, or_not_found():
+        return workspace.example(example_id)
+
+
+@router.put("/examples/{example_id}", dependencies=CHANGES)
+def edit(example_id: str, change: Edit, service: Served) -> Added:
+    """As `nl2sql examples edit --json`. 409 means that it no longer reads as `before`."""
+    with service.pool.borrow_to_query() as workspace:
+        with or_not_found():
+            name = workspace.store.file_name(example_id)
+        before = read_bytes(workspace.store.folder.path / name, MEGABYTE)
+        if decode(before, name) != change.before:
+            raise HTTPException(
+                409, "Someone changed this example while you were editing it. Copy your text, and reload."
+            )
+        return workspace.intake.edit(name, before, as_text(change.text), "The example", Options())
+
+
+@router.delete("/examples/{example_id}", dependencies=CHANGES)
+def remove(example_id: str, service: Served) -> Removed:
+    """As `nl2sql examples rm --json`."""
+    with service.pool.borrow() as workspace, or_not_found():
+        workspace.remove_examples(example_id)
+    return Removed(removed=[example_id])
+
+
+@router.get("/suggestions")
+def suggest(service: Served, limit: Limit = 10) -> list[Example]:
+    """As `nl2sql examples suggest --json`."""
+    with service.pool.borrow() as workspace:
+        return workspace.suggest_examples(limit)
+
+
+@router.post("/suggestions", dependencies=CHANGES)
+def keep(kept: Kept, service: Served) -> list[Added]:
+    """As `nl2sql examples suggest --keep ID --json`."""
+    with service.pool.borrow_to_query() as workspace:
+        return workspace.keep_suggestions(*kept.ids)
+
+
+@router.get("/questions")
+def questions_to_try(service: Served, limit: Limit = 6) -> list[str]:
+    """A spread of the stored examples' questions, made up with suggested ones where they are few."""
+    with service.pool.borrow() as workspace:
+        own = workspace.examples()
+        spread = own[:: max(len(own) // limit, 1)][:limit]
+        if len(spread) < limit:
+            spread += workspace.suggest_examples(limit - len(spread))
+    return [example.question for example in spread]

@@ -1,0 +1,61 @@
+// One run: its answer, how far to trust it, its rows, and where it came from.
+
+import { about, download, get } from "./api.js";
+import { chartView } from "./chart.js";
+import { button, code, disclosure, el, exampleLink, outlet, reporting, warnings } from "./dom.js";
+import { stepItem } from "./job.js";
+import { reviewView } from "./review.js";
+import { rowsView } from "./rows.js";
+import { whyView } from "./why.js";
+
+const LONGEST_HEADLINE = 90;
+
+export function answerView(run, wording, ask) {
+  const isAnswered = run.status === "answered";
+  const canReview = !about.read_only && run.question && (run.status !== "failed" || wording.steps.length > 0);
+  return el(
+    "article",
+    el("h1.asked", run.question || "A query typed by hand"),
+    wording.headline && el(wording.headline.length > LONGEST_HEADLINE ? "p.answer.long" : "p.answer", wording.headline),
+    wording.reason && el("p.reason", wording.reason),
+    wording.support && supportLine(run, wording),
+    run.mark && el(`p.marked.${run.mark}`, `This answer was marked ${run.mark}.`),
+    warnings(wording.warnings),
+    wording.chart && chartView(wording.chart),
+    isAnswered && downloadable(run, run, "rows", "Download CSV"),
+    run.sql && el("section.sql", el("h2.label", "The query"), code(run.sql)),
+    canReview && reviewView(run, wording, ask),
+    el(
+      "div.more",
+      run.question && disclosure(isAnswered ? "Why this answer?" : "The examples shown", whyView(run, wording.why)),
+      isAnswered && disclosure("The records behind it", () => recordsView(run)),
+      disclosure("Steps and record", [el("ol.steps", wording.steps.map(stepItem)), facts(wording.facts)]),
+    ),
+  );
+}
+
+function supportLine(run, wording) {
+  return el(
+    "p.support",
+    el(`span.badge.${run.support}`, run.supported_by ? "Supported" : "Unverified"),
+    el("span", wording.support, " ", run.supported_by && exampleLink(run.supported_by, "See the example")),
+  );
+}
+
+function downloadable(run, result, what, label) {
+  const said = outlet();
+  return [rowsView(result, button(label, reporting(said, () => download(run.run_id, what)))), said];
+}
+
+async function recordsView(run) {
+  const { records } = await get(`/runs/${run.run_id}`, { rows: true });
+  return [
+    el("p.note", "The rows of the database that this answer was worked out from."),
+    warnings(records.warnings),
+    downloadable(run, records, "records", "Download the records"),
+  ];
+}
+
+function facts(named) {
+  return el("dl.facts", Object.entries(named).map(([name, fact]) => [el("dt", name), el("dd", fact)]));
+}

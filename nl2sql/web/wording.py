@@ -1,0 +1,136 @@
+"""A run in words for someone who writes no SQL and has no terminal."""
+
+import re
+
+from pydantic import BaseModel
+
+from nl2sql.audit.phrases import Line
+from nl2sql.reports import findings
+from nl2sql.runlog.findings import Shown
+from nl2sql.runlog.record import Run
+from nl2sql.trace import QUERY, Step
+from nl2sql.web.charts import Chart, chart_for
+from nl2sql.words import shorten
+
+REPLACE_ADVICE = "\n  To keep the one here, use --replace."
+# What messages say to do in a terminal, and what to do on the page instead.
+_ON_THE_PAGE = {
+    r"--csv has all\.": "The download has them all.",
+    r"Mend it with `nl2sql examples edit (.+?)`\.": r"Mend \1 under Examples.",
+    r"--replace stores them\.": "The stored one was kept.",
+    r"Give the right query with --sql\.": "Give the right query.",
+    r"Give one with --question\.": "Give one.",
+    r"Run each part with `nl2sql db query`, and audit that\.": "Ask for each part by itself.",
+    r" `nl2sql runs list` shows the runs; `nl2sql ask` makes one\.": "",
+    r" `nl2sql audit` shows its steps\.": "",
+    r" See `nl2sql examples (list|suggest)`\.": "",
+    re.escape(REPLACE_ADVICE): "",
+}
+_ACTIONS = {
+    "tables": "Looked at the list of tables",
+    "schema": "Looked at a table's columns",
+    "help": "Read the notes on the data",
+    QUERY: "Ran a query",
+}
+
+
+class WordedStep(BaseModel):
+    title: str
+    source: str
+    input: str
+    observation: str
+    failed: bool
+
+
+class WordedExample(Shown):
+    is_stored: bool
+    effect_text: str
+    bar: float
+    """From 0 to 1."""
+
+
+class Why(BaseModel):
+    summary: str
+    method: str
+    can_measure: bool
+    examples: list[WordedExample]
+    changes: list[Line]
+
+
+class Wording(BaseModel):
+    headline: str
+    support: str
+    reason: str
+    warnings: list[str]
+    chart: Chart | None
+    sql_to_correct: str
+    steps: list[WordedStep]
+    why: Why
+    facts: dict[str, str]
+
+
+def without_commands(message: str) -> str:
+    for command, instead in _ON_THE_PAGE.items():
+        message = re.sub(command, instead, message)
+    return message
+
+
+def word_run(run: Run) -> Wording:
+    is_answered = run.status == "answered"
+    headline = {"answered": run.answer or "", "no_answer": "No answer.", "failed": "This did not finish."}
+    last_try = next((step.input for step in reversed(run.steps) if step.action == QUERY), "")
+    return Wording(
+        headline=headline[run.status],
+        support=_support(run) if is_answered and run.kind != "query" else "",
+        reason=without_commands(run.reason or ""),
+        warnings=list(map(without_commands, run.warnings)),
+        chart=chart_for(run) if is_answered else None,
+        sql_to_correct=run.written_sql or run.sql or last_try,
+        steps=list(map(word_step, run.steps)),
+        why=_why(run),
+        facts=findings.record_facts(run, hash_length=16),
+    )
+
+
+def word_step(step: Step) -> WordedStep:
+    title = _ACTIONS.get(step.action, "Tried to answer without a query")
+    return WordedStep(
+        title=f"{title}, which failed" if step.failed and step.action else title,
+        source=findings.step_source(step.source),
+        input=step.input,
+        observation=shorten(step.observation, 500),
+        failed=step.failed,
+    )
+
+
+def _support(run: Run) -> str:
+    if run.supported_by:
+        return "A saved example asks the same thing and runs the same query, and no check found a fault."
+    if run.warnings:
+        return "Read the warnings, and have the query checked before you publish this."
+    return "No saved example vouches for this query. Have it checked before you publish this."
+
+
+def _why(run: Run) -> Why:
+    can_measure = bool(run.examples) and run.status == "answered" and not run.influence_method
+    if run.influence_method:
+        summary = findings.influence_text(run, name=lambda example: f"“{example.question}”")
+    elif run.examples:
+        summary = "The model was shown these examples. Being similar does not mean that it followed one."
+    else:
+        summary = "No example had a part in this."
+    return Why(
+        summary=summary,
+        method=findings.method_text(run) if run.influence_method else "",
+        can_measure=can_measure,
+        examples=[
+            WordedExample(
+                **dict(example),
+                is_stored=example.is_own,
+                effect_text=findings.EFFECTS.get(example.effect or "", ""),
+                bar=findings.bar_length(run, example),
+            )
+            for example in findings.ranked(run)
+        ],
+        changes=findings.changes_from_leader(run),
+    )
