@@ -2,18 +2,22 @@
 
 import os
 import re
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from nl2sql import demo
 from nl2sql.databases.opening import open_database
+from nl2sql.documents import validate
 from nl2sql.errors import InputError, StorageError
 from nl2sql.examples.folder import TRACES_FOLDER
 from nl2sql.examples.index import INDEX_FILE
 from nl2sql.examples.store import LOCK_FILE
 from nl2sql.files import write_atomically
 from nl2sql.runlog.log import RUNS_FILE
-from nl2sql.settings import SETTINGS_FILE, is_address, write_settings
+from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings, is_address, write_settings
+from nl2sql.sheets.sources import is_source, list_files
 
 DRAFTS_FOLDER = "drafts"
 
@@ -27,29 +31,71 @@ def refuse_own_files(root: Path, database: Path) -> None:
             )
 
 
-def create_workspace(root: Path, database: str | os.PathLike[str] | None) -> None:
-    """With no database, make the demo. The settings file comes last, so a failure leaves no workspace."""
+def create_workspace(root: Path, given: Sequence[str], encoding: str | None = None) -> None:
+    """For one database, for spreadsheets, or else the demo.
+
+    The settings file comes last, so a failure leaves no workspace.
+    """
     if (root / SETTINGS_FILE).exists():
         raise InputError(
             f"{root} is already a workspace. Edit its {SETTINGS_FILE}, or name another folder with -C."
         )
-    location = str(root / demo.DATABASE_FILE) if database is None else _checked(os.fspath(database))
+    sources = _spreadsheets(given)
+    if encoding and not sources:
+        raise InputError("--encoding is for CSV and TSV files. A database knows its own.")
+    if sources:
+        location = str(root / SHEETS_FILE)
+    else:
+        location = _checked(given[0]) if given else str(root / demo.DATABASE_FILE)
     refuse_own_files(root, Path(location))
-    in_the_way = demo.files() if database is None else []
+    in_the_way = [] if given else demo.files()
     if not (root / LOCK_FILE).exists():  # No workspace was ever here, so this is somebody else's file.
         in_the_way.append(INDEX_FILE)
     if existing := [name for name in in_the_way if (root / name).exists()]:
         raise InputError(f"{root} already holds {', '.join(existing)}. Name another folder with -C.")
 
     try:
+        of_sheets = _load(root, sources, encoding) if sources else {}
         (root / TRACES_FOLDER).mkdir(parents=True, exist_ok=True)
-        if database is None:
+        if not given:
             demo.install(root)
         recorded = location if is_address(location) else _relative_if_possible(Path(location), root)
-        _ignore_private_files(root, recorded)
+        _ignore_private_files(
+            root, [recorded, *(_relative_if_possible(path, root) for path in list_files(sources))]
+        )
     except OSError as error:
         raise StorageError(f"Cannot make a workspace in {root}: {error.strerror}.") from error
-    write_settings(root, database=recorded)
+    write_settings(root, database=recorded, **of_sheets)
+
+
+def _spreadsheets(given: Sequence[str]) -> list[Path]:
+    """The files and folders to load, or none if a database is given."""
+    if "" in given:
+        raise InputError("The database's name is empty.")
+    paths = [Path(os.path.abspath(Path(one).expanduser())) for one in given if not is_address(one)]  # noqa: PTH100 (keeps links)
+    sources = list(filter(is_source, paths))
+    if len(given) > 1 and len(sources) < len(given):
+        other = next((str(path) for path in paths if path not in sources), "An address")
+        raise InputError(f"{other} is no CSV, TSV or xlsx file. Give either one database, or spreadsheets.")
+    return sources
+
+
+def _load(root: Path, sources: list[Path], encoding: str | None) -> dict[str, Any]:
+    """Load spreadsheets, and return the settings that load them again."""
+    from nl2sql.sheets.loading import load_sheets  # Late, as few commands need it.
+
+    new_folders = [folder for folder in (root, *root.parents) if not folder.exists()]
+    root.mkdir(parents=True, exist_ok=True)
+    settings: dict[str, Any] = {"sources": [_relative_if_possible(path, root) for path in sources]}
+    settings |= {"encoding": encoding} if encoding else {}
+    try:
+        load_sheets(root, validate(Settings, settings, "Settings"))
+    except BaseException:
+        with suppress(OSError):
+            for folder in new_folders:
+                folder.rmdir()
+        raise
+    return settings
 
 
 def _checked(database: str) -> str:
@@ -67,7 +113,7 @@ def _relative_if_possible(path: Path, root: Path) -> str:
         return str(path)
 
 
-def _ignore_private_files(root: Path, database: str) -> None:
+def _ignore_private_files(root: Path, data_files: list[str]) -> None:
     patterns = [
         f"/{INDEX_FILE}*",
         f"/{RUNS_FILE}*",
@@ -75,8 +121,11 @@ def _ignore_private_files(root: Path, database: str) -> None:
         f"/{DRAFTS_FOLDER}/",
         f"/{TRACES_FOLDER}/.*",
     ]
-    if not database.startswith("..") and not is_address(database):
-        patterns.append("/" + re.sub(r"([*?\[\\])", r"\\\1", database) + "*")
+    for name in data_files:
+        if not name.startswith("..") and not is_address(name):
+            patterns.append("/" + re.sub(r"([*?\[\\])", r"\\\1", name) + "*")
+    if SHEETS_FILE in data_files:
+        patterns.append(f"/.{SHEETS_FILE}*")
     path = root / ".gitignore"
     lines = path.read_bytes().splitlines() if path.exists() else []
     wanted = [

@@ -1,6 +1,7 @@
 """Settings. An argument beats an `NL2SQL_*` variable, which beats `nl2sql.toml`."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,14 +10,43 @@ from pydantic import BeforeValidator, Field
 
 from nl2sql.documents import TypedByHand, parse_toml, validate
 from nl2sql.errors import InputError
-from nl2sql.files import MEGABYTE, read_text, write_atomically
+from nl2sql.files import DEFAULT_ENCODING, MEGABYTE, read_text, write_atomically
 
 SETTINGS_FILE = "nl2sql.toml"
+SHEETS_FILE = "sheets.sqlite"
+SHEET_SETTINGS = ("sources", "encoding", "sheets")
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 _USUAL_K = 3
 
 _any_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Retrieval = Literal["masked", "plain", "static", "none"]
+ColumnReading = Literal[
+    "text", "number", "decimal-comma", "day-first", "month-first", "serial-date", "true-false"
+]
+
+
+def _as_texts(value: Any) -> Any:
+    """One value needs no brackets, and a code such as -999 no quotes."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return [
+        str(item).strip() if isinstance(item, str | int | float | os.PathLike) else item for item in items
+    ]
+
+
+Texts = Annotated[list[str], BeforeValidator(_as_texts)]
+
+
+class SheetSettings(TypedByHand):
+    """How one table is loaded. Each is described in docs/spreadsheets.md."""
+
+    columns: dict[str, Annotated[ColumnReading, _any_case]] = Field(default={})
+    missing: Texts = Field(default=[])
+    skip_rows: Texts = Field(default=[])
+    keep_totals: bool = False
+    header_row: int | None = Field(default=None, ge=0, le=10_000)
+    separator: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
+    encoding: str | None = None
+    skip: bool = False
 
 
 class Settings(TypedByHand):
@@ -26,6 +56,11 @@ class Settings(TypedByHand):
     database: str = ""
     model: str | None = None
     embedder: str = DEFAULT_EMBEDDER
+
+    # These may quote the data, and shape no answer once it is loaded, so runs do not record them.
+    sources: Texts = Field(default=[], exclude=True)
+    encoding: str = Field(default=DEFAULT_ENCODING, exclude=True)
+    sheets: dict[str, SheetSettings] = Field(default={}, exclude=True)
 
     retrieval: Annotated[Retrieval, _any_case] = "masked"
     k: int | None = Field(None, ge=0, le=100)
@@ -53,7 +88,7 @@ class Settings(TypedByHand):
     def changed(self, changes: dict[str, Any], source: str = "Settings") -> "Settings":
         """A copy with some settings replaced. `None` leaves a setting as it is."""
         given = validate(Settings, changes, source)
-        return self.model_copy(update=given.model_dump(exclude_unset=True))
+        return self.model_copy(update={name: getattr(given, name) for name in given.model_fields_set})
 
 
 def find_workspace(folder: str | os.PathLike[str] | None) -> Path:
@@ -68,21 +103,25 @@ def find_workspace(folder: str | os.PathLike[str] | None) -> Path:
     )
 
 
-def load_settings(root: Path | None, arguments: dict[str, Any]) -> Settings:
-    settings, path = validate(Settings, {}, "Settings"), (root or Path()) / SETTINGS_FILE
-    if root:
-        settings = validate(Settings, parse_toml(read_text(path, MEGABYTE), str(path)), str(path))
-        settings = with_paths_from(root, settings, settings.model_fields_set)
+def read_settings(root: Path) -> Settings:
+    """Those in the file alone."""
+    path = root / SETTINGS_FILE
+    settings = validate(Settings, parse_toml(read_text(path, MEGABYTE), str(path)), str(path))
+    return with_paths_from(root, settings, settings.model_fields_set)
 
+
+def load_settings(root: Path | None, arguments: dict[str, Any]) -> Settings:
+    settings = read_settings(root) if root else validate(Settings, {}, "Settings")
     variables = {
         name: os.environ.get(f"NL2SQL_{name.upper()}") or None
         for name in Settings.model_fields
-        if name != "version"
+        if name not in ("version", *SHEET_SETTINGS)
     }
     for source, given in (("NL2SQL_* variables", variables), ("Settings", arguments)):
         text = {name: os.fspath(value) for name, value in given.items() if isinstance(value, os.PathLike)}
         settings = with_paths_from(Path.cwd(), settings.changed(given | text, source), set(given))
     if not settings.database:
+        path = (root or Path()) / SETTINGS_FILE
         raise InputError(f'{path} names no database. Add a line such as database = "data.sqlite".')
     return settings
 
@@ -113,10 +152,15 @@ def is_server_model(model: str | None) -> bool:
     return (model or "").lower().startswith(("openai:", "ollama:"))
 
 
-def write_settings(root: Path, **values: str) -> None:
-    """Add settings that the file lacks, keeping the user's own lines and comments."""
+def write_settings(root: Path, *, replace: bool = False, **values: str | list[str]) -> None:
+    """Add settings that the file lacks, or `replace` them, keeping the user's own lines and comments."""
     path = root / SETTINGS_FILE
     before = read_text(path, MEGABYTE).rstrip() + "\n" if path.exists() else "version = 1\n"
-    present = validate(Settings, parse_toml(before, str(path)), str(path)).model_fields_set
+    # Below a [heading], a new line would belong to that heading.
+    heading = re.search(r"(?m)^[ \t]*\[", before)
+    top, rest = (before[: heading.start()], before[heading.start() :]) if heading else (before, "")
+    for name in values if replace else ():
+        top = re.sub(rf"(?im)^[ \t]*{name}[ \t]*=.*\n", "", top)
+    present = validate(Settings, parse_toml(top + rest, str(path)), str(path)).model_fields_set
     added = tomlkit.dumps({name: value for name, value in values.items() if name not in present})
-    write_atomically(path, (before + added).encode())
+    write_atomically(path, (top + added + rest).encode())

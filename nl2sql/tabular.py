@@ -5,10 +5,11 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import islice
-from typing import TextIO
+from typing import IO, Any, TextIO
 
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE, check_size
@@ -17,8 +18,8 @@ MAX_UNZIPPED_BYTES = 500 * MEGABYTE
 MAX_CELL_LENGTH = MEGABYTE
 MAX_XLSX_CELL_LENGTH = 32_767
 ROWS_SEARCHED_FOR_HEADER = 50
+SEPARATORS = ",\t;|"
 
-_SEPARATORS = ",\t;|"
 # Leading apostrophes count too, so that taking one off again restores any text.
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]\d[\d,]*(\.\d+)?")
@@ -26,11 +27,16 @@ _NUMBER = re.compile(r"[+-]\d[\d,]*(\.\d+)?")
 IsHeader = Callable[[list[str]], bool]
 
 
-@dataclass
+@dataclass(slots=True)
 class Row:
-    place: str
-    """As a person would look it up: "data.csv, line 7"."""
+    within: str
+    number: int
     cells: list[str]
+
+    @property
+    def place(self) -> str:
+        """As a person would look it up: "data.csv, line 7"."""
+        return f"{self.within} {self.number}"
 
 
 @dataclass
@@ -47,28 +53,36 @@ def is_xlsx(data: bytes) -> bool:
 
 def read_delimited(text: str, source: str, is_header: IsHeader) -> Sheet | None:
     """The table in a text, by the first separator that gives it a header."""
-    csv.field_size_limit(max(MAX_CELL_LENGTH, csv.field_size_limit()))
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         try:
-            if sheet := _sheet(source, _delimited_rows(text, source, separator), is_header):
+            rows = delimited_rows(io.StringIO(text, newline=""), source, separator)
+            if sheet := _sheet(source, rows, is_header):
                 return sheet
         except InputError:
             continue  # Quotes above the header make no sense with this separator.
     return None
 
 
-def _delimited_rows(text: str, source: str, separator: str) -> Iterator[Row]:
-    file = io.StringIO(text, newline="")
-    reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-    line, start = 1, 0
+def delimited_rows(lines: Iterable[str], source: str, separator: str) -> Iterator[Row]:
+    """Reads no further than the row it yields, so a file of any length can pass through."""
+    csv.field_size_limit(max(MAX_CELL_LENGTH, csv.field_size_limit()))
+    written: list[str] = []
+
+    def noted() -> Iterator[str]:
+        for text in lines:
+            written.append(text)
+            yield text
+
+    reader = csv.reader(noted(), delimiter=separator, skipinitialspace=True)
+    within, line = f"{source}, line", 1
     try:
         for cells in reader:
-            written = text[start : file.tell()]
-            if reader.line_num > line:
+            if len(written) > 1:
                 # A quote that is never closed swallows the rows below it. Only a strict reading notices.
-                list(csv.reader(io.StringIO(written, newline=""), reader.dialect, strict=True))
-            yield Row(f"{source}, line {line}", cells)
-            line, start = reader.line_num + 1, file.tell()
+                list(csv.reader(written, reader.dialect, strict=True))
+            yield Row(within, line, cells)
+            line += len(written)
+            written.clear()
     except csv.Error as error:
         raise InputError(
             f"{source}, line {line}: {error}. "
@@ -76,33 +90,45 @@ def _delimited_rows(text: str, source: str, separator: str) -> Iterator[Row]:
         ) from error
 
 
-def read_xlsx(data: bytes, source: str, is_header: IsHeader) -> list[Sheet]:
-    """Each worksheet that has a header. A formula gives the value that was last calculated for it."""
-    import openpyxl
-
+@contextmanager
+def reading_xlsx(source: str) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            check_size(
-                sum(item.file_size for item in archive.infolist()), MAX_UNZIPPED_BYTES, f"{source}, unzipped,"
-            )
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheets = []
-        for page in book.worksheets:
-            page.reset_dimensions()  # Some programs state a wrong size.
-            rows = [
-                Row(f"{source}, sheet {page.title}, row {number}", [_cell_text(cell) for cell in cells])
-                for number, cells in enumerate(page.iter_rows(values_only=True), 1)
-                if any(cell is not None for cell in cells)
-            ]
-            sheets.append(_sheet(page.title, rows, is_header))
+        yield
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
         raise InputError(f"{source} is not an xlsx workbook that can be read: {error}") from error
+
+
+def open_workbook(file: IO[bytes], source: str, *, formulas: bool = False) -> Any:
+    """A workbook whose rows are read on demand. A formula gives its last value, unless `formulas`."""
+    import openpyxl
+
+    with reading_xlsx(source):
+        with zipfile.ZipFile(file) as archive:
+            unzipped = sum(item.file_size for item in archive.infolist())
+        check_size(unzipped, MAX_UNZIPPED_BYTES, f"{source}, unzipped,")
+        book = openpyxl.load_workbook(file, read_only=True, data_only=not formulas)
+        for page in book.worksheets:
+            page.reset_dimensions()  # Some programs state a wrong size.
+    return book
+
+
+def read_xlsx(data: bytes, source: str, is_header: IsHeader) -> list[Sheet]:
+    """Each worksheet that has a header."""
+    sheets = []
+    with closing(open_workbook(io.BytesIO(data), source)) as book, reading_xlsx(source):
+        for page in book.worksheets:
+            rows = [
+                Row(f"{source}, sheet {page.title}, row", number, [cell_text(cell) for cell in cells])
+                for number, cells in enumerate(page.iter_rows(values_only=True), 1)
+                if any(cell is not None for cell in cells)
+            ]
+            sheets.append(_sheet(page.title, rows, is_header))
     return [sheet for sheet in sheets if sheet]
 
 
-def _cell_text(value: object) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     return "" if value is None else str(value)

@@ -1,5 +1,6 @@
 """The facade: it wires the parts together for the command line and for programs."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -36,6 +37,8 @@ from nl2sql.runlog.memory import MemoryLog
 from nl2sql.runlog.record import Answer, Run, RunSummary
 from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
 from nl2sql.settings import Settings, find_workspace, load_settings
+from nl2sql.sheets.copy import LoadedCopy
+from nl2sql.sheets.report import Loaded
 from nl2sql.trace import Step
 
 if TYPE_CHECKING:
@@ -43,6 +46,11 @@ if TYPE_CHECKING:
     from nl2sql.evaluation.plan import Plan
 
 PathLike = str | os.PathLike[str]
+
+
+class Reloaded(Loaded):
+    findings: list[Finding]
+    """What `examples check` says of the new data."""
 
 
 def open(path: PathLike | None = None, **settings: Any) -> "Workspace":
@@ -53,13 +61,26 @@ def open(path: PathLike | None = None, **settings: Any) -> "Workspace":
     return Workspace(path, **settings)
 
 
-def init(path: PathLike, database: PathLike | None = None, *, demo: bool = False) -> "Workspace":
-    """Make a workspace for a SQLite file, or the demo, and open it."""
-    if demo == (database is not None):
+def init(
+    path: PathLike,
+    database: PathLike | Sequence[PathLike] | None = None,
+    *,
+    demo: bool = False,
+    encoding: str | None = None,
+    quiet: bool = False,
+) -> "Workspace":
+    """Make a workspace for a database, for spreadsheets or for the demo, and open it.
+
+    Warnings about spreadsheets are logged, unless `quiet`. `Workspace.loaded` has them either way.
+    """
+    given = [database] if isinstance(database, str | os.PathLike) else list(database or [])
+    if demo == bool(given):
         raise InputError("Give either a database or demo=True.")
-    create_workspace(Path(path).expanduser().absolute(), database)
+    create_workspace(Path(path).expanduser().absolute(), [os.fspath(one) for one in given], encoding)
     workspace = Workspace(path)
     workspace.store.using(workspace.store.follow_values)
+    for warning in [] if quiet else workspace.loaded().all_warnings():
+        logging.getLogger(__name__).warning("%s", warning)
     return workspace
 
 
@@ -79,6 +100,7 @@ class Workspace:
             self.store, self.actions, retrieval if retrieval in ("masked", "plain") else None
         )
         self._log = RunLog(root) if root else MemoryLog()
+        self._copy = LoadedCopy.of(root, self.settings, settings)
         self._model: Model | None = None
 
     @property
@@ -100,6 +122,8 @@ class Workspace:
         self._model = None
 
     def actions(self) -> Actions:
+        if self._copy:
+            self._copy.require()
         return Actions(self.database, self.database.layout().notes, self.settings.max_rows)
 
     def _load_model(self) -> Model:
@@ -114,7 +138,10 @@ class Workspace:
 
     def _answerer(self, *, log: bool = True, **changes: Any) -> Answerer:
         settings = self.settings.changed(changes)
-        return Answerer(settings, self.store, self.actions, self._load_model, self._log, keeps_runs=log)
+        answerer = Answerer(settings, self.store, self.actions, self._load_model, self._log, keeps_runs=log)
+        if self._copy:
+            answerer.data_warnings = self._copy.warnings
+        return answerer
 
     # Answering
 
@@ -161,6 +188,25 @@ class Workspace:
         from nl2sql.evaluation.runner import Evaluation  # Late, as few commands need it.
 
         return Evaluation(plan, self._answerer(), lambda settings: load_model(settings, self._root)).run()
+
+    # The data
+
+    def loaded(self) -> Loaded:
+        """What the last load of spreadsheets did. For a database it is empty."""
+        return self._copy.last_load() if self._copy else Loaded()
+
+    def source_files(self) -> list[Path]:
+        return self._copy.files() if self._copy else []
+
+    def reload(self, *, encoding: str | None = None) -> Reloaded:
+        """Load the spreadsheets again, if there are any. Then index the values and check the examples."""
+        if encoding and not self._copy:
+            raise InputError("--encoding is for CSV and TSV files, and this database is not loaded from any.")
+        self.database.close()  # Windows cannot replace a file that is open.
+        loaded = self._copy.reload(encoding) if self._copy else Loaded()
+        self.store.using(lambda index: index.set_fact("data", ""))
+        self.store.using(self.store.follow_values)
+        return Reloaded(**dict(loaded), findings=self.check_examples())
 
     # The record
 

@@ -114,12 +114,6 @@ def test_a_misnamed_help_file_is_pointed_out(tmp_path, caplog, name):
     assert f"{name} is not read" in caplog.text
 
 
-def test_help_says_that_hidden_hides_nothing(tmp_path, caplog):
-    (tmp_path / "help.yaml").write_text("tables: {city: {hidden: true}}")
-    load_help(tmp_path)
-    assert "nothing is hidden" in caplog.text
-
-
 def test_init_records_a_relative_path_and_keeps_an_existing_gitignore(tmp_path, atlas):
     (tmp_path / ".gitignore").write_text("notes.txt")
     invoke("init", "atlas.sqlite")

@@ -1,33 +1,43 @@
 """`nl2sql init`."""
 
 import os
-import shlex
 
 import click
 
+from nl2sql.cli import views
+from nl2sql.cli.load_views import print_loaded
 from nl2sql.cli.options import chosen_folder, common_options
 from nl2sql.cli.terminal import print_json, say
-from nl2sql.words import counted
+from nl2sql.words import counted, shorten
 
 
 @click.command()
-@click.argument("database", required=False)
+@click.argument("given", metavar="[DATABASE | SPREADSHEET...]", nargs=-1)
 @click.option("--demo", is_flag=True, help="Use a made-up games marketplace, with examples.")
+@click.option("--encoding", metavar="NAME", help="The encoding of CSV and TSV files, if not UTF-8.")
 @common_options
-def init(database: str | None, demo: bool, as_json: bool) -> None:
-    """Make a workspace for a SQLite file."""
-    if demo == (database is not None):
-        raise click.UsageError("Give either a DATABASE or --demo.")
+def init(given: tuple[str, ...], demo: bool, encoding: str | None, as_json: bool) -> None:
+    """Make a workspace for a database or for spreadsheets.
+
+    DATABASE is a SQLite file or a postgresql:// address. A SPREADSHEET is a CSV, TSV or xlsx file, or a
+    folder of them. Spreadsheets are loaded into a private copy, with a table for each file or sheet.
+    """
+    if demo == bool(given):
+        raise click.UsageError("Give either a DATABASE or spreadsheets, or --demo.")
     from nl2sql.workspace import init as make
 
-    folder = chosen_folder()
-    with make(folder or os.environ.get("NL2SQL_DIR") or ".", database, demo=demo) as workspace:
-        tables = [table.name for table in workspace.database.tables()]
+    folder = chosen_folder() or os.environ.get("NL2SQL_DIR") or "."
+    with make(folder, given, demo=demo, encoding=encoding, quiet=True) as workspace:
+        tables, loaded = [table.name for table in workspace.database.tables()], workspace.loaded()
         if as_json:
-            print_json(
-                {"workspace": str(workspace.root), "database": workspace.settings.database, "tables": tables}
-            )
+            made = {"workspace": str(workspace.root), "database": workspace.settings.database}
+            print_json(made | {"tables": tables} | dict(loaded))
             return
-        say(f"Made a workspace in {workspace.root}, for a database of {counted(len(tables), 'table')}.")
-        question = "Which genre has the most games?" if demo else f"How many rows are in {tables[0]}?"
-        say(f"Next: nl2sql {f'-C {shlex.quote(folder)} ' if folder else ''}ask {shlex.quote(question)}")
+        print_loaded(loaded)
+        count, names = counted(len(tables), "table"), shorten(", ".join(tables), 200)
+        say(f"Made a workspace in {workspace.root}, for a database of {count}: {names}")
+        if demo:
+            say(f"Next: {views.command('ask', 'Which genre has the most games?')}")
+        elif tables:
+            say(f"Next: {views.command('ask', f'How many rows are in {tables[0]}?')}")
+            say(f"To find what in the data may mislead the model: {views.command('doctor')}")

@@ -1,0 +1,31 @@
+"""`nl2sql reload`."""
+
+import click
+
+from nl2sql.cli.load_views import print_loaded
+from nl2sql.cli.options import common_options, open_workspace
+from nl2sql.cli.terminal import print_json, say
+from nl2sql.words import counted
+
+
+@click.command()
+@click.option("--encoding", metavar="NAME", help="Use and remember another encoding for CSV and TSV files.")
+@common_options
+def reload(encoding: str | None, as_json: bool) -> None:
+    """Take in refreshed data, then check the examples.
+
+    Spreadsheets are loaded again, all or none. Exits 1 if an example is broken, empty or in conflict.
+    """
+    reloaded = open_workspace().reload(encoding=encoding)
+    failures = sum(finding.is_failure for finding in reloaded.findings)
+    if as_json:
+        print_json(reloaded)
+    else:
+        print_loaded(reloaded)
+        count = len(reloaded.sheets)
+        say(f"Loaded {counted(count, 'table')} again." if count else "Indexed the database's values again.")
+        for finding in reloaded.findings:
+            say(f"{finding.kind}: {finding.message}")
+        say(f"The examples have {counted(failures, 'problem') if failures else 'no problem'}.")
+    if failures:
+        raise SystemExit(1)

@@ -1,0 +1,84 @@
+"""A workspace's loaded copy of its spreadsheets."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nl2sql.errors import DatabaseError, InputError
+from nl2sql.settings import SHEET_SETTINGS, SHEETS_FILE, Settings, read_settings, write_settings
+from nl2sql.sheets import record
+from nl2sql.sheets.report import LISTED, Loaded
+from nl2sql.sqltext import tokens, unquote
+
+
+@dataclass
+class LoadedCopy:
+    root: Path
+    arguments: dict[str, Any]
+
+    @classmethod
+    def of(cls, root: Path | None, settings: Settings, arguments: dict[str, Any]) -> "LoadedCopy | None":
+        """None unless it is the database in use."""
+        if not (
+            root and settings.sources and Path(settings.database).resolve() == (root / SHEETS_FILE).resolve()
+        ):
+            return None
+        return cls(root, {name: arguments[name] for name in SHEET_SETTINGS if name in arguments})
+
+    def _settings(self) -> Settings:
+        """Read each time, as the user edits them between one load and the next."""
+        return read_settings(self.root).changed(self.arguments)
+
+    def files(self) -> list[Path]:
+        return record.source_files(self.root, self._settings())
+
+    def last_load(self) -> Loaded:
+        last = record.read_record(self.root)
+        return last.loaded if last else Loaded()
+
+    def reload(self, encoding: str | None) -> Loaded:
+        from nl2sql.sheets.loading import load_sheets  # Late, as few commands need it.
+
+        loaded = load_sheets(self.root, self._settings().changed({"encoding": encoding}))
+        if encoding:
+            write_settings(self.root, replace=True, encoding=encoding)
+        return loaded
+
+    def require(self) -> None:
+        """Git does not keep the copy, so a workspace that was cloned has none."""
+        if not (self.root / SHEETS_FILE).exists():
+            raise DatabaseError("The spreadsheets are not loaded yet. Run `nl2sql reload`.")
+
+    def warnings(self, sql: str | None) -> list[str]:
+        """What an answer with this query should say of the data."""
+        if (last := record.read_record(self.root)) is None:
+            return ["The loaded copy of the spreadsheets may be out of date. Run `nl2sql reload`."]
+        try:
+            settings = self._settings()
+            now = record.stamps_of(self.root, record.source_files(self.root, settings))
+        except InputError as error:
+            return [f"The loaded copy of the spreadsheets may be out of date. {error}"]
+
+        found = []
+        if newer := [name for name, stamp in now.items() if stamp and stamp != last.stamps.get(name)]:
+            found.append(f"{_listed(newer)} newer than the loaded copy. Run `nl2sql reload`.")
+        if gone := [name for name in last.stamps if not now.get(name)]:
+            found.append(
+                f"{_listed(gone)} gone, but still in the loaded copy. Check `sources` in nl2sql.toml."
+            )
+        if last.settings != record.reading_settings(settings):
+            found.append(
+                "The spreadsheets' settings have changed since they were loaded. Run `nl2sql reload`."
+            )
+        named = {unquote(token[0]).lower() for token in tokens(sql or "") if token.lastgroup != "string"}
+        return found + [
+            f"{table.name} seems to hold a totals row, which would double a sum. "
+            "`nl2sql reload` shows how to leave it out."
+            for table in last.loaded.sheets
+            if table.totals_rows and table.name.lower() in named
+        ]
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - LISTED} more" * (len(names) > LISTED)
+    return f"{', '.join(names[:LISTED])}{more} {'are' if names[1:] else 'is'}"

@@ -1,0 +1,78 @@
+"""What the user is told of a table's rows. A note says what was done, and a warning asks for a look."""
+
+from nl2sql.sheets.body import Body, Tidier
+from nl2sql.sheets.grid import Grid
+from nl2sql.sheets.layout import Layout
+from nl2sql.sheets.report import LISTED, LoadedColumn, LoadedTable, quoted, setting
+from nl2sql.sheets.totals import Totals, footnotes
+from nl2sql.words import counted
+
+_ADD = "add this to nl2sql.toml and reload:"
+
+
+def on_layout(table: LoadedTable, grid: Grid, layout: Layout) -> None:
+    noun, numbers = grid.noun, [str(row.number) for row in layout.header]
+    if layout.titles:
+        titles = [quoted(" ".join(filter(None, row.cells))) for row in layout.titles]
+        more = f" and {len(titles) - LISTED} more" * (len(titles) > LISTED)
+        table.notes.append(f"Left out, above the table: {', '.join(titles[:LISTED])}{more}.")
+    if numbers[1:]:
+        table.notes.append(f"The header is made of {noun}s {' and '.join(numbers)}.")
+    if layout.other_header:
+        taken = f"{noun} {numbers[0]} is taken as the header" if numbers else "no header was found"
+        table.warnings.append(
+            f"{grid.source}: {taken}, but {noun} {layout.other_header} may be the one. "
+            f"Give the header's {noun} (0 for none) in nl2sql.toml and reload:"
+            + setting(table.name, ["header_row"], layout.other_header)
+        )
+
+
+def on_rows(table: LoadedTable, grid: Grid, body: Body, tidier: Tidier) -> None:
+    if tidier.respelt:
+        cells = counted(tidier.respelt, "cell")
+        table.notes.append(f"Hard spaces, line ends or accents were given their usual form in {cells}.")
+    if body.repeated_headers:
+        table.notes.append(f"Left out, as the header again: {body.repeated_headers}.")
+    if body.skipped:
+        table.notes.append(f"Left out by skip_rows: {body.skipped}.")
+    if not body.count:
+        table.warnings.append(f"{grid.source} has a header but no rows.")
+
+    notes = footnotes(body.last, len(table.columns))
+    table.ragged_rows = sorted(body.short.first + body.long.first)[:1000]
+    if body.short:
+        table.warnings.append(
+            f"{grid.source}, {body.short}: fewer cells than the table's {body.width}. The rest are NULL."
+        )
+    if body.long:
+        table.warnings.append(
+            f"{grid.source}, {body.long}: more cells than the table has columns. The rest are kept in "
+            "numbered columns, and some may be in the wrong one. "
+            f'Put a cell that holds {grid.separator!r} in "straight double quotes".'
+        )
+    if notes:
+        texts = [next(filter(None, row.cells)) for row in notes]
+        table.warnings.append(
+            f"{grid.source}, {grid.noun} {notes[0].number}: {quoted(texts[0])} looks like a footnote, but is "
+            f"counted as a row. To leave it out, {_ADD}"
+            + setting(table.name, ["skip_rows"], [*body.skipped_cells, *texts])
+        )
+
+
+def on_totals(table: LoadedTable, grid: Grid, totals: Totals, skipped_cells: list[str]) -> None:
+    if totals.lines:
+        table.totals_rows = sorted(totals.lines.first)
+        table.warnings.append(
+            f"{grid.source}, {totals.lines}: {quoted(totals.labels[0])} looks like a totals row, which "
+            f"would double every sum. To leave it out, {_ADD}"
+            + setting(table.name, ["skip_rows"], [*skipped_cells, *totals.labels])
+            + "\n  Or, to keep it and hear no more of it:"
+            + setting(table.name, ["keep_totals"], True)
+        )
+
+
+def on_serial_dates(table: LoadedTable, column: LoadedColumn) -> None:
+    table.warnings.append(
+        f"{table.name}.{column.name} holds numbers that may be a spreadsheet's serial dates. If so, {_ADD}"
+        + setting(table.name, ["columns", column.name], "serial-date")
+    )

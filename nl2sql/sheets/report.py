@@ -1,0 +1,74 @@
+"""What a load did, as `init` and `reload` show it."""
+
+import json
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from nl2sql.words import one_line, shorten
+
+LISTED = 5
+
+
+class LoadedColumn(BaseModel):
+    name: str
+    header: str
+    type: str = "TEXT"
+    reading: str = "text"
+    """As the `columns` setting would name it."""
+    unit: str | None = None
+    conversions: list[str] = []
+
+
+class LoadedTable(BaseModel):
+    name: str
+    source: str
+    sheet: str | None = None
+    rows: int = 0
+    columns: list[LoadedColumn] = []
+    notes: list[str] = []
+    warnings: list[str] = []
+    non_ascii: list[str] = []
+    """A few cells that a wrong encoding would garble."""
+    totals_rows: list[int] = []
+    ragged_rows: list[int] = []
+    """Line numbers: the first thousand."""
+
+
+class Loaded(BaseModel):
+    sheets: list[LoadedTable] = []
+    warnings: list[str] = []
+    """Those about no one table."""
+
+    def all_warnings(self) -> list[str]:
+        return [*(warning for table in self.sheets for warning in table.warnings), *self.warnings]
+
+
+class Lines:
+    """Counts lines of one kind, and remembers the first of them."""
+
+    def __init__(self, noun: str) -> None:
+        self.noun, self.count, self.first = noun, 0, list[int]()
+
+    def __bool__(self) -> bool:
+        return self.count > 0
+
+    def add(self, number: int) -> None:
+        self.count += 1
+        if self.count <= 1000:
+            self.first.append(number)
+
+    def __str__(self) -> str:
+        listed = sorted(self.first)[: 2 * LISTED]
+        more = f" and {self.count - len(listed):,} more" * (self.count > len(listed))
+        return f"{self.noun}{'s' * (self.count > 1)} {', '.join(map(str, listed))}{more}"
+
+
+def quoted(cell: str) -> str:
+    return f'"{shorten(one_line(cell), 60)}"'
+
+
+def setting(table: str, key: Sequence[str], value: object) -> str:
+    """A line to paste into nl2sql.toml, on a line of its own."""
+    path = ".".join(part if part.isascii() else f'"{part}"' for part in ("sheets", table, *key))
+    return f"\n    {path} = {json.dumps(value, ensure_ascii=False)}"

@@ -1,0 +1,73 @@
+"""Which files are spreadsheets, and what their tables are called."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from nl2sql.errors import InputError
+from nl2sql.sheets.names import distinct_names, plain_name
+
+TEXT_ENDINGS = (".csv", ".tsv", ".tab")
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
+OTHER_ENDINGS = (".xls", ".xlsb", ".ods", ".numbers")
+_UNNAMED_SHEET = re.compile(r"(?i)(?:sheet|tabelle|feuil|feuille|hoja|foglio|planilha|blad|ark|лист) ?(\d*)")
+
+
+def is_source(path: Path) -> bool:
+    """Whether `init` should load it. A .txt file is loaded when it is named, but not from a folder."""
+    return path.suffix.lower() in (*TEXT_ENDINGS, *WORKBOOK_ENDINGS, *OTHER_ENDINGS, ".txt") or path.is_dir()
+
+
+def in_folder(folder: Path, endings: Sequence[str]) -> list[Path]:
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror}.") from error
+    # Excel and macOS leave files of their own beside the real ones.
+    return [
+        p for p in paths if p.suffix.lower() in endings and not p.name.startswith((".", "~$")) and p.is_file()
+    ]
+
+
+def list_files(sources: Iterable[Path]) -> list[Path]:
+    """Each once. A file that is named need not exist."""
+    files: dict[Path, Path] = {}
+    for source in sources:
+        for path in in_folder(source, TEXT_ENDINGS + WORKBOOK_ENDINGS) if source.is_dir() else [source]:
+            files.setdefault(path.resolve(), path)
+    return list(files.values())
+
+
+def is_workbook(path: Path) -> bool:
+    """By its first bytes, as agencies often give a file the wrong ending. Other formats are refused."""
+    if not path.is_file():
+        raise InputError(f"{path} does not exist, or is not a file. Check the path.")
+    try:
+        with path.open("rb") as file:
+            start = file.read(4)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if path.suffix.lower() in OTHER_ENDINGS or start == b"\xd0\xcf\x11\xe0":
+        raise InputError(
+            f"{path} is in a format that cannot be read, or has a password. Save it as plain .xlsx or CSV."
+        )
+    return start == b"PK\x03\x04" or path.suffix.lower() in WORKBOOK_ENDINGS
+
+
+def table_names(tables: Sequence[tuple[Path, str | None]]) -> list[str]:
+    """For each file and worksheet title. Tables that would share a name are told apart by their place."""
+    short, full = [], []
+    for path, title in tables:
+        if title and not (unnamed := _UNNAMED_SHEET.fullmatch(title)):
+            own, place = title, path.stem
+        else:
+            number = unnamed[1] if title and unnamed and unnamed[1] != "1" else ""
+            twins = any(
+                other != path and other.with_suffix("") == path.with_suffix("") for other, _ in tables
+            )
+            own, place = f"{path.stem} {number}", path.suffix if twins else path.parent.name
+        short.append(plain_name(own, "table") or "sheet")
+        full.append(plain_name(f"{own} {place}", "table") or "sheet")
+    uses = Counter(name.lower() for name in short)
+    return distinct_names(a if uses[a.lower()] == 1 else b for a, b in zip(short, full, strict=True))
