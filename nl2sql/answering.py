@@ -1,5 +1,6 @@
 """A question from start to end: retrieve examples, run the loop, check the answer, record it all."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -34,6 +35,8 @@ from nl2sql.words import as_text, one_line
 MAX_QUESTION_LENGTH = 2000
 # How many of the nearest examples may vouch for an answer.
 NEARBY = 30
+# For all the checks on one answer from a large database, where each may take as long as the query.
+CHECK_SECONDS = 0.4
 
 
 def tidy_question(question: str) -> str:
@@ -119,7 +122,9 @@ class Answerer:
         settings, store, actions = self.settings, self.store, self.load_actions()
         run.data_fingerprint, run.embedder = actions.database.fingerprint(), store.embedder.name
         find = partial(store.mentions, notes=actions.notes)
-        asked = Asked(run.question, find(run.question), [], Holdings(actions.database))
+        is_patient = settings.effort == "high" or actions.database.is_small()
+        holdings = Holdings(actions.database, math.inf if is_patient else CHECK_SECONDS)
+        asked = Asked(run.question, find(run.question), [], holdings)
         may_reuse = settings.retrieval in ("masked", "plain") and settings.k != 0
 
         same = same_question(store, run.question, tags) if may_reuse else []
@@ -156,6 +161,7 @@ class Answerer:
             run.warnings = checks.result_warnings(cover.sql, found.result, asked.holdings, actions.notes)
             run.warnings += missing_values(reading, asked.holdings)
             run.warnings += fixed_dates(reading, replace(asked, examples=run.examples))
+            run.warnings += checks.skipped(asked.holdings)
             self._credit(run, cover.example)
         yield step
 
@@ -194,7 +200,7 @@ class Answerer:
         run.warnings = checks.result_warnings(chosen.sql, chosen.result, asked.holdings, actions.notes)
         run.warnings += chosen.doubts + attempts.candidates.substitutions(chosen)
         run.warnings += vocabulary.count_warnings(run.question, asked.mentions)
-        run.warnings += checks.loop_warnings(loop, self.store.links)
+        run.warnings += checks.loop_warnings(loop, self.store.links) + checks.skipped(asked.holdings)
         if example := support.behind(chosen.sql):
             self._credit(run, example)
 

@@ -9,7 +9,7 @@ from nl2sql.databases import teaching
 from nl2sql.databases.base import Cell, Column, Database, Result, Table, query
 from nl2sql.errors import QueryError
 from nl2sql.help import ColumnHelp, Help
-from nl2sql.sqltext import display_name, quote_name, quote_string, unquote
+from nl2sql.sqltext import POSTGRES, display_name, quote_name, quote_string, unquote
 from nl2sql.trace import ACTIONS, QUERY
 from nl2sql.words import counted, name_words, one_line, shorten, singular
 
@@ -18,6 +18,7 @@ SHOWN_CELL_LENGTH = 200
 SHOWN_LENGTH = 1200
 SHOWN_SCHEMA_LENGTH = 5000
 COMMON_VALUES = 8
+_UNSORTABLE = re.compile(r"(json|xml|point|line|lseg|box|path|polygon|circle)\b")
 
 
 @dataclass
@@ -84,9 +85,10 @@ class Actions:
             described = [(c.name, describe_notes(notes.column(c.name))) for c in table.columns]
             about = [notes.about, notes.caveat, *(f"{name}: {text}" for name, text in described if text)]
             return "\n".join([describe_table(table), *filter(None, about)])
+        as_text = "::text" * bool(table.dialect == POSTGRES and _UNSORTABLE.match(column.type))
         common = query(
             self.database,
-            f"SELECT {quote_name(column.name)}, COUNT(*) FROM {quote_name(table.name)} "
+            f"SELECT {quote_name(column.name)}{as_text}, COUNT(*) FROM {quote_name(table.name)} "
             f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {COMMON_VALUES}",
             COMMON_VALUES,
         )

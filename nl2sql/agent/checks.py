@@ -29,6 +29,13 @@ def result_warnings(sql: str, result: Result, holdings: Holdings, notes: Help) -
     return warnings + [f"Caveat on {table}: {one_line(caveat)}" for table, caveat in caveats if caveat]
 
 
+def skipped(holdings: Holdings) -> list[str]:
+    warning = (
+        "Some checks on this answer were skipped, as the data is large. --effort high gives them longer."
+    )
+    return [warning] * holdings.ran_out_of_time
+
+
 def loop_warnings(loop: Loop, find: Callable[[str], list[Link]]) -> list[str]:
     """Those on how the model came to its answer, and on its words."""
     assert loop.chosen

@@ -94,8 +94,10 @@ class Database(Protocol):
 
     def tables(self) -> list[Table]: ...
 
-    def execute(self, sql: str, shown: Sequence[Table] | None = None) -> Cursor:
-        """Start one read-only query under the time limit.
+    def execute(
+        self, sql: str, shown: Sequence[Table] | None = None, *, seconds: float | None = None
+    ) -> Cursor:
+        """Start one read-only query under the time limit, or under `seconds` if that is shorter.
 
         A `QueryError` says how to mend it. Given `shown`, it suggests no other table or column.
         """
@@ -115,9 +117,9 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
-def query(database: Database, sql: str, max_rows: int) -> Result:
+def query(database: Database, sql: str, max_rows: int, seconds: float | None = None) -> Result:
     """A query's first rows, within the limits on rows and size."""
-    cursor = database.execute(sql)
+    cursor = database.execute(sql, seconds=seconds)
     result = Result(columns=cursor.columns, rows=[], truncated=False, tables=cursor.tables, sql=cursor.sql)
     size = 0
     with closing(cursor.rows) as rows:

@@ -1,12 +1,15 @@
 """What a column really holds, looked up when a query is in doubt."""
 
+import math
 import re
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from nl2sql.databases.base import Database, Row, query
 from nl2sql.databases.reading import Place
 from nl2sql.databases.values import MAX_VALUE_LENGTH, MAX_VALUES_PER_COLUMN
-from nl2sql.errors import QueryError, closest
+from nl2sql.errors import QueryError, TimeLimitError, closest
 from nl2sql.sqltext import quote_name, quote_string
 from nl2sql.words import bare
 
@@ -16,8 +19,11 @@ _LIST_MARK = re.compile(r"\s*[/,;|]\s*")
 class Holdings:
     """Made afresh for each question, as it remembers what it has read."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, seconds: float = math.inf) -> None:
+        """All of its looking up together may take `seconds`."""
         self.database = database
+        self.ran_out_of_time = False
+        self._seconds = seconds
         self._texts: dict[Place, list[str]] = {}
         self._probed: dict[str, list[Row] | None] = {}
 
@@ -25,21 +31,36 @@ class Holdings:
         """The rows of a query that only serves a check, or `None` if it cannot be run."""
         if sql not in self._probed:
             self._probed[sql] = None
-            with suppress(QueryError):
-                self._probed[sql] = query(self.database, sql, max_rows).rows
+            with self._looking():
+                self._probed[sql] = query(self.database, sql, max_rows, self._time_left()).rows
         return self._probed[sql]
 
     def texts(self, place: Place) -> list[str]:
         """Its distinct short texts. A long table is only sampled."""
         if place not in self._texts:
             self._texts[place] = []
-            with suppress(QueryError):
+            with self._looking():
+                self._time_left()
                 self._texts[place] = list(
                     self.database.short_texts(
                         place.table, place.column, MAX_VALUE_LENGTH, MAX_VALUES_PER_COLUMN
                     )
                 )
         return self._texts[place]
+
+    def _time_left(self) -> float:
+        if self._seconds <= 0:
+            raise TimeLimitError
+        return self._seconds
+
+    @contextmanager
+    def _looking(self) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
+        except QueryError as error:
+            self.ran_out_of_time |= isinstance(error, TimeLimitError)
+        self._seconds -= time.monotonic() - started
 
     def lacks(self, place: Place, text: str) -> bool:
         table, column = quote_name(place.table), quote_name(place.column)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from nl2sql.databases.base import Cell, Database, query
+from nl2sql.databases.base import Cell, Database, Result, Table, query
 from nl2sql.databases.keys import find_keys
 from nl2sql.errors import QueryError
 from nl2sql.sqltext import quote_name
@@ -36,9 +36,19 @@ class ColumnProfile(BaseModel):
 Profile = dict[str, list[ColumnProfile]]
 
 
-def read_profile(database: Database) -> Profile:
+def stored_tables(database: Database) -> list[Table]:
     """Views are left out, as even their first rows may be slow."""
-    tables = [table for table in database.tables() if not table.is_view]
+    return [table for table in database.tables() if table.is_materialized or not table.is_view]
+
+
+def first_rows(database: Database, table: Table, count: int) -> Result:
+    # By name, as a login that is granted only some columns may not use `*`.
+    columns = ", ".join(quote_name(column.name) for column in table.columns)
+    return query(database, f"SELECT {columns} FROM {quote_name(table.name)} LIMIT {count + 1}", count)
+
+
+def read_profile(database: Database) -> Profile:
+    tables = stored_tables(database)
     children = {(child.table, child.column) for key in find_keys(tables) for child, _ in key.pairs}
     profile: Profile = {}
     deadline = time.monotonic() + MAX_SECONDS
@@ -46,9 +56,7 @@ def read_profile(database: Database) -> Profile:
         if time.monotonic() > deadline:
             break
         try:
-            sample = query(
-                database, f"SELECT * FROM {quote_name(table.name)} LIMIT {SAMPLED_ROWS + 1}", SAMPLED_ROWS
-            )
+            sample = first_rows(database, table, SAMPLED_ROWS)
         except QueryError:
             continue
         profile[table.name] = []

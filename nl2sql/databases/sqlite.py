@@ -15,14 +15,15 @@ import apsw.ext
 from nl2sql.databases.base import MAX_RESULT_BYTES, Cell, Cursor, Row, Table
 from nl2sql.databases.sqlite_errors import READ_ONLY, explain
 from nl2sql.databases.sqlite_schema import read_tables, searched_table
-from nl2sql.databases.statement import only_statement
+from nl2sql.databases.statement import ONE_STATEMENT, only_statement
+from nl2sql.databases.values import SAMPLED_ROWS
 from nl2sql.errors import DatabaseError, QueryError, TimeLimitError, WriteRefusedError
 from nl2sql.files import MEGABYTE
+from nl2sql.progress import is_cancelled, stop_if_cancelled
 from nl2sql.sqltext import quote_name, quote_string, with_backticks
 
 MAX_HEAP_BYTES = 1000 * MEGABYTE
 SMALL_DATABASE_BYTES = 100 * MEGABYTE
-SAMPLED_ROWS = 200_000
 LOCK_WAIT_SECONDS = 3
 
 _READS = {apsw.SQLITE_SELECT, apsw.SQLITE_READ, apsw.SQLITE_FUNCTION, apsw.SQLITE_RECURSIVE}
@@ -70,6 +71,8 @@ class SQLiteDatabase:
             # rely on it, so the query is first prepared with backticks, which never mean a string.
             apsw.ext.query_info(connection, with_backticks(statement))
             details = apsw.ext.query_info(connection, statement)
+        if details.query_remaining:
+            raise QueryError(ONE_STATEMENT)
         if not details.is_readonly or not details.description:
             raise WriteRefusedError(READ_ONLY)
         if details.bindings_count:
@@ -149,7 +152,7 @@ class SQLiteDatabase:
             apsw.hard_heap_limit(MAX_HEAP_BYTES)
         connection.limit(apsw.SQLITE_LIMIT_ATTACHED, 0)
         connection.limit(apsw.SQLITE_LIMIT_LENGTH, MAX_RESULT_BYTES)
-        connection.set_progress_handler(lambda: time.monotonic() > self._deadline, 1000)
+        connection.set_progress_handler(lambda: time.monotonic() > self._deadline or is_cancelled(), 1000)
         connection.authorizer = self._authorize
 
     def _authorize(self, action: int, first: str | None, second: str | None, *_: str | None) -> int:
@@ -181,6 +184,7 @@ class SQLiteDatabase:
         except apsw.AuthError as error:
             raise WriteRefusedError(READ_ONLY) from error
         except apsw.InterruptError as error:
+            stop_if_cancelled()
             raise TimeLimitError(
                 f"The query was stopped at its time limit of {self._query_seconds:g} s (query_seconds). "
                 "Check that every join has a condition."

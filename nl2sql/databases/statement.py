@@ -6,6 +6,7 @@ from nl2sql.sqltext import split_first_statement, tokens
 from nl2sql.words import as_text
 
 MAX_SQL_BYTES = MEGABYTE // 10
+ONE_STATEMENT = "Only one statement may run at a time, and nothing was run. Send one SELECT."
 
 
 def only_statement(sql: str) -> str:
@@ -15,7 +16,7 @@ def only_statement(sql: str) -> str:
         raise QueryError("The query holds bytes that are not text.")
     statement, another = split_first_statement(sql)
     if another:
-        raise QueryError("Only one statement may run at a time, and nothing was run. Send one SELECT.")
+        raise QueryError(ONE_STATEMENT)
     if next(tokens(statement), None) is None:
         raise QueryError("The query is empty. Send one SELECT.")
     return statement

@@ -4,16 +4,20 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from nl2sql.databases.base import Database
+from nl2sql.databases.base import Database, query
+from nl2sql.databases.profile import stored_tables
 from nl2sql.databases.reading import Place
 from nl2sql.errors import QueryError
 from nl2sql.progress import track
+from nl2sql.sqltext import quote_name
 from nl2sql.words import FUNCTION_WORDS, WORD, name_words, singular, words
 
 log = logging.getLogger(__name__)
 
+SAMPLED_ROWS = 200_000
 MAX_VALUE_LENGTH = 80
 MAX_VALUE_WORDS = 8
 MAX_VALUES_PER_COLUMN = 20_000
@@ -51,28 +55,52 @@ def value_key(text: str) -> str:
 
 
 def read_values(database: Database) -> Iterator[tuple[str, Value]]:
-    """The short texts worth finding in a question, each with its key."""
-    tables = [table for table in database.tables() if not table.is_view]
-    columns = [(table.name, column.name) for table in tables for column in table.columns]
-    # "state" in a question means the table, even if some cell says "state" too.
-    names = {singular(" ".join(name_words(name))) for column in columns for name in column}
+    """The short texts worth finding in a question, each with its key. Says at the end what it left out."""
     deadline, count = time.monotonic() + MAX_INDEXING_SECONDS, 0
-    for table, column in track(columns, "Indexing values"):
+    tables = stored_tables(database)
+    long = [table.name for table in tables if _is_long(database, table.name)]
+    # Long tables go last, so that they cannot use up the time of all the others.
+    places = [Place(t.name, c.name) for t in sorted(tables, key=lambda t: t.name in long) for c in t.columns]
+    # "state" in a question means the table, even if some cell says "state" too.
+    names = {singular(" ".join(name_words(name))) for place in places for name in (place.table, place.column)}
+    unread, crowded = [], []
+    for place in track(places, "Indexing values"):
         if time.monotonic() > deadline or count >= MAX_VALUES:
-            log.warning("The database is large: values from %s.%s onwards are not indexed.", table, column)
-            return
+            unread.append(place)
+            continue
         try:
-            texts = list(database.short_texts(table, column, MAX_VALUE_LENGTH, MAX_VALUES_PER_COLUMN))
+            texts = list(
+                database.short_texts(place.table, place.column, MAX_VALUE_LENGTH, MAX_VALUES_PER_COLUMN)
+            )
         except QueryError as error:
-            log.warning("The values of %s.%s are not indexed: %s", table, column, error)
+            log.warning("The values of %s are not indexed: %s", place, error)
             continue
         if len(texts) == 1:
             continue  # A value that every row has picks none out, so it is no part of a question's shape.
+        before = count
         for text in texts:
             key = value_key(text)
             if any(character.isalpha() for character in key) and singular(key) not in names:
                 count += 1
-                yield key, Value(table, column, text)
+                yield key, Value(place.table, place.column, text)
+        crowded += [place] * (count > before and len(texts) == MAX_VALUES_PER_COLUMN)
+    _say_left_out(f"those past the first {SAMPLED_ROWS:,} rows of", long)
+    _say_left_out(f"all but {MAX_VALUES_PER_COLUMN:,} in", crowded)
+    _say_left_out(f"at the limit of {MAX_VALUES:,} values or {MAX_INDEXING_SECONDS} s, all in", unread)
+
+
+def _is_long(database: Database, table: str) -> bool:
+    with suppress(QueryError):
+        return bool(
+            query(database, f"SELECT 1 FROM {quote_name(table)} LIMIT 1 OFFSET {SAMPLED_ROWS}", 1).rows
+        )
+    return True
+
+
+def _say_left_out(which: str, where: Sequence[object]) -> None:
+    if where:
+        listed = ", ".join(map(str, where[:8])) + (f" and {len(where) - 8:,} more" if len(where) > 8 else "")
+        log.warning("Values left out of the index: %s %s. Ask for these as they are spelt.", which, listed)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nl2sql.databases.keys import find_keys
 from nl2sql.databases.plain.database import PlainDatabase
+from nl2sql.databases.profile import stored_tables
 from nl2sql.doctor.columns import column_advice
 from nl2sql.doctor.deriving import derivations
 from nl2sql.doctor.installation import attempt, check_installation
@@ -43,8 +44,7 @@ def _hidden_unasked(database: PlainDatabase, written: Help) -> Iterator[Advice]:
 
 
 def _advice(database: PlainDatabase) -> Iterator[Advice]:
-    # Views are left out, as even their first rows may be slow.
-    tables = [table for table in database.tables() if not table.is_view]
+    tables = stored_tables(database)
     keys, notes = find_keys(tables), database.layout().notes
     for table in track(tables, "Checking tables"):
         try:

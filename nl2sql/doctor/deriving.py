@@ -8,10 +8,11 @@ from contextlib import suppress
 from datetime import datetime
 
 from nl2sql.databases.base import Cell, query
+from nl2sql.databases.plain.rewriting import exact_name
 from nl2sql.doctor.report import Advice, Entry, Kind
 from nl2sql.doctor.sample import SAMPLED_ROWS, ColumnSample
 from nl2sql.errors import QueryError
-from nl2sql.sqltext import display_name, quote_name, quote_string
+from nl2sql.sqltext import SQLITE, quote_name, quote_string
 from nl2sql.words import name_words, shorten
 
 _MISSING = {"", "-", "–", "—", "?", "na", "n/a", "nan", "none", "null", "unknown"}
@@ -49,12 +50,11 @@ def _unless_done(column: ColumnSample, advice: Advice) -> Iterator[Advice]:
 
 
 def _is_sqlite(column: ColumnSample) -> bool:
-    return column.sample.database.dialect == "SQLite"
+    return column.sample.database.dialect == SQLITE
 
 
 def _sql_name(column: ColumnSample) -> str:
-    name = column.real_name
-    return display_name(name) if _is_sqlite(column) or name.islower() else quote_name(name)
+    return exact_name(column.real_name, column.sample.database.dialect)
 
 
 def _where_digits(column: ColumnSample, expression: str) -> str:

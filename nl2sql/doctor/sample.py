@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from nl2sql.databases.base import Cell, Column, Database, Row, Table, query
+from nl2sql.databases.base import Cell, Column, Database, Row, Table
+from nl2sql.databases.profile import first_rows
 from nl2sql.doctor.report import Advice, Entry, Kind
-from nl2sql.sqltext import quote_name
 
 SAMPLED_ROWS = 50_000
 
@@ -20,9 +20,7 @@ class Sample:
 
     @classmethod
     def of(cls, database: Database, table: Table) -> "Sample":
-        found = query(
-            database, f"SELECT * FROM {quote_name(table.name)} LIMIT {SAMPLED_ROWS + 1}", SAMPLED_ROWS
-        )
+        found = first_rows(database, table, SAMPLED_ROWS)
         return cls(database, table, found.rows, not found.truncated)
 
     @cached_property

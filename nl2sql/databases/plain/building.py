@@ -11,7 +11,7 @@ from nl2sql.databases.plain.layout import Layout
 from nl2sql.databases.plain.rewriting import respelt, start
 from nl2sql.errors import InputError, QueryError, closest
 from nl2sql.help import HELP_FILE, ColumnHelp, Help, TableHelp
-from nl2sql.sql import parse
+from nl2sql.sql import parse, write
 from nl2sql.sqltext import quote_name, tokens
 
 log = logging.getLogger(__name__)
@@ -130,7 +130,7 @@ def _derive(name: str, written: str, table: Table, engine: Database, layout: Lay
     opening, closing = "SELECT (", f") FROM {quote_name(table.name)} LIMIT 0"
     sql = opening + text + closing
     list(start(engine, layout, sql).rows)
-    tree = parse(sql)
+    tree = parse(sql, engine.dialect)
     if (
         not isinstance(tree, exp.Select)
         or len(tree.selects) != 1
@@ -143,7 +143,7 @@ def _derive(name: str, written: str, table: Table, engine: Database, layout: Lay
     expression = respelt(sql, layout.tables, real=True)[len(opening) : -len(closing)]
     if isinstance(value, exp.Subquery | exp.Select):
         expression = f"({expression})"
-    return Column(name, _type_of(value), expression=expression)
+    return Column(name, _type_of(value, engine.dialect), expression=expression)
 
 
 def _aggregates(tree: exp.Expr) -> list[exp.AggFunc]:
@@ -152,11 +152,11 @@ def _aggregates(tree: exp.Expr) -> list[exp.AggFunc]:
     return [call for call in calls if not (isinstance(call, exp.Max | exp.Min) and call.expressions)]
 
 
-def _type_of(value: exp.Expr) -> str:
+def _type_of(value: exp.Expr, dialect: str) -> str:
     """As far as the expression itself says."""
     while isinstance(value, exp.Case | exp.Nullif | exp.Mul | exp.Paren | exp.Round):
         value = value.args["ifs"][0].args["true"] if isinstance(value, exp.Case) else value.this
-    return value.to.sql("sqlite") if isinstance(value, exp.Cast) else ""
+    return write(value.to, dialect) if isinstance(value, exp.Cast) else ""
 
 
 def _check_distinct(table: Table, hiding: Layout) -> None:

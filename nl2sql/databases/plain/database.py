@@ -7,10 +7,9 @@ from nl2sql.databases.base import Cursor, Database, Table, query
 from nl2sql.databases.plain.building import build_layout
 from nl2sql.databases.plain.layout import Layout
 from nl2sql.databases.plain.rewriting import start
+from nl2sql.databases.values import SAMPLED_ROWS
 from nl2sql.help import HELP_FILE, Help, load_help
 from nl2sql.sqltext import quote_name
-
-_SAMPLED_ROWS = 200_000
 
 
 class PlainDatabase:
@@ -36,15 +35,17 @@ class PlainDatabase:
     def tables(self) -> list[Table]:
         return self.layout().tables
 
-    def execute(self, sql: str, shown: Sequence[Table] | None = None) -> Cursor:
-        return start(self.engine, self.layout(), sql)
+    def execute(
+        self, sql: str, shown: Sequence[Table] | None = None, *, seconds: float | None = None
+    ) -> Cursor:
+        return start(self.engine, self.layout(), sql, seconds)
 
     def short_texts(self, table: str, column: str, max_length: int, max_count: int) -> Iterator[str]:
         owner = self.layout().table(table)
         found = owner and owner.column(column)
         if found and not found.expression:
             return self.engine.short_texts(table, found.real_name or found.name, max_length, max_count)
-        sample = f"SELECT {quote_name(column)} FROM {quote_name(table)} LIMIT {_SAMPLED_ROWS}"
+        sample = f"SELECT {quote_name(column)} FROM {quote_name(table)} LIMIT {SAMPLED_ROWS}"
         rows = query(self, f"SELECT DISTINCT * FROM ({sample}) AS sample", max_count).rows
         return (value for [value] in rows if isinstance(value, str) and len(value) <= max_length)
 

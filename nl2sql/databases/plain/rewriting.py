@@ -6,17 +6,18 @@ the resolving, so no `*`, join or filter can reach a hidden column.
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from sqlglot import exp
 
 from nl2sql.databases import teaching
-from nl2sql.databases.base import Column, Cursor, Database, Table
+from nl2sql.databases.base import Column, Cursor, Database, Table, find_table
 from nl2sql.databases.plain.layout import Layout
 from nl2sql.databases.reading import Reading, sources
 from nl2sql.databases.statement import only_statement
 from nl2sql.errors import QueryError
 from nl2sql.sql import Edit, apply_edits, span
-from nl2sql.sqltext import display_name, tokens, unquote
+from nl2sql.sqltext import POSTGRES, SQLITE, display_name, quote_name, tokens, unquote
 
 _HIDING = "help.yaml hides some of the data, so"
 # These run SQL that is given as text, or read the catalog, its statistics or the files beneath.
@@ -27,11 +28,11 @@ _ROUND_THE_BACK = re.compile(
 _ROW_NUMBERS = ("rowid", "oid", "_rowid_")
 
 
-def start(engine: Database, layout: Layout, sql: str) -> Cursor:
+def start(engine: Database, layout: Layout, sql: str, seconds: float | None = None) -> Cursor:
     if layout.is_as_stored:
-        return engine.execute(sql)
+        return engine.execute(sql, seconds=seconds)
     only_statement(sql)
-    cursor = engine.execute(_in_real_names(sql, layout, engine.dialect), layout.tables)
+    cursor = engine.execute(_in_real_names(sql, layout, engine.dialect), layout.tables, seconds=seconds)
     if layout.hides_any(cursor.columns_read):  # The engine's own account, should it differ from the parser's.
         cursor.rows.close()
         raise QueryError(f"{_HIDING} this query was not run. Name the columns that you need.")
@@ -40,28 +41,27 @@ def start(engine: Database, layout: Layout, sql: str) -> Cursor:
 
 def _in_real_names(sql: str, layout: Layout, dialect: str) -> str:
     reading = Reading(sql, layout.tables)
-    # SQLite names every column that a query reads, so it may be left to judge one that the parser cannot.
     if layout.hides:
-        _refuse_detours(reading, is_judged=dialect == "SQLite")
+        _refuse_detours(reading)
     edits: list[Edit] = []
     for source in reading.tree.find_all(exp.Table):
         if not isinstance(source.this, exp.Identifier) or _is_cte(source):
             continue
-        table = layout.table(f"{source.db}.{source.name}") or layout.table(source.name)
-        if layout.hides and (table is None or f"{source.db}.{source.name}".lower() in layout.hidden_tables):
+        table = find_table(layout.tables, source.name, source.db)
+        if layout.hides and table is None:
             raise teaching.unknown_table(source.name, layout.tables)
         if table and (columns := _stand_in(source, table, reading, layout, dialect)):
             edits += _replacement(source, columns, reading)
     return apply_edits(sql, edits)
 
 
-def _refuse_detours(reading: Reading, *, is_judged: bool) -> None:
+def _refuse_detours(reading: Reading) -> None:
     found = list(tokens(reading.sql))
     for token, following in zip(found, [*(later[0] for later in found[1:]), ""], strict=True):
         name = unquote(token[0]).lower()
         if following == "(" and token.lastgroup != "string" and _ROUND_THE_BACK.fullmatch(name):
             raise QueryError(f"{_HIDING} {name} may not be used.")
-        if not is_judged and (
+        if reading.dialect == POSTGRES and (
             token[0].upper() == "TABLE" or reading.sql[token.start() :][:3] in ('U&"', 'u&"')
         ):
             raise QueryError(f"{_HIDING} a query must name its tables and columns plainly, in a SELECT.")
@@ -98,13 +98,7 @@ def _stand_in(source: exp.Table, table: Table, reading: Reading, layout: Layout,
     if not (wanted or hidden & named or (is_whole and (hidden or added))):
         return []
 
-    def name(text: str) -> str:
-        return (
-            display_name(text)
-            if dialect == "SQLite" or text.islower()
-            else '"' + text.replace('"', '""') + '"'
-        )
-
+    name = partial(exact_name, dialect=dialect)
     columns = []
     for column in table.columns:
         real = "" if column.expression else column.real_name or column.name
@@ -113,9 +107,14 @@ def _stand_in(source: exp.Table, table: Table, reading: Reading, layout: Layout,
             columns.append(name(real))
         if column in wanted or (is_whole and not is_real):
             columns.append(f"{column.expression or name(real)} AS {name(column.name)}")
-    if dialect == "SQLite":
+    if dialect == SQLITE:
         columns += [f"{n} AS {n}" for n in _ROW_NUMBERS if n in named and not table.column(n)]
     return columns or ["1 AS present"]
+
+
+def exact_name(name: str, dialect: str) -> str:
+    """Quoted where it must be, which on PostgreSQL is wherever it has a capital."""
+    return display_name(name) if dialect == SQLITE or name.islower() else quote_name(name)
 
 
 def _is_meant(name: str, source: exp.Table, reading: Reading) -> bool:
@@ -187,5 +186,6 @@ def respelt(sql: str, tables: Sequence[Table], *, real: bool) -> str:
         table = reading.table(source) if source else None
         column: Column | None = table.column(node.name) if table else None
         if column and column.real_name and "start" in node.this.meta:
-            edits.append((*span(node.this), display_name(column.real_name if real else column.name)))
+            name = exact_name(column.real_name if real else column.name, reading.dialect)
+            edits.append((*span(node.this), name))
     return apply_edits(sql, edits)
