@@ -74,7 +74,7 @@ def find_layout(rows: list[Row]) -> Layout:
     rival = next(
         (row for row in rows[:first] if _filled(row) >= width > 1 and row.cells[0][-1:] != ":"), None
     )
-    return Layout(rows[:first], rows[first : last + 1], headers, rival and rival.number)
+    return Layout(rows[:first], rows[first : last + 1], headers, rival.number if rival else None)
 
 
 class _ValueColumns:
