@@ -10,7 +10,7 @@ from nl2sql.databases.holdings import Holdings
 from nl2sql.databases.mentions import Mention
 from nl2sql.databases.reading import Reading
 from nl2sql.databases.values import value_key
-from nl2sql.sqltext import quote_string, strings
+from nl2sql.sqltext import POSTGRES, quote_string, strings
 from nl2sql.words import numbers_in, overlap, shorten
 
 
@@ -56,7 +56,8 @@ def copied_values(reading: Reading, asked: Asked) -> Iterator[str]:
 
 def fixed_dates(reading: Reading, asked: Asked) -> Iterator[str]:
     relative = RELATIVE.search(asked.question)
-    if not relative or "now" in strings(reading.sql.lower()):
+    has_clock = reading.dialect == POSTGRES and reading.tree.find(exp.CurrentDate, exp.CurrentTimestamp)
+    if not relative or has_clock or "now" in strings(reading.sql.lower()):
         return
     for condition in reading.conditions():
         is_date = re.match(r"(19|20)\d\d(\b|%)", condition.text) and not asked.says(condition.text)

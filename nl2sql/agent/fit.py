@@ -11,6 +11,7 @@ from sqlglot import exp
 from nl2sql.agent.asked import Asked
 from nl2sql.databases.base import Result
 from nl2sql.databases.reading import Reading
+from nl2sql.sqltext import POSTGRES
 from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, name_words, singular
 
 _COUNTING = r"how many|number of|numbers of|count|total|amount of|tally"
@@ -109,6 +110,8 @@ def _operations(
 
 def _has_codes(reading: Reading) -> bool:
     """A flag or a code may carry the "not" itself."""
+    if reading.dialect == POSTGRES and reading.tree.find(exp.Boolean):
+        return True
     return any(len(c.text) <= 1 or re.match(r"(?i)no|false|un|in", c.text) for c in reading.conditions())
 
 

@@ -8,7 +8,7 @@ from nl2sql.databases.base import Table
 from nl2sql.databases.holdings import Holdings
 from nl2sql.databases.keys import Key, noun_of, shortest_paths
 from nl2sql.databases.reading import Place, Reading
-from nl2sql.sqltext import quote_name
+from nl2sql.sqltext import POSTGRES, quote_name
 from nl2sql.words import name_words, singular
 
 
@@ -33,8 +33,9 @@ class JoinRules:
             return True  # The keys have no better way to offer.
         if self.is_key(left) and self.is_key(right):
             return False
-        first, second = (f"{quote_name(p.column)} FROM {quote_name(p.table)}" for p in (left, right))
-        shared = f"SELECT {first} WHERE {quote_name(left.column)} IN (SELECT {second}) LIMIT 1"
+        cast = "::text" * (self.reading.dialect == POSTGRES)  # It will not compare a number with a text.
+        first, second = (f"{quote_name(p.column)}{cast} FROM {quote_name(p.table)}" for p in (left, right))
+        shared = f"SELECT {first} WHERE {quote_name(left.column)}{cast} IN (SELECT {second}) LIMIT 1"
         return self.holdings.probe(shared) != []
 
     def is_key(self, place: Place) -> bool:

@@ -30,7 +30,7 @@ def rebuild_joins(sql: str, holdings: Holdings, example_queries: Sequence[str]) 
     if "CROSS" in (token[0].upper() for token in tokens(sql)):
         return None  # Every pairing was asked for. The parser reads a comma as the same thing.
     changed = [_Select(select, rules).mend() for select in list(reading.tree.find_all(exp.Select))]
-    return reading.tree.sql("sqlite") if any(changed) else None
+    return reading.write(reading.tree) if any(changed) else None
 
 
 def _name(name: str) -> exp.Identifier:
@@ -61,7 +61,8 @@ class _Select:
         only_tables = all(
             isinstance(s.this, exp.Identifier) and s.name.lower() not in reading.cte_names for s in named
         )
-        if not (real and only_tables and is_plain):
+        has_namesakes = len({(s.text("db"), s.name) for s in named}) > len({s.name for s in named})
+        if not (real and only_tables and is_plain) or has_namesakes:
             return False
         for source in named:
             table = reading.table(source)
@@ -242,6 +243,7 @@ class _Select:
         for node, place in self._placed:
             if node.table or len(order) > 1:
                 node.set("table", _name(self._aliases[place.table]))
+                node.set("db", None)
             if not node.is_star:
                 node.set("this", _name(place.column))
         joins = [

@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from nl2sql.agent.asked import Asked
 from nl2sql.agent.joins import NoOneWayError, rebuild_joins
+from nl2sql.agent.nulls import with_nulls_last
 from nl2sql.agent.spelling import respell
 from nl2sql.sql import parse
 from nl2sql.sqltext import split_first_statement, strings
@@ -20,7 +21,10 @@ class Mended:
 
 
 def mend(sql: str, asked: Asked) -> Mended:
-    if not isinstance(parse(sql), exp.Query) or split_first_statement(sql)[1]:
+    if (
+        not isinstance(parse(sql, asked.holdings.database.dialect), exp.Query)
+        or split_first_statement(sql)[1]
+    ):
         return Mended(sql, [])
     mended, quoted = Mended(sql, []), asked.read(sql).sql
     # A double-quoted word that the question does not hold is more likely a misspelt name, and stays an error.
@@ -31,6 +35,9 @@ def mend(sql: str, asked: Asked) -> Mended:
         mended.sql = respelt
         mended.changes.append("Values were spelt as the database spells them.")
         _join(mended, asked)
+    if sorted_well := with_nulls_last(asked.read(mended.sql), asked.holdings):
+        mended.sql = sorted_well
+        mended.changes.append("Missing values were sorted last.")
     return mended
 
 

@@ -1,15 +1,18 @@
 """Queries that run and mislead. Each check asks the data, so that it warns only where the fault bites."""
 
+import math
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from sqlglot import exp
 
+from nl2sql.agent.nulls import with_nulls_last
 from nl2sql.agent.text_numbers import numbers_as_text
-from nl2sql.databases.base import Result
+from nl2sql.databases.base import Cell, Result, Row
 from nl2sql.databases.holdings import Holdings
 from nl2sql.databases.reading import Place, Reading, sources
-from nl2sql.sqltext import quote_name, quote_string
+from nl2sql.sqltext import POSTGRES, quote_name, quote_string
 from nl2sql.words import counted
 
 MANY_MISSING = 0.2
@@ -25,6 +28,8 @@ def pitfalls(reading: Reading, result: Result, holdings: Holdings) -> list[str]:
         *_aggregates(reading, holdings),
         *_tie(reading, holdings),
     ]
+    if with_nulls_last(reading, holdings):
+        found.append("PostgreSQL sorts missing values as the highest, so LIMIT kept those. Add NULLS LAST.")
     return list(dict.fromkeys(found))
 
 
@@ -41,10 +46,20 @@ def _integer_division(reading: Reading, result: Result, holdings: Holdings) -> I
             "this", exp.Mul(this=exp.paren(division.this, copy=False), expression=exp.Literal.number("1.0"))
         )
     exact = (
-        holdings.probe(tree.sql("sqlite"), len(result.rows) + (not result.truncated)) if divisions else None
+        holdings.probe(reading.write(tree), len(result.rows) + (not result.truncated)) if divisions else None
     )
-    if exact is not None and exact != result.rows:
+    # In PostgreSQL the factor also changes the precision of a division that was not of whole numbers.
+    if exact is not None and not _agree(result.rows, exact, 1e-6 * (reading.dialect == POSTGRES)):
         yield "The query divides whole numbers, which drops the fraction: 7 / 2 gives 3, not 3.5."
+
+
+def _agree(rows: list[Row], others: list[Row], tolerance: float) -> bool:
+    def is_same(cell: Cell, other: Cell) -> bool:
+        if isinstance(cell, float) and isinstance(other, float):
+            return math.isclose(cell, other, rel_tol=tolerance)
+        return cell == other
+
+    return len(rows) == len(others) and all(map(is_same, chain(*rows), chain(*others)))
 
 
 def _other_spellings(reading: Reading, holdings: Holdings) -> Iterator[str]:
@@ -68,7 +83,8 @@ def _lost_last_day(reading: Reading, holdings: Holdings) -> Iterator[str]:
         is_bound = condition.is_direct and condition.operator in ("lte", "eq")
         if place and is_bound and re.fullmatch(r"\d{4}-\d\d-\d\d", day):
             table, column = quote_name(place.table), quote_name(place.column)
-            if holdings.probe(f"SELECT 1 FROM {table} WHERE {column} LIKE '{day}_%' LIMIT 1"):
+            later = f"{column} > '{day}' AND CAST({column} AS TEXT) LIKE '{day}_%'"
+            if holdings.probe(f"SELECT 1 FROM {table} WHERE {later} LIMIT 1"):
                 yield (
                     f"{place} holds times of day, so the rows on {day} itself are left out. "
                     f"Compare date({place}) instead."
@@ -79,9 +95,9 @@ def _over_same_rows(reading: Reading, select: exp.Select, figures: str, *, group
     """A query for other figures over the rows that `select` reads."""
     clauses = [reading.tree.args.get("with_"), f"SELECT {figures}", select.args.get("from_")]
     clauses += [*select.args.get("joins", []), select.args.get("where")]
-    text = " ".join(c if isinstance(c, str) else c.sql("sqlite") for c in clauses if c)
+    text = " ".join(c if isinstance(c, str) else reading.write(c) for c in clauses if c)
     if grouped and (group := select.args.get("group")):
-        text += f" GROUP BY {', '.join(_spelt_out(key, select).sql('sqlite') for key in group.expressions)}"
+        text += f" GROUP BY {', '.join(reading.write(_spelt_out(key, select)) for key in group.expressions)}"
     return text
 
 
@@ -112,10 +128,12 @@ def _repeated_rows(
     source = reading.source_of(column)
     if source is None or len(sources(select)) < 2:
         return
-    figures = f"COUNT({quote_name(source.alias_or_name)}.rowid) AS n, "
-    figures += f"COUNT(DISTINCT {quote_name(source.alias_or_name)}.rowid) AS own"
-    groups = _over_same_rows(reading, select, figures, grouped=True)
-    for counted_rows, own_rows in holdings.probe(f"SELECT SUM(n), SUM(own) FROM ({groups})") or []:
+    name = quote_name(source.alias_or_name)
+    row = f"{name}.tableoid::text || {name}.ctid" if reading.dialect == POSTGRES else f"{name}.rowid"
+    groups = _over_same_rows(
+        reading, select, f"COUNT({row}) AS n, COUNT(DISTINCT {row}) AS own", grouped=True
+    )
+    for counted_rows, own_rows in holdings.probe(f"SELECT SUM(n), SUM(own) FROM ({groups}) AS counts") or []:
         if counted_rows != own_rows:
             yield (
                 f"A join repeats rows of {source.name}, so the {word} of {column.name} "
@@ -126,8 +144,10 @@ def _repeated_rows(
 def _missing_values(
     reading: Reading, select: exp.Select, column: exp.Column, place: Place, word: str, holdings: Holdings
 ) -> Iterator[str]:
-    name = column.sql("sqlite")
-    figures = f"COUNT(*), COUNT({name}), COUNT(CASE WHEN {name} NOT GLOB '*[0-9]*' THEN 1 END)"
+    name = reading.write(column)
+    # PostgreSQL never takes text for 0: the query would have failed.
+    is_wordy = "FALSE" if reading.dialect == POSTGRES else f"{name} NOT GLOB '*[0-9]*'"
+    figures = f"COUNT(*), COUNT({name}), COUNT(CASE WHEN {is_wordy} THEN 1 END)"
     for row in holdings.probe(_over_same_rows(reading, select, figures)) or []:
         rows, filled, wordy = (int(figure or 0) for figure in row)
         known = filled - wordy
@@ -143,15 +163,14 @@ def _missing_values(
 def _tie(reading: Reading, holdings: Holdings) -> Iterator[str]:
     select = reading.tree
     limit, order = select.args.get("limit"), select.args.get("order")
-    if not (isinstance(select, exp.Select) and order and limit and limit.expression.is_int):
+    count = limit and (limit.args.get("expression") or limit.args.get("count"))  # Or FETCH FIRST's.
+    if not (isinstance(select, exp.Select) and order and count and count.is_int):
         return
     offset = select.args.get("offset")
-    last = int(limit.expression.name) + (
-        int(offset.expression.name) if offset and offset.expression.is_int else 0
-    )
+    last = int(count.name) + (int(offset.expression.name) if offset and offset.expression.is_int else 0)
     keys = [_spelt_out(key.this, select).copy() for key in order.expressions]
     wider = select.select(*keys).limit(_MAX_TIED + 1).offset(max(last - 1, 0))
-    rows = holdings.probe(wider.sql("sqlite"), _MAX_TIED + 1) or []
+    rows = holdings.probe(reading.write(wider), _MAX_TIED + 1) or []
     # A tie among rows that read the same hides nothing.
     tied = [row for row in rows[1:] if row[-len(keys) :] == rows[0][-len(keys) :] and row != rows[0]]
     if tied and last:

@@ -38,15 +38,15 @@ def stored_query(same: Sequence[Match], asked: Asked) -> Cover | None:
     covers = [
         Cover(example, asked.read(example.sql or "").sql, form) for example in same if _vouches(example)
     ]
-    return _agreed(covers)
+    return _agreed(covers, asked.holdings.database.dialect)
 
 
 def _vouches(example: Match) -> bool:
     return bool(example.sql) and example.is_own and UNREVIEWED not in example.tags
 
 
-def _agreed(covers: Sequence[Cover]) -> Cover | None:
-    return covers[0] if len({canonical(cover.sql) for cover in covers}) == 1 else None
+def _agreed(covers: Sequence[Cover], dialect: str) -> Cover | None:
+    return covers[0] if len({canonical(cover.sql, dialect) for cover in covers}) == 1 else None
 
 
 class Support:
@@ -54,6 +54,7 @@ class Support:
 
     def __init__(self, asked: Asked, nearby: Sequence[Match], find: Callable[[str], list[Mention]]) -> None:
         self._form = Form.of(asked.question, asked.mentions)
+        self._dialect = asked.holdings.database.dialect
         self._covers = list(self._fitting(asked, nearby, find))
 
     def _fitting(
@@ -68,15 +69,16 @@ class Support:
 
     def adapted(self) -> Cover | None:
         """An example that differs from the question only in its values, unless another such disagrees."""
-        return _agreed([cover for cover in self._covers if cover.form.pieces() == self._form.pieces()])
+        alike = [cover for cover in self._covers if cover.form.pieces() == self._form.pieces()]
+        return _agreed(alike, self._dialect)
 
     def behind(self, sql: str) -> Match | None:
         """An example that runs this query and asks this question, if in other words.
 
         Other words count as the same only where the user's examples use them for this very query.
         """
-        wanted = canonical(sql)
-        agreeing = [cover for cover in self._covers if canonical(cover.sql) == wanted]
+        wanted = canonical(sql, self._dialect)
+        agreeing = [cover for cover in self._covers if canonical(cover.sql, self._dialect) == wanted]
         if len(self._form.slots) > 1:
             # "From A to B" is not "to A from B".
             agreeing = [cover for cover in agreeing if _leads(cover.form) == _leads(self._form)]
@@ -90,7 +92,7 @@ class Support:
             return ((asked | _words(cover.form)) - (asked & _words(cover.form))).total()
 
         closest = min(agreeing, key=distance)
-        rivals = [cover for cover in self._covers if canonical(cover.sql) != wanted]
+        rivals = [cover for cover in self._covers if canonical(cover.sql, self._dialect) != wanted]
         return None if any(distance(rival) <= distance(closest) for rival in rivals) else closest.example
 
 

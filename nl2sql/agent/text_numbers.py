@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from nl2sql.databases.holdings import Holdings
 from nl2sql.databases.reading import Reading, within
-from nl2sql.sqltext import quote_string
+from nl2sql.sqltext import POSTGRES, quote_string
 
 _CLEAN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 _DRESSED_NUMBER = re.compile(r"\s*[-+(]?[$€£¥]?\s?-?\d[\d,. ]*(%|[kmb]n?|[€£¥+)])?\s*", re.IGNORECASE)
@@ -39,6 +39,8 @@ def numbers_as_text(reading: Reading, holdings: Holdings) -> Iterator[str]:
                 f"{quote_string(pair[0])} comes before {quote_string(pair[1])}."
             )
     yield from _half_cleaned(reading, holdings)
+    if reading.dialect == POSTGRES:
+        yield from _lost_scale(reading, holdings)
 
 
 def _uses(column: exp.Expr) -> list[exp.Expr]:
@@ -73,3 +75,15 @@ def _half_cleaned(reading: Reading, holdings: Holdings) -> Iterator[str]:
             if _DRESSED_NUMBER.fullmatch(text) and not _CLEAN_NUMBER.fullmatch(left):
                 yield f"{place} holds text such as {quote_string(text)}, which the query only partly cleans."
                 break
+
+
+def _lost_scale(reading: Reading, holdings: Holdings) -> Iterator[str]:
+    """A regular expression that keeps only the digits of '$56.7M' leaves nothing for the cast to refuse."""
+    for cast in filter(_is_numeric_cast, reading.tree.find_all(exp.Cast)):
+        cleaning = cast.find(exp.RegexpReplace, exp.Substring, exp.Translate)
+        place = (
+            reading.place(cleaning.this) if cleaning and not cast.find_ancestor(exp.Case, exp.Mul) else None
+        )
+        texts = filter(_DRESSED_NUMBER.fullmatch, holdings.texts(place) if place else [])
+        if scaled := next((text for text in texts if re.search("[a-z]", text, re.IGNORECASE)), None):
+            yield f"{place} holds text such as {quote_string(scaled)}, which the query only partly cleans."

@@ -1,5 +1,7 @@
 """The records behind a figure: the query's joins and filters, without what it makes of them."""
 
+import re
+
 from sqlglot import exp
 
 from nl2sql.audit.verification import same_result, verify
@@ -8,11 +10,13 @@ from nl2sql.databases.reading import Reading, sources, within
 from nl2sql.errors import InputError, QueryError
 from nl2sql.runlog.findings import Records
 from nl2sql.runlog.record import Run
+from nl2sql.sqltext import POSTGRES
 
 _KEPT = "nl2sql_kept"
 _CHOOSES_GROUPS = ("having", "limit", "offset")
 # sqlglot does not know these to be aggregates.
 _OTHER_AGGREGATES = {"total", "json_group_array", "json_group_object"}
+_POSTGRES_AGGREGATES = re.compile(r"\w+_agg|xmlagg|every|regr_\w+")
 
 
 def records_behind(run: Run, database: Database) -> Records:
@@ -24,16 +28,16 @@ def records_behind(run: Run, database: Database) -> Records:
     select = _single_select(reading)
     try:
         # The query is rebuilt from a syntax tree, which must not have changed its meaning.
-        if not same_result(run.sql, now.rows, query(database, select.sql("sqlite"), max_rows).rows):
+        if not same_result(run.sql, now.rows, query(database, reading.write(select), max_rows).rows):
             raise _cannot("it gives other rows when it is taken apart and run again")
         warnings = _warnings(select, reading, holds=now.holds, data_changed=now.data_changed)
         records = _without_summary(select, reading)
         if records.args.get("limit"):
-            # With more columns to fetch, SQLite may meet the rows in another order.
-            both = query(database, records.select(*select.expressions).sql("sqlite"), max_rows)
+            # With more columns to fetch, the engine may meet the rows in another order.
+            both = query(database, reading.write(records.select(*select.expressions)), max_rows)
             if not same_result(run.sql, now.rows, [row[-len(now.columns) :] for row in both.rows]):
                 raise _cannot("nothing says which rows its LIMIT keeps. Add to its ORDER BY")
-        sql = records.sql("sqlite")
+        sql = reading.write(records)
         found = query(database, sql, max_rows)
     except QueryError as error:
         raise _cannot(f"it fails when it is taken apart. {str(error).rstrip('.')}") from error
@@ -58,10 +62,12 @@ def _single_select(reading: Reading) -> exp.Select:
         raise _cannot("a window function (OVER) works each row out from a different set of records")
     if select.args.get("distinct") and select.args.get("group") and select.args.get("limit"):
         raise _cannot("DISTINCT merges its groups before LIMIT chooses among them")
+    if select.find(exp.Rollup, exp.Cube, exp.GroupingSets) and any(map(select.args.get, _CHOOSES_GROUPS)):
+        raise _cannot("it chooses among groups that overlap")
     return select
 
 
-def _warnings(select: exp.Select, reading: Reading, *, holds: bool, data_changed: bool) -> list[str]:
+def _warnings(select: exp.Select, reading: Reading, *, holds: bool, data_changed: bool | None) -> list[str]:
     found = []
     if not holds:
         found.append("The query no longer gives the recorded result, so these are not that result's records.")
@@ -78,7 +84,9 @@ def _without_summary(select: exp.Select, reading: Reading) -> exp.Select:
     group = select.args.get("group")
     keys = [_written_out(key, select, reading) for key in group.expressions] if group else []
     is_summary = bool(group) or _aggregates(select)
-    if select.args.get("distinct") and not is_summary and not select.is_star:
+    distinct = select.args.get("distinct")
+    # DISTINCT ON picks whole rows, which are the records.
+    if distinct and not distinct.args.get("on") and not is_summary and not select.is_star:
         keys, is_summary = [item.unalias().copy() for item in select.expressions], True
 
     records = select.copy()
@@ -92,7 +100,7 @@ def _without_summary(select: exp.Select, reading: Reading) -> exp.Select:
         for term in order.expressions:
             term.set("this", _written_out(term.this, records, reading, aliases_first=True))
     if keys and any(map(select.args.get, _CHOOSES_GROUPS)):
-        records = _only_kept_groups(records, select, keys)
+        records = _only_kept_groups(records, select, keys, reading.dialect)
     return records.select(*_every_column(select, reading), append=False)
 
 
@@ -101,18 +109,24 @@ def _aggregates(select: exp.Select) -> bool:
     known = [
         f for f in within(select, exp.AggFunc) if not (isinstance(f, exp.Max | exp.Min) and f.expressions)
     ]
-    return bool(known) or any(f.name.lower() in _OTHER_AGGREGATES for f in within(select, exp.Anonymous))
+    others = [f.name.lower() for f in within(select, exp.Anonymous)]
+    return bool(known) or any(
+        name in _OTHER_AGGREGATES or _POSTGRES_AGGREGATES.fullmatch(name) for name in others
+    )
 
 
-def _only_kept_groups(records: exp.Select, select: exp.Select, keys: list[exp.Expr]) -> exp.Select:
+def _only_kept_groups(
+    records: exp.Select, select: exp.Select, keys: list[exp.Expr], dialect: str
+) -> exp.Select:
     """`HAVING` and `LIMIT` choose among groups, so the query itself is asked which it kept."""
     names = [f"nl2sql_key{number}" for number in range(len(keys))]
     kept = select.select(*(exp.alias_(key, name) for key, name in zip(keys, names, strict=True)))
     kept.set("with_", None)
-    kept = exp.select(*names).from_(kept.subquery())  # Its other columns would shadow the records' own.
-    # IS, since NULL is a group too.
+    # Its other columns would shadow the records' own.
+    kept = exp.select(*names).from_(kept.subquery("nl2sql_groups" if dialect == POSTGRES else None))
+    equal = exp.NullSafeEQ if dialect == POSTGRES else exp.Is  # NULL is a group too.
     same = [
-        exp.Is(this=exp.paren(key), expression=exp.column(name, _KEPT))
+        equal(this=exp.paren(key), expression=exp.column(name, _KEPT))
         for key, name in zip(keys, names, strict=True)
     ]
     in_kept = exp.Exists(this=exp.select("1").from_(_KEPT).where(*same))

@@ -50,7 +50,7 @@ class Scorer:
         predicted = self._run(outcome.predicted.sql) if outcome.predicted else None
         outcome.predicted = predicted.query if predicted else None
         if golds:
-            compared = [_compare(gold, predicted) for gold in golds]
+            compared = [_compare(gold, predicted, self._database.dialect) for gold in golds]
             outcome.verdicts = {metric: any(one[metric] for one in compared) for metric in compared[0]}
             outcome.gold = golds[compared.index(max(compared, key=lambda one: sum(one.values())))].query
         if question.keywords or question.answer:
@@ -88,7 +88,7 @@ def _preview(sql: str, result: Result) -> Query:
     )
 
 
-def _compare(gold: _Ran, predicted: _Ran | None) -> dict[str, bool]:
+def _compare(gold: _Ran, predicted: _Ran | None, dialect: str) -> dict[str, bool]:
     if predicted is None or predicted.query.error:
         return dict.fromkeys(["tolerant", "strict", "set", "exact"], False)
     ordered = is_ordered(gold.query.sql)
@@ -96,5 +96,5 @@ def _compare(gold: _Ran, predicted: _Ran | None) -> dict[str, bool]:
         "tolerant": rows.holds_rows(gold.rows, predicted.rows, ordered),
         "strict": rows.same_rows(gold.rows, predicted.rows, ordered),
         "set": rows.same_set(gold.rows, predicted.rows),
-        "exact": canonical(gold.query.sql) == canonical(predicted.query.sql),
+        "exact": canonical(gold.query.sql, dialect) == canonical(predicted.query.sql, dialect),
     }

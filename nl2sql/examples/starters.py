@@ -9,11 +9,13 @@ from nl2sql.databases.base import Cell, Table
 from nl2sql.databases.keys import Key, find_keys
 from nl2sql.databases.profile import ColumnProfile, Profile
 from nl2sql.examples.example import STARTER, Example, question_key, read_example
-from nl2sql.sqltext import display_name, quote_string
+from nl2sql.sqltext import POSTGRES, display_name, quote_string
 from nl2sql.trace import pair, write_trace
 from nl2sql.words import name_words, plural, singular_to_show
 
 MAX_STARTERS = 400
+# PostgreSQL's types that a question does not simply compare or sort by.
+_COMPOUND_TYPE = re.compile(r".*\[\]|(jsonb?|xml|money|point|line|lseg|box|path|polygon|circle|geo\w+)\b.*")
 
 Draft = tuple[str, str, str]
 """A kind, a question and its SQL."""
@@ -21,7 +23,7 @@ Draft = tuple[str, str, str]
 
 def write_starters(tables: Sequence[Table], profile: Profile) -> list[Example]:
     """Each table and key gives one in turn, so that a large schema is covered thinly rather than in part."""
-    things = {name: _Thing(name, columns) for name, columns in profile.items()}
+    things = {table.name: _Thing(table, profile[table.name]) for table in tables if table.name in profile}
     keys = [key for key in find_keys(tables) if {key.child, key.parent} <= set(things)]
     keys = [key for key in keys if key.child != key.parent]
     writers = [(thing.table, _on_table(thing)) for thing in things.values()]
@@ -62,6 +64,8 @@ def _literal(value: Cell) -> str:
 class _Column:
     table: str
     profile: ColumnProfile
+    type: str
+    is_postgres: bool
 
     @property
     def said(self) -> str:
@@ -85,17 +89,37 @@ class _Column:
         for mark in ",$":
             if any(mark in str(value) for value in self.profile.values):
                 sql = f"REPLACE({sql}, '{mark}', '')"
-        return f"CAST({sql} AS REAL)"
+        return f"CAST(NULLIF({sql}, '') AS NUMERIC)" if self.is_postgres else f"CAST({sql} AS REAL)"
+
+    @property
+    def descending(self) -> str:
+        return "DESC NULLS LAST" if self.is_postgres else "DESC"
+
+    def year(self) -> tuple[str, Cell]:
+        """The SQL for its year, and one year that it holds."""
+        if self.profile.kind != "date":
+            return self.sql, self.value
+        year = str(self.value)[:4]
+        if not self.is_postgres:
+            return f"strftime('%Y', {self.sql})", year
+        if self.type.startswith(("date", "timestamp")):
+            return f"EXTRACT(YEAR FROM {self.sql})", int(year)
+        return f"LEFT({self.sql}::text, 4)", year
 
 
 class _Thing:
     """A table, as a question would speak of its rows."""
 
-    def __init__(self, table: str, columns: Sequence[ColumnProfile]) -> None:
-        self.table, self.sql = table, display_name(table)
-        self.one = singular_to_show(_spoken(table))
+    def __init__(self, table: Table, columns: Sequence[ColumnProfile]) -> None:
+        self.table, self.sql = table.name, display_name(table.name)
+        self.one = singular_to_show(_spoken(table.name))
         self.many = plural(self.one)
-        self._columns = [_Column(table, column) for column in columns if column.values]
+        types, is_postgres = {c.name: c.type for c in table.columns}, table.dialect == POSTGRES
+        self._columns = [
+            _Column(table.name, column, types.get(column.name, ""), is_postgres)
+            for column in columns
+            if column.values and not (is_postgres and _COMPOUND_TYPE.fullmatch(types.get(column.name, "")))
+        ]
         self.numbers = self._of_kind("number", "number_as_text")
         self.categories = self._of_kind("category")
         self.times = self._of_kind("date", "year")
@@ -150,10 +174,11 @@ def _of_category(thing: _Thing, column: _Column, *, first: bool) -> Iterator[Dra
     )
     if not first:
         return
+    matching = f"COUNT(*) FILTER (WHERE {test})" if column.is_postgres else f"SUM({test})"
     yield (
         "share",
         f"What percentage of {many} have {having}?",
-        f"SELECT 100.0 * SUM({test}) / COUNT(*) FROM {table}",
+        f"SELECT 100.0 * {matching} / COUNT(*) FROM {table}",
     )
     yield (
         "count-each",
@@ -172,8 +197,8 @@ def _of_number(thing: _Thing, column: _Column, *, first: bool) -> Iterator[Draft
     yield "average", f"What is the average {said} of all {many}?", f"SELECT AVG({number}) FROM {table}"
     if label := thing.label:
         ranked = f"SELECT {label.sql} FROM {table} ORDER BY {number}"
-        yield "highest", f"Which {thing.one} has the highest {said}?", f"{ranked} DESC LIMIT 1"
-        yield "top", f"What are the top 3 {many} by {said}?", f"{ranked} DESC LIMIT 3"
+        yield "highest", f"Which {thing.one} has the highest {said}?", f"{ranked} {column.descending} LIMIT 1"
+        yield "top", f"What are the top 3 {many} by {said}?", f"{ranked} {column.descending} LIMIT 3"
         yield (
             "lowest",
             f"Which {thing.one} has the lowest {said}?",
@@ -205,9 +230,7 @@ def _of_number(thing: _Thing, column: _Column, *, first: bool) -> Iterator[Draft
 
 
 def _of_time(thing: _Thing, column: _Column) -> Iterator[Draft]:
-    is_date = column.profile.kind == "date"
-    year = f"strftime('%Y', {column.sql})" if is_date else column.sql
-    value = str(column.value)[:4] if is_date else column.value
+    year, value = column.year()
     yield (
         "by-year",
         f"How many {thing.many} are there in each year?",
@@ -222,7 +245,7 @@ def _of_time(thing: _Thing, column: _Column) -> Iterator[Draft]:
         yield (
             "latest",
             f"Which {thing.one} has the most recent {column.said}?",
-            f"SELECT {thing.label.sql} FROM {thing.sql} ORDER BY {column.sql} DESC LIMIT 1",
+            f"SELECT {thing.label.sql} FROM {thing.sql} ORDER BY {column.sql} {column.descending} LIMIT 1",
         )
 
 
@@ -240,6 +263,8 @@ def _along_key(key: Key, things: dict[str, _Thing], keys: Sequence[Key]) -> Iter
         f"the {role} {picker.value}" if picker is label else f"a {role} with the {picker.said} {picker.value}"
     )
     test = f"{picker.full} = {_literal(picker.value)}"
+    # PostgreSQL shows only what is grouped by, or what a primary key that is grouped by settles.
+    group = f"{target}, {label.full}" if label.is_postgres and label.full != str(target) else str(target)
 
     yield "count", f"How many {child.many} have {picked}?", f"SELECT COUNT(*) {joined} WHERE {test}"
     if shown := child.label if child.is_named else next(iter(child.details), None):
@@ -256,17 +281,17 @@ def _along_key(key: Key, things: dict[str, _Thing], keys: Sequence[Key]) -> Iter
     yield (
         "most",
         f"Which {role} has the most {child.many}?",
-        f"SELECT {label.full} {joined} GROUP BY {target} ORDER BY COUNT(*) DESC LIMIT 1",
+        f"SELECT {label.full} {joined} GROUP BY {group} ORDER BY COUNT(*) DESC LIMIT 1",
     )
     yield (
         "count-each",
         f"Show each {role} and its number of {child.many}.",
-        f"SELECT {label.full}, COUNT(*) {joined} GROUP BY {target}",
+        f"SELECT {label.full}, COUNT(*) {joined} GROUP BY {group}",
     )
     yield (
         "at-least",
         f"Which {plural(role)} have at least 2 {child.many}?",
-        f"SELECT {label.full} {joined} GROUP BY {target} HAVING COUNT(*) >= 2",
+        f"SELECT {label.full} {joined} GROUP BY {group} HAVING COUNT(*) >= 2",
     )
     if len(key.pairs) == 1 and not has_twin:
         used = display_name(pointer.column)

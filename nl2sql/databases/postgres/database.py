@@ -16,7 +16,7 @@ from nl2sql.databases.postgres.guard import refuse_effects
 from nl2sql.databases.postgres.names import resolve_names
 from nl2sql.databases.postgres.server import Connection, Server
 from nl2sql.databases.statement import only_statement
-from nl2sql.errors import DatabaseError, QueryError
+from nl2sql.errors import DatabaseError, QueryError, TimeLimitError
 from nl2sql.files import MEGABYTE
 from nl2sql.sqltext import POSTGRES, quote_name
 
@@ -136,7 +136,7 @@ class PostgresDatabase:
             with self._server.transaction(seconds) as connection:
                 yield connection
         except psycopg.errors.QueryCanceled as error:
-            raise QueryError(
+            raise TimeLimitError(
                 f"The query was stopped at its time limit of {self._query_seconds:g} s (query_seconds). "
                 "Check that every join has a condition."
             ) from error

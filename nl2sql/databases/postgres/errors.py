@@ -61,10 +61,11 @@ _ON_MESSAGE = {
     r"aggregate functions are not allowed in WHERE": (
         "Put the aggregate in HAVING or in a subquery: WHERE x = (SELECT MAX(x) FROM ...)."
     ),
+    r"must appear in the GROUP BY": "For the row with the highest value, use ORDER BY ... DESC LIMIT 1.",
     r"more than one row": "Use IN in place of =.",
     r"division by zero": "Divide by NULLIF(value, 0).",
     r"invalid input syntax for type (\w*int|numeric|real|double)": (
-        "Take the number out of the text first: CAST(SUBSTRING(column FROM '[0-9.]+') AS numeric)."
+        "Take the number out of the text first: NULLIF(regexp_replace(column, '[^0-9.-]', '', 'g'), '')."
     ),
     r"(function|operator) .*does not exist": "Make the types agree with CAST(value AS type).",
 }

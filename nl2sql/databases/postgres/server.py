@@ -5,13 +5,15 @@ import math
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from nl2sql.errors import DatabaseError, InputError
+from nl2sql.progress import woken_by
 from nl2sql.words import one_line
 
 log = logging.getLogger(__name__)
@@ -50,7 +52,8 @@ class Server:
         milliseconds = math.ceil(min(seconds * 1000, _LONGEST_TIMEOUT_MS))
         connection = self._begun(_BEGIN.format(milliseconds).encode())
         try:
-            yield connection
+            with woken_by(partial(_cancel, connection)):
+                yield connection
         except psycopg.Error as error:
             if connection.closed:
                 raise _lost(error) from error
@@ -110,6 +113,11 @@ def _options(address: str) -> dict[str, Any]:
         )
     patience = {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT") or CONNECT_SECONDS}
     return {**_DEFAULTS, **patience, **given, "client_encoding": "UTF8"}
+
+
+def _cancel(connection: Connection) -> None:
+    with suppress(psycopg.Error):
+        connection.cancel_safe(timeout=CONNECT_SECONDS)
 
 
 def _lost(error: psycopg.Error) -> DatabaseError:
