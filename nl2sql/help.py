@@ -39,6 +39,9 @@ class ColumnHelp(TypedByHand):
     hidden: bool = False
 
 
+_NO_COLUMN_HELP = ColumnHelp()
+
+
 class TableHelp(TypedByHand):
     about: str = ""
     caveat: str = ""
@@ -46,7 +49,7 @@ class TableHelp(TypedByHand):
     hidden: bool = False
 
     def column(self, name: str) -> ColumnHelp:
-        return _look_up(self.columns, name) or ColumnHelp()
+        return _look_up(self.columns, name) or _NO_COLUMN_HELP
 
 
 class Help(TypedByHand):

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 WORD = re.compile(r"[^\W_]+")
+# Every question goes through all the names of a schema, and a large one has thousands.
+_REMEMBERED = 20_000
 
 # English words that shape a question or a sentence without naming anything in a database.
 FUNCTION_WORDS = frozenset(
@@ -66,9 +69,15 @@ def overlap(first: str, second: str) -> bool:
 
 def name_words(name: str) -> list[str]:
     """The words of a name such as `creatorDescription` or `min_age`."""
+    return list(_name_words(name))
+
+
+@lru_cache(_REMEMBERED)
+def _name_words(name: str) -> list[str]:
     return words(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", name))
 
 
+@lru_cache(_REMEMBERED)
 def singular(word: str) -> str:
     """A rough singular: enough to match "cities" with `city`, not to be shown."""
     return re.sub(r"(?<=ss|ch|sh)es$|(?<=[^s])s$", "", re.sub(r"ies?$", "y", word))

@@ -15,13 +15,14 @@ from nl2sql.help import Help
 from nl2sql.sql import table_names
 from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, name_words, singular
 
-MAX_TABLES = 12
+MAX_TABLES = 10
 MAX_COLUMNS = 24
 # How much a word says for a table, by where it is found.
 _IN_NAME, _IN_COLUMN, _IN_NOTES = 1.0, 0.6, 0.3
 # The share of a table's evidence that counts for one that is one key away, and two.
 _REACH = (0.6, 0.35)
 _EXAMPLE_WEIGHT = 10
+_USUAL_WIDTH = 12
 _STEM_LENGTH = 6
 
 Clues = dict[object, dict[str, float]]
@@ -67,7 +68,9 @@ def _word_clues(asked: Asked, tables: Sequence[Table], notes: Help) -> Clues:
     for table in tables:
         about = notes.table(table.name)
         remarks = " ".join([about.about, *(column.about for column in about.columns.values())])
-        places = [(table.name, _IN_NAME), *((column.name, _IN_COLUMN) for column in table.columns)]
+        # Among very many columns, some are bound to hold a word of any question.
+        in_column = _IN_COLUMN * min(1, math.sqrt(_USUAL_WIDTH / max(len(table.columns), 1)))
+        places = [(table.name, _IN_NAME), *((column.name, in_column) for column in table.columns)]
         for stem in wanted & _stems(remarks):
             clues[stem][table.name] = _IN_NOTES
         for name, weight in places:

@@ -106,9 +106,13 @@ def refuse_overwriting(workspace: "Workspace", path: Path) -> None:
     """An output file must not take the place of the database or of the workspace's own files."""
     own = [workspace.root / name for name in ("nl2sql.toml", "help.yaml", "runs.db", "embeddings.db")]
     if path.exists() and any(
-        kept.exists() and path.samefile(kept) for kept in (Path(workspace.settings.database), *own)
+        kept.exists() and path.samefile(kept)
+        for kept in (Path(workspace.settings.database), *own, *workspace.source_files())
     ):
-        raise InputError(f"{path} is the database, or one of the workspace's own files. Name another file.")
+        raise InputError(
+            f"{path} is the database, a spreadsheet that it is loaded from, or one of the workspace's own "
+            "files. Name another file."
+        )
 
 
 def check_output(workspace: "Workspace", path: Path) -> None:

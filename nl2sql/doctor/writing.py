@@ -13,7 +13,7 @@ from ruamel.yaml.util import load_yaml_guess_indent
 from nl2sql.doctor.report import Entry
 from nl2sql.errors import InputError
 from nl2sql.files import read_text, write_atomically
-from nl2sql.help import MAX_HELP_BYTES, Help, TableHelp, parse_help
+from nl2sql.help import MAX_HELP_BYTES, ColumnHelp, Help, TableHelp, parse_help
 
 
 def lacking(entries: Sequence[Entry], notes: Help) -> list[Entry]:
@@ -52,9 +52,7 @@ def _expected(notes: Help, entries: Sequence[Entry]) -> Help:
     for entry in entries:
         holder: Any = notes.tables.setdefault(_spelling(notes.tables, entry.table), TableHelp())
         if entry.column:
-            holder = holder.columns.setdefault(
-                _spelling(holder.columns, entry.column), holder.column(entry.column)
-            )
+            holder = holder.columns.setdefault(_spelling(holder.columns, entry.column), ColumnHelp())
         setattr(holder, entry.key, entry.value)
     return notes
 
