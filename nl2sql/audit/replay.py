@@ -26,6 +26,11 @@ _ROWS_KEPT = 10
 class _Outcome:
     sql: str | None
     rows: list[Row]
+    dialect: str
+
+    @property
+    def canonical(self) -> str | None:
+        return self.sql and canonical(self.sql, self.dialect)
 
     def against(self, other: "_Outcome", without: list[str]) -> Replay:
         same_rows = Counter(map(tuple, self.rows)) == Counter(map(tuple, other.rows))
@@ -33,7 +38,7 @@ class _Outcome:
             without=without,
             sql=self.sql,
             rows=self.rows[:_ROWS_KEPT],
-            sql_changed=(self.sql and canonical(self.sql)) != (other.sql and canonical(other.sql)),
+            sql_changed=self.canonical != other.canonical,
             rows_changed=not same_rows or bool(self.sql) != bool(other.sql),
         )
 
@@ -41,6 +46,8 @@ class _Outcome:
 def replay(
     run: Run, model: Model, settings: Settings, actions: Actions, mentions: Sequence[Mention]
 ) -> Counterfactual:
+    dialect = actions.database.dialect
+
     def ask(without: list[str]) -> _Outcome:
         examples = [example for example in run.examples if example.id not in without]
         kept = [example.id for example in examples]
@@ -50,14 +57,14 @@ def replay(
         loop = Loop(prompt, model, attempts, settings, [] if spare == kept else spare)
         list(loop.run())
         chosen = None if loop.declined else loop.chosen
-        return _Outcome(chosen.sql, chosen.result.rows) if chosen else _Outcome(None, [])
+        return _Outcome(chosen.sql, chosen.result.rows, dialect) if chosen else _Outcome(None, [], dialect)
 
     every = [example.id for example in run.examples]
     # Examples that teach the same stand in for each other, which only dropping them all shows.
     drops = [[name] for name in every] + [every] * (len(every) > 1)
     control, *others = map(ask, track([[], *drops], "Asking again"))
     return Counterfactual(
-        control=control.against(_Outcome(run.written_sql, run.rows), []),
+        control=control.against(_Outcome(run.written_sql, run.rows, dialect), []),
         replays=[outcome.against(control, without) for outcome, without in zip(others, drops, strict=True)],
     )
 

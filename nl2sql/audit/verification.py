@@ -7,11 +7,14 @@ from nl2sql.errors import QueryError
 from nl2sql.runlog.findings import Verification
 from nl2sql.runlog.record import Run
 from nl2sql.sql import is_ordered
+from nl2sql.sqltext import POSTGRES
 
 
 def verify(run: Run, database: Database) -> Verification:
     assert run.sql
-    data_changed = database.fingerprint() != run.data_fingerprint
+    # PostgreSQL's fingerprint is of the schema alone, so the same one says nothing of the rows.
+    if_same = None if database.dialect == POSTGRES else False
+    data_changed = database.fingerprint() != run.data_fingerprint or if_same
     try:
         now = query(database, run.sql, run.settings["max_rows"])
     except QueryError as error:

@@ -28,7 +28,7 @@ def select(
     store.refresh_and_warn()
     if mode in ("static", "none") or k == 0:
         fixed = store.using(lambda index: index.examples(only_pinned=True))
-        fixed += builtin_examples() if mode == "static" and k else []
+        fixed += builtin_examples(store.dialect) if mode == "static" and k else []
         return store.shareable([Match(**dict(example), similarity=None) for example in fixed])
 
     links = store.links(question)

@@ -57,6 +57,7 @@ class ExampleStore:
     def __init__(self, root: Path | None, database: PlainDatabase, embedder: Embedder) -> None:
         self._folder = TraceFolder(root / TRACES_FOLDER) if root else None
         self.embedder = embedder
+        self.dialect = database.dialect
         self._database = database
         self._path = root / INDEX_FILE if root and is_writable(root) else None
         self._lock = FileLock(self._path.with_name(LOCK_FILE)) if self._path else RLock()
@@ -270,7 +271,7 @@ class ExampleStore:
         return self._supplied(example_id) or self.folder.read(self.file_name(example_id))
 
     def _supplied(self, example_id: str) -> Example | None:
-        known = self.starters() if example_id.startswith(STARTER) else builtin_examples()
+        known = self.starters() if example_id.startswith(STARTER) else builtin_examples(self.dialect)
         return next((example for example in known if example.id == example_id), None)
 
     def remove(self, example_ids: Sequence[str]) -> None:

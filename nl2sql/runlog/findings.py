@@ -53,7 +53,8 @@ class Counterfactual(BaseModel):
 class Verification(BaseModel):
     checked: datetime = Field(default_factory=lambda: datetime.now(UTC))
     holds: bool
-    data_changed: bool
+    data_changed: bool | None
+    """`None` where the engine cannot tell."""
     columns: list[str] = Field(default_factory=list)
     rows: list[Row] = Field(default_factory=list)
     truncated: bool = False

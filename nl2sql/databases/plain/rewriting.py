@@ -25,7 +25,7 @@ _ROUND_THE_BACK = re.compile(
     r"(query|table|cursor|schema|database)_to_xml.*|ts_stat|ts_rewrite|dblink.*|crosstab.*|connectby|xpath_table"
     r"|pg_(?!typeof).*|pragma_.*|lo_.*|get_raw_page|(col|obj|shobj)_description|sqlite_(dbpage|stmt)|dbstat"
 )
-_ROW_NUMBERS = ("rowid", "oid", "_rowid_")
+_ROW_NUMBERS = {SQLITE: ("rowid", "oid", "_rowid_"), POSTGRES: ("tableoid", "ctid")}
 
 
 def start(engine: Database, layout: Layout, sql: str, seconds: float | None = None) -> Cursor:
@@ -107,8 +107,7 @@ def _stand_in(source: exp.Table, table: Table, reading: Reading, layout: Layout,
             columns.append(name(real))
         if column in wanted or (is_whole and not is_real):
             columns.append(f"{column.expression or name(real)} AS {name(column.name)}")
-    if dialect == SQLITE:
-        columns += [f"{n} AS {n}" for n in _ROW_NUMBERS if n in named and not table.column(n)]
+    columns += [f"{n} AS {n}" for n in _ROW_NUMBERS[dialect] if n in named and not table.column(n)]
     return columns or ["1 AS present"]
 
 
