@@ -10,8 +10,10 @@ import pytest
 from conftest import ATLAS, invoke
 from nl2sql.databases import base
 from nl2sql.databases.opening import open_database
-from nl2sql.errors import DatabaseError, InputError, QueryError, WriteRefusedError
+from nl2sql.errors import DatabaseError, InputError, WriteRefusedError
+from nl2sql.progress import Cancellation, CancelledError
 from postgres_server import PASSWORD
+from test_engines import failure, rows
 
 pytest_plugins = ["postgres_server"]
 
@@ -67,16 +69,6 @@ RESOLVED = {
         "SELECT E'it\\'s; id', $$id; 'x$$, ARRAY['];'], \"Id\" FROM \"Users\""
     ),
 }
-
-
-def rows(database, sql):
-    return base.query(database, sql, 100).rows
-
-
-def failure(database, sql, shown=None):
-    with pytest.raises(QueryError) as raised:
-        list(database.execute(sql, shown).rows)
-    return raised.value
 
 
 def test_names_get_their_schema_and_quotes(postgres):
@@ -186,7 +178,7 @@ def test_views_partitions_and_heirs_are_traced(postgres):
 
 
 def test_errors_teach_the_dialect(postgres):
-    postgres.run("CREATE TABLE t (day date, x float, tags text[], doc jsonb, ok bool, n text)")
+    postgres.run('CREATE TABLE t (day date, x float, tags text[], doc jsonb, ok bool, n text, "only" int)')
     postgres.run("INSERT INTO t (n) VALUES ('1,204')")
     with postgres.opened() as database:
         for sql, lesson in {
@@ -200,6 +192,7 @@ def test_errors_teach_the_dialect(postgres):
             "SELECT 1 FROM t WHERE n IN (1, 2)": "CAST",
             "SELECT n::int FROM t": "Take the number out",
             "SELECT day, count(*) FROM t": "GROUP BY",
+            "SELECT only FROM t": 'write "only"',
             "SELECT `day` FROM t": "double quotes",
             "SELECT 'open FROM t": "never closed",
         }.items():
@@ -304,6 +297,25 @@ def test_a_dropped_connection_is_named_and_the_next_query_connects(postgres):
         finally:
             postgres.server.start()
         assert rows(database, "SELECT 4") == [[4]]
+
+
+def test_another_thread_can_cancel_a_query(postgres):
+    cancellation = Cancellation()
+
+    def sleep():
+        with cancellation.heeded():
+            rows(database, "SELECT pg_sleep(25)")
+
+    with postgres.opened() as database, ThreadPoolExecutor(1) as worker:
+        running = worker.submit(sleep)
+        while not (
+            running.done() or postgres.run("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+        ):
+            pass
+        cancellation.cancel()
+        with pytest.raises(CancelledError):
+            running.result(timeout=20)
+        assert rows(database, "SELECT 1") == [[1]]
 
 
 def test_the_password_comes_from_the_usual_places_and_is_kept_nowhere(

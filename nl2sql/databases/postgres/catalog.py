@@ -1,5 +1,6 @@
 """What the server says of its tables, views and functions."""
 
+import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -104,6 +105,7 @@ class Catalog:
         columns = self._with_keys(readable, rows(_KEYS))
         self.by_oid = {oid: _table(self._names[oid], relations[oid], own) for oid, own in columns.items()}
         self.tables = list(self.by_oid.values())
+        self.fingerprint = hashlib.sha256(repr(self.tables).encode()).hexdigest()
         self._oids = {table.name: oid for oid, table in self.by_oid.items()}
 
         self._sources: dict[int, set[Spot]] = defaultdict(set)

@@ -1,6 +1,5 @@
 """PostgreSQL as a `Database`. The server admits only a query that could be a cursor's, as no write can."""
 
-import hashlib
 import math
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -47,7 +46,7 @@ class PostgresDatabase:
 
     def fingerprint(self) -> str:
         """Of the schema alone: nothing cheap tells whether rows have changed."""
-        return hashlib.sha256(repr(self._catalog(max_age=0).tables).encode()).hexdigest()
+        return self._catalog(max_age=0).fingerprint
 
     def is_small(self) -> bool:
         oids = list(self._catalog().by_oid)

@@ -15,7 +15,7 @@ from nl2sql.databases.base import Table
 from nl2sql.databases.postgres.catalog import Catalog
 from nl2sql.errors import QueryError, WriteRefusedError
 from nl2sql.sql import table_names
-from nl2sql.sqltext import POSTGRES, tokens, unquote
+from nl2sql.sqltext import POSTGRES, quote_name, tokens, unquote
 
 _NAME = r'"(?:[^"]|"")*"|[^\W\d][\w$]*'
 _DOTTED_NAME = re.compile(rf"(?:{_NAME})(?:\s*\.\s*(?:{_NAME}))*")
@@ -110,6 +110,9 @@ def explain(
     message = error.diag.message_primary or str(error)
     advice = [text for pattern, text in _FOREIGN_SYNTAX.items() if re.search(pattern, sql, re.IGNORECASE)]
     advice = advice or [text for pattern, text in _ON_MESSAGE.items() if re.search(pattern, message)][:1]
+    if isinstance(error, errors.SyntaxError) and name.lower() in catalog.reserved:
+        named = [column.name for table in tables if (column := table.column(name))]
+        advice += [f"If you mean the column, write {quote_name(column)}." for column in named[:1]]
     if shown is not None:
         message = _without_other_names(message, catalog, shown)
     return QueryError(" ".join([f"PostgreSQL says: {message}.", *advice]))
