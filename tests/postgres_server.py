@@ -18,6 +18,7 @@ _numbers = itertools.count()
 class Postgres:
     server: ScratchServer
     name: str
+    password: str = PASSWORD
 
     @property
     def address(self):
@@ -25,7 +26,7 @@ class Postgres:
         return self.address_for("reader")
 
     def address_for(self, login):
-        """`writer` may change every table, `admin` is a superuser, and `guarded` must give PASSWORD."""
+        """`writer` may change every table, `admin` is a superuser, and `guarded` needs `password`."""
         return self.server.address(self.name, login)
 
     def run(self, script):

@@ -12,7 +12,6 @@ from nl2sql.databases import base
 from nl2sql.databases.opening import open_database
 from nl2sql.errors import DatabaseError, InputError, WriteRefusedError
 from nl2sql.progress import Cancellation, CancelledError
-from postgres_server import PASSWORD
 from test_engines import failure, rows
 
 pytest_plugins = ["postgres_server"]
@@ -324,17 +323,19 @@ def test_the_password_comes_from_the_usual_places_and_is_kept_nowhere(
     postgres.run(ATLAS)
     address, root = postgres.address_for("guarded"), tmp_path / "workspace"
     assert "PGPASSWORD or ~/.pgpass" in invoke("-C", root, "init", address, status=1).output
-    monkeypatch.setenv("PGPASSWORD", "not-" + PASSWORD)
+    monkeypatch.setenv("PGPASSWORD", "not-" + postgres.password)
     output = invoke("-C", root, "init", address, status=1).output
     assert "authentication failed" in output
-    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    monkeypatch.setenv("PGPASSWORD", postgres.password)
     output += invoke("-C", root, "init", address).output
     monkeypatch.delenv("PGPASSWORD")
-    (tmp_path / "pgpass").write_text(f"127.0.0.1:{postgres.server.port}:*:guarded:{PASSWORD}\n")
+    (tmp_path / "pgpass").write_text(f"127.0.0.1:{postgres.server.port}:*:guarded:{postgres.password}\n")
     (tmp_path / "pgpass").chmod(0o600)
     assert invoke("-C", root, "db", "query", "SELECT count(*) FROM city", "--json")["rows"] == [[4]]
-    assert PASSWORD not in output + str(invoke("-C", root, "audit", "--json"))
-    assert not any(PASSWORD.encode() in file.read_bytes() for file in root.rglob("*") if file.is_file())
+    assert postgres.password not in output + str(invoke("-C", root, "audit", "--json"))
+    assert not any(
+        postgres.password.encode() in file.read_bytes() for file in root.rglob("*") if file.is_file()
+    )
 
 
 def test_an_address_with_a_password_is_refused_and_not_repeated(postgres, tmp_path):
