@@ -2,11 +2,9 @@
 
 import signal
 import sys
-import threading
 import traceback
-from _thread import interrupt_main
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import TYPE_CHECKING
 
@@ -18,6 +16,7 @@ from nl2sql.cli.options import SHARED_WORKSPACE
 from nl2sql.cli.terminal import JSON_LINES, notice, printable, say
 from nl2sql.errors import InputError, Nl2sqlError, StorageError
 from nl2sql.files import DEFAULT_ENCODING
+from nl2sql.progress import Cancellation, is_cancelled
 from nl2sql.words import one_line
 
 if TYPE_CHECKING:
@@ -29,6 +28,8 @@ Each question stands alone: the model does not see the ones before it.
 /help lists the commands. Ctrl-C stops a question, and Ctrl-D leaves."""
 HISTORY_RUNS = 1000
 MAX_LINE_LENGTH = 200_000
+# A native module that is half imported cannot be imported again, and a callback from C swallows errors.
+_NOT_TO_INTERRUPT = {"importlib._bootstrap", "llama_cpp._logger", "nl2sql.models.decoding"}
 
 
 def take_questions(asker: Asker) -> None:
@@ -44,6 +45,8 @@ def _carry_out(conversation: Conversation, line: str) -> bool:
     except BrokenPipeError:
         raise
     except (Nl2sqlError, OSError, click.ClickException) as error:
+        if is_cancelled():
+            raise KeyboardInterrupt from error
         message = error.format_message() if isinstance(error, click.ClickException) else error
         say(f"Error: {message}", err=True)
         return False
@@ -82,27 +85,28 @@ def _from_prompt(conversation: Conversation) -> None:
     from prompt_toolkit.completion import WordCompleter
     from prompt_toolkit.history import InMemoryHistory
     from prompt_toolkit.output import create_output
+    from prompt_toolkit.shortcuts import CompleteStyle
 
     asker = conversation.asker
     asker.print_footer = _print_footer
     prompt: PromptSession[str] = PromptSession(
         [("bold", "ask> ")],
         history=InMemoryHistory(_earlier_questions(asker.workspace)),
-        completer=WordCompleter(list(COMMANDS), meta_dict=COMMANDS, sentence=True),
+        completer=WordCompleter(list(COMMANDS), sentence=True),
         complete_while_typing=False,
-        reserve_space_for_menu=0,
+        complete_style=CompleteStyle.READLINE_LIKE,
         enable_suspend=True,
         output=create_output(sys.stderr),  # Standard output may be a file.
     )
     notice(GREETING + ("" if asker.logs else "\nNothing is recorded."))
-    signal.signal(signal.SIGINT, _interrupt_when_safe)
     while True:
         line = ""
         try:
             draft, conversation.draft = conversation.draft, ""
             notice("")
             if line := prompt.prompt(default=printable(draft)).strip():
-                _carry_out(conversation, line)
+                with _stopped_by_ctrl_c():
+                    _carry_out(conversation, line)
         except KeyboardInterrupt:
             notice("\nStopped." if line else "Ctrl-D or /quit leaves.")
 
@@ -116,15 +120,23 @@ def _earlier_questions(workspace: "Workspace") -> list[str]:
     return [printable(one_line(question)) for question in reversed(dict.fromkeys(newest_first))]
 
 
-def _interrupt_when_safe(_: int, frame: FrameType | None) -> None:
-    """Put Ctrl-C off for a moment where it would do harm.
+@contextmanager
+def _stopped_by_ctrl_c() -> Iterator[None]:
+    """Ctrl-C cancels the work, which llama.cpp hears at once, and also interrupts it where that is safe."""
+    cancellation = Cancellation()
 
-    A native module that is half imported cannot be imported again, and llama.cpp's callback swallows errors.
-    """
-    running = {called.f_code.co_name for called, _ in traceback.walk_stack(frame)}
-    if not running & {"_find_and_load", "llama_log_callback"}:
-        raise KeyboardInterrupt
-    threading.Timer(0.05, interrupt_main).start()
+    def stop(_: int, frame: FrameType | None) -> None:
+        cancellation.asked.set()
+        running = {called.f_globals.get("__name__") for called, _ in traceback.walk_stack(frame)}
+        if not running & _NOT_TO_INTERRUPT:
+            raise KeyboardInterrupt
+
+    usual = signal.signal(signal.SIGINT, stop)
+    try:
+        with cancellation.heeded():
+            yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def _print_footer(run: "Run", *, is_recorded: bool) -> None:
