@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nl2sql import demo
-from nl2sql.databases.opening import open_database
+from nl2sql.databases.opening import open_database, refuse_password
 from nl2sql.documents import validate
 from nl2sql.errors import InputError, StorageError
 from nl2sql.examples.folder import TRACES_FOLDER
@@ -40,6 +40,8 @@ def create_workspace(root: Path, given: Sequence[str], encoding: str | None = No
         raise InputError(
             f"{root} is already a workspace. Edit its {SETTINGS_FILE}, or name another folder with -C."
         )
+    for location in given:
+        refuse_password(location)
     sources = _spreadsheets(given)
     if encoding and not sources:
         raise InputError("--encoding is for CSV and TSV files. A database knows its own.")
@@ -102,7 +104,8 @@ def _checked(database: str) -> str:
     location = database if is_address(database) else str(Path(database).expanduser().absolute())
     with closing(open_database(location)) as opened:
         if not opened.tables():
-            raise InputError(f"The database {location} has no tables.")
+            rights = " that this login may SELECT. See docs/databases.md" * is_address(location)
+            raise InputError(f"The database {location} has no tables{rights}.")
     return location
 
 

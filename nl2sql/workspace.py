@@ -42,6 +42,7 @@ from nl2sql.sheets.report import Loaded
 from nl2sql.trace import Step
 
 if TYPE_CHECKING:
+    from nl2sql.doctor.report import Checkup
     from nl2sql.evaluation import report
     from nl2sql.evaluation.plan import Plan
 
@@ -207,6 +208,11 @@ class Workspace:
         self.store.using(lambda index: index.set_fact("data", ""))
         self.store.using(self.store.follow_values)
         return Reloaded(**dict(loaded), findings=self.check_examples())
+
+    def doctor(self, *, write: bool = False) -> "Checkup":
+        from nl2sql.doctor.checkup import check_up  # Late, as few commands need it.
+
+        return check_up(self.settings, self.database, self.root if write else self._root, write=write)
 
     # The record
 
