@@ -168,3 +168,11 @@ def test_reload_of_a_database_indexes_its_values(workspace, atlas, cli, monkeypa
     assert not workspace.store.links("dayton")
     assert cli("reload", "--json") == {"sheets": [], "warnings": [], "findings": []}
     assert workspace.store.links("dayton")
+
+
+def test_output_never_overwrites_a_source(films):
+    assert (
+        "Name another file" in invoke("-C", "w", "db", "query", TOTAL, "--csv", "films.csv", status=1).stderr
+    )
+    invoke("-C", "w", "examples", "export", "films.csv", status=1)
+    assert Path("films.csv").read_text("cp1252") == FILMS

@@ -129,6 +129,7 @@ def test_what_is_ambiguous_stays_text_until_the_offered_setting_is_made(
 def test_the_tables_other_numbers_tell_the_decimal_mark(load):
     assert load("a;b\n1.234;0,5\n2.500;1,5\n")[1] == [(1234, 0.5), (2500, 1.5)]
     assert load("a;b\n1.234;0.5\n2.500;1.5\n")[1] == [(1.234, 0.5), (2.5, 1.5)]
+    assert load('lat,choices\n40.712,"1,2"\n')[1][0][0] == "40.712"
 
 
 @pytest.mark.parametrize(
@@ -152,6 +153,11 @@ def test_the_last_cell_of_a_long_column_counts(load, monkeypatch):
     table, rows = load("a,b,c\n" + "1,1,01/02/2024\n" * 500 + "1.6,x,13/02/2024,late\n")
     assert (rows[0], rows[-1]) == ((1.0, "1", "2024-02-01", None), (1.6, "x", "2024-02-13", "late"))
     assert '"x" (line 502)' in table.warnings[-1]
+
+
+def test_a_large_amount_is_no_identifier(load_column):
+    assert load_column(["1234567890"], "Account balance")[1] == [1234567890]
+    assert load_column(["1234567890"], "Account no.")[1] == ["1234567890"]
 
 
 def test_settings_override_any_reading(load_column):
@@ -232,6 +238,23 @@ def test_a_title_as_wide_as_the_header_is_pointed_out(load):
     table, rows = load("Source,An agency\n\nname,pay\nx,1\ny,2\n")
     assert (names(table), rows) == (["name", "pay"], [("x", 1), ("y", 2)])
     assert "line 3 is taken as the header, but line 1 may be" in table.warnings[0]
+
+
+def test_a_header_narrower_than_its_rows_is_pointed_out(load):
+    table, _ = load("name,address\nAl,Main St, Town, ST\nBo,High St, City, XY\nCy,Low Rd, Ville, ZZ\n")
+    assert "sheets.t.header_row = 1" in table.warnings[0]
+
+
+def test_rows_between_two_stray_quotes_are_pointed_out(load):
+    assert "line 2: a cell opens" in load('id\tsize\n1\t"big\n2\tsmall\n3\t12"\n')[0].warnings[0]
+    assert load('id,note\n1,"One, two\nthree"\n')[0].warnings == []
+
+
+def test_one_line_is_offered_for_each_setting(load):
+    rows = "".join(f"{year},1,2,3\n" for year in range(2010, 2015))
+    table, _ = load(f"year,a,b,c\n{rows}2015,*,<5,3\nTotal,5,10,18\nSource: An agency, 2021\n")
+    offers = [line.strip() for line in "\n".join(table.warnings).splitlines() if " = [" in line]
+    assert offers == ['sheets.t.skip_rows = ["Total", "Source: An agency"]', 'sheets.t.missing = ["*", "<5"]']
 
 
 def test_names_need_no_quotes():

@@ -25,7 +25,9 @@ Batch = tuple[list[int], list[tuple[str, ...]]]
 class Tidier:
     """Trims cells and leaves out empty rows."""
 
-    def __init__(self) -> None:
+    def __init__(self, grid: Grid) -> None:
+        self._separator = grid.separator
+        self.swallowing = Lines(grid.noun)
         self.respelt = 0
         self.non_ascii: dict[str, str] = {}
 
@@ -35,12 +37,20 @@ class Tidier:
             text = "".join(row.cells)
             if not (text.isascii() and text.isprintable()):
                 self._respell(row)
+                self._check_quotes(row)
             if len(row.cells) > MAX_COLUMNS:
                 if any(row.cells[MAX_COLUMNS:]):
                     raise InputError(f"{row.place} has more than the limit of {MAX_COLUMNS:,} columns.")
                 del row.cells[MAX_COLUMNS:]
             if any(row.cells):
                 yield row
+
+    def _check_quotes(self, row: Row) -> None:
+        """Two stray quotes make one cell of the rows between them, and that is valid CSV."""
+        if self._separator and len(row.cells) > 1:
+            lines = self._separator.join(row.cells).split("\n")
+            if lines[1:] and all(line.count(self._separator) == len(row.cells) - 1 for line in lines):
+                self.swallowing.add(row.number)
 
     def _respell(self, row: Row) -> None:
         for position, cell in enumerate(row.cells):
@@ -57,7 +67,7 @@ class Tidier:
 class Body:
     def __init__(self, grid: Grid, header: list[Row], skipped_cells: Collection[str]) -> None:
         self._header = [row.cells for row in header if sum(map(bool, row.cells)) > 1]
-        self.skipped_cells = dict.fromkeys(skipped_cells).keys()
+        self._skipped_cells = set(skipped_cells)
         self._can_be_ragged = grid.separator is not None
         self.width = max((len(row.cells) for row in header), default=0)
         self._named = max((_extent(row.cells) for row in header), default=0)
@@ -84,7 +94,7 @@ class Body:
         if cells in self._header:  # Where files were joined, or at the top of each printed page.
             self.repeated_headers.add(row.number)
             return False
-        if self.skipped_cells and not self.skipped_cells.isdisjoint(cells):
+        if self._skipped_cells and not self._skipped_cells.isdisjoint(cells):
             self.skipped.add(row.number)
             return False
         if not self.width:

@@ -24,7 +24,9 @@ class Decision:
     survey: Survey
     noun: str
     """What the source calls a line."""
-    warnings: list[str] = field(default_factory=list)
+    warning: str = ""
+    strays: list[str] = field(default_factory=list)
+    """The few cells that keep it from being numbers or dates."""
 
     def decimal_mark(self) -> str | None:
         """The one reading of numbers that fits the column, if just one does."""
@@ -83,7 +85,8 @@ class Decision:
     def _decide_numbers(self, fitting: list[str], usual_mark: str | None, is_comma_separated: bool) -> None:
         reading = fitting[0]
         forms: dict[NumberForm, str] = self.survey.trials[reading].forms
-        is_named_as_code = _IDENTIFYING.intersection(name_words(self.column.name)[-2:])
+        words = [word for word in name_words(self.column.name) if word not in ("number", "num", "no")]
+        is_named_as_code = _IDENTIFYING.intersection(words[-1:])
         for form, cell in forms.items():
             if code := form.code or (is_named_as_code and form.is_long and "long identifiers"):
                 self.column.conversions.append(f"kept as text: {code}, as in {quoted(cell)}")
@@ -126,7 +129,7 @@ class Decision:
         """Say why a column that is mostly numbers or dates is text."""
         trials = {name: trial for name, trial in self.survey.trials.items() if name in NUMBERS + DATES}
         reading, trial = max(trials.items(), key=lambda item: item[1].fits)
-        if not trial.fits or trial.fits < trial.misfits or any(getattr(f, "code", "") for f in trial.forms):
+        if not trial.fits or trial.fits < trial.misfits or any(t.has_code for t in trials.values()):
             return
         kind, family = ("number", NUMBERS) if reading in NUMBERS else ("date", DATES)
         cells = list(trial.first_misfits)
@@ -137,18 +140,16 @@ class Decision:
         verb = "is" if trial.misfits == 1 else "are"
         doubt = f"{counted(trial.misfits, 'cell')} among its {kind}s {verb} no {kind}: {listed}"
         self._keep_text(doubt + ", and others" * (len(cells) > LISTED))
-        if len(cells) <= LISTED:
-            self.warnings[-1] += " If that means no value, add this to nl2sql.toml and reload:"
-            self.warnings[-1] += setting(self.table, ["missing"], [*self.survey.missing, *cells])
+        self.strays = cells if len(cells) <= LISTED else []
 
     def _keep_text(self, doubt: str, *readings: str) -> None:
         self.column.conversions.append("kept as text: see the warning")
         warning = f"{self.table}.{self.column.name} is kept as text: {doubt}."
         if readings:
             which = "one of these" if readings[1:] else "this"
-            warning += f" To convert it, add {which} to nl2sql.toml and reload:"
+            warning += f" To convert it, put {which} in nl2sql.toml and reload:"
             warning += "".join(setting(self.table, ["columns", self.column.name], name) for name in readings)
-        self.warnings.append(warning)
+        self.warning = warning
 
     def _convert(self, reading: str) -> None:
         column, forms = self.column, self.survey.trials[reading].forms

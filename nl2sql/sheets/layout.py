@@ -71,10 +71,10 @@ def find_layout(rows: list[Row]) -> Layout:
     if at + 2 < len(rows) and values.is_units(rows[at + 1]):
         units = ["" if is_missing(cell) else f"({cell.strip('()[]')})" for cell in rows[at + 1].cells]
         last, headers = at + 1, _joined(headers, units)
-    rival = next(
-        (row for row in rows[:first] if _filled(row) >= width > 1 and row.cells[0][-1:] != ":"), None
-    )
-    return Layout(rows[:first], rows[first : last + 1], headers, rival.number if rival else None)
+    # Where the rows hold unquoted separators, the real header is narrower than they are.
+    least = width if values.is_names(rows[at]) else 2
+    rivals = [row.number for row in rows[:first] if _filled(row) >= least > 1 and row.cells[0][-1:] != ":"]
+    return Layout(rows[:first], rows[first : last + 1], headers, rivals[-1] if rivals else None)
 
 
 class _ValueColumns:

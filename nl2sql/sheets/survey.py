@@ -10,7 +10,7 @@ from typing import Any
 
 from nl2sql.databases.base import Cell
 from nl2sql.sheets.dates import read_date, read_serial_date
-from nl2sql.sheets.numbers import read_number
+from nl2sql.sheets.numbers import NumberForm, read_number
 from nl2sql.sheets.report import LISTED
 
 Reader = Callable[[str], tuple[Cell, Any] | None]
@@ -66,6 +66,10 @@ class Trial:
     def is_hopeless(self) -> bool:
         return self.misfits > max(_PATIENCE, self.fits)
 
+    @property
+    def has_code(self) -> bool:
+        return any(isinstance(form, NumberForm) and form.code for form in self.forms)
+
     def add(self, counts: dict[str, int], line_of: Callable[[str], int]) -> None:
         for cell, count in counts.items():
             if found := self.read(cell):
@@ -92,6 +96,8 @@ class Survey:
     def add(self, cells: Sequence[str], lines: Sequence[int]) -> None:
         self.is_empty = self.is_empty and not any(cells)
         trials = [trial for trial in self.trials.values() if not trial.is_hopeless]
+        if not self.chosen and any(trial.has_code for trial in trials):
+            trials = []  # One leading zero settles it.
         if not (trials or self.missing):
             return
         counts = Counter(cells)

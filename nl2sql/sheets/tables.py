@@ -21,7 +21,7 @@ from nl2sql.sheets.layout import SAMPLED_ROWS, find_layout, layout_at
 from nl2sql.sheets.names import MAX_NAME_LENGTH, column_name, distinct_names
 from nl2sql.sheets.report import LoadedColumn, LoadedTable
 from nl2sql.sheets.survey import Survey
-from nl2sql.sheets.totals import Totals
+from nl2sql.sheets.totals import Totals, footnotes
 from nl2sql.sqltext import quote_name
 from nl2sql.words import name_words, one_line, shorten
 
@@ -37,7 +37,7 @@ class TableLoader:
 
     def load(self, scratch_folder: Path) -> bool:
         """Create the table and fill in its report, unless the grid is empty."""
-        table, grid, tidier = self._table, self._grid, Tidier()
+        table, grid, tidier = self._table, self._grid, Tidier(self._grid)
         rows = tidier.rows(grid.rows)
         header_row = self._settings.header_row
         sample = list(islice(rows, SAMPLED_ROWS if header_row is None else header_row + 1))
@@ -67,7 +67,10 @@ class TableLoader:
         remarks.on_layout(table, grid, layout)
         remarks.on_rows(table, grid, body, tidier)
         self._check_numbers(kept, body, totals)
-        table.warnings += grid.warnings + [warning for one in kept.values() for warning in one.warnings]
+        notes = footnotes(body.last, len(table.columns))
+        labels = remarks.on_other_rows(table, grid, totals, notes, self._settings)
+        table.warnings += grid.warnings
+        remarks.on_columns(table, list(kept.values()), labels, self._settings)
         return True
 
     def _widen(self, width: int) -> None:
@@ -107,6 +110,8 @@ class TableLoader:
         # A number that the workbook stores has a point in any country, so it says nothing of typed ones.
         marks = {one.decimal_mark() for n, one in kept.items() if n not in grid.stored_decimals} - {None}
         usual_mark = marks.pop() if len(marks) == 1 else None
+        if grid.separator == "," and usual_mark == "decimal-comma":
+            usual_mark = None  # Too odd there to speak for other columns: 1,2 may be a list.
         for position, decision in kept.items():
             if position in grid.stored_decimals:
                 decision.rule_out_decimal_comma()
@@ -142,8 +147,6 @@ class TableLoader:
             cells = {n: numbers[n].values([cell])[0] for n, cell in enumerate(row.cells) if n in numbers}
             values = {n: value for n, value in cells.items() if isinstance(value, int | float)}
             totals.check_sums(row, values, sums, table.rows)
-        if not self._settings.keep_totals:
-            remarks.on_totals(table, self._grid, totals, self._settings.skip_rows)
 
         dated = [n for n, one in numbers.items() if {"date", "day"} & set(name_words(one.column.name))]
         least, most = (each("min"), each("max")) if dated else ({}, {})

@@ -54,11 +54,11 @@ class Totals:
 
 
 def footnotes(last: Sequence[Row], width: int) -> list[Row]:
-    """The closing rows that hold nothing but words in their first cell, below rows that hold more."""
+    """The closing rows that hold a sentence in place of a record."""
     notes: list[Row] = []
     for row in reversed(last):
         filled = [cell for cell in row.cells if cell]
-        if len(filled) > 1:
+        if len(filled) > 1 and len(row.cells) >= width:
             return notes if width > 1 else []
         if not re.search(r"^[*†]|\w: |(\S+ ){4}", filled[0]):
             break
