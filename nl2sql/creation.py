@@ -18,6 +18,7 @@ from nl2sql.files import write_atomically
 from nl2sql.runlog.log import RUNS_FILE
 from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings, is_address, write_settings
 from nl2sql.sheets.sources import is_source, list_files
+from nl2sql.words import as_text
 
 DRAFTS_FOLDER = "drafts"
 
@@ -42,6 +43,10 @@ def create_workspace(root: Path, given: Sequence[str], encoding: str | None = No
         )
     for location in given:
         refuse_password(location)
+        if as_text(location) != location:
+            raise InputError(
+                f"The name {as_text(location)} is not text that {SETTINGS_FILE} can hold. Rename it."
+            )
     sources = _spreadsheets(given)
     if encoding and not sources:
         raise InputError("--encoding is for CSV and TSV files. A database knows its own.")

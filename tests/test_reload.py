@@ -63,6 +63,7 @@ def test_the_model_is_told_the_unit(films, model):
         (["good.csv", "atlas.sqlite"], "either one database, or spreadsheets"),
         (["good.csv", "--encoding", "nonsense"], "no text encoding"),
         (["atlas.sqlite", "--encoding", "cp1252"], "is for CSV"),
+        (["bad\udcff.csv"], "Rename it"),
         (["folder"], "has no CSV"),
     ],
 )
