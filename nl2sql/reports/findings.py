@@ -128,6 +128,7 @@ def record_facts(run: Run, hash_length: int = 64) -> dict[str, str]:
         "Marked": run.mark,
         "Model": run.model and _model_text(run.model, hash_length),
         "Retrieval": run.embedder and f"{run.settings['retrieval']}, {count}{run.embedder}",
+        "Schema": run.given_tables and _given_text(run.given_tables),
         "Not shown": ", ".join(run.dropped_examples),
         "First try": 0 < len(run.first_examples) < len(run.examples)
         and f"saw only {', '.join(run.first_examples)}",
@@ -136,6 +137,11 @@ def record_facts(run: Run, hash_length: int = 64) -> dict[str, str]:
         "Result": run.result_sha256 and f"SHA-256 {run.result_sha256[:hash_length]}",
     }
     return {name: fact for name, fact in facts.items() if isinstance(fact, str) and fact}
+
+
+def _given_text(tables: dict[str, list[str]]) -> str:
+    given = (f"{table} ({counted(len(columns), 'column')})" for table, columns in tables.items())
+    return f"too large to give whole; the model was given {', '.join(given)}"
 
 
 def _model_text(model: ModelIdentity, hash_length: int) -> str:
