@@ -7,6 +7,7 @@ import pytest
 from conftest import run_sql
 from nl2sql.runlog.record import Answer
 from nl2sql.web.charts import chart_for
+from nl2sql.web.wording import word_run
 from page_server import asking, eventually, hold, serving
 
 QUESTION = "How many cities are there?"
@@ -142,6 +143,13 @@ def test_questions_to_try_come_from_the_store_and_then_from_suggestions(api):
     assert (questions[0], len(questions)) == ("Count the towns", 3)
 
 
+def test_the_record_names_the_tables_given_when_the_schema_was_too_large(workspace):
+    run = workspace.audit(workspace.query(COUNT).run_id)
+    assert "Schema" not in word_run(run).facts
+    run.given_tables = {"city": ["city_name", "population"], "river": ["length"]}
+    assert word_run(run).facts["Schema"].endswith("city (2 columns), river (1 column)")
+
+
 def test_downloads_are_whole_and_their_cells_stay_text(workspace, atlas):
     run_sql(atlas, "INSERT INTO city VALUES ('=1+1', -5, 'ohio'), ('São Paulo', 7, 'ohio')")
 
@@ -210,3 +218,12 @@ def test_a_chart_is_drawn_only_where_it_suits(columns, rows, kind):
     chart = chart_for(answer)
     assert (chart and chart.kind) == kind
     assert chart_for(answer.model_copy(update={"truncated": True})) is None
+
+
+def test_a_fault_takes_the_chart_away_and_a_caveat_does_not(league):
+    (league.root / "help.yaml").write_text("tables: {player: {caveat: Last season's.}}")
+    sound, misread = (
+        league.query(f"SELECT position, sum({column}) FROM player GROUP BY 1")
+        for column in ("goals", "followers")
+    )
+    assert (len(sound.warnings), chart_for(sound).kind, chart_for(misread)) == (1, "bars", None)

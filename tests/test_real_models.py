@@ -135,6 +135,8 @@ def test_a_wheel_works_outside_the_checkout(smol, tmp_path):
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
+    static = "nl2sql/web/static"
+    assert all((tmp_path / "site" / static / file.name).exists() for file in (ROOT / static).iterdir())
 
     def run(*arguments):
         environment = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "NL2SQL_MAX_TOKENS": "48"}

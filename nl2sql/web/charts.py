@@ -37,6 +37,8 @@ def chart_for(answer: Answer) -> Chart | None:
     """One amount for each of a few names, or for each of many dates. Part of a result is never drawn."""
     if answer.truncated or len(answer.columns) != 2 or not 2 <= len(answer.rows) <= MAX_POINTS:
         return None
+    if any(not warning.startswith("Caveat on ") for warning in answer.warnings):
+        return None  # It would lend weight to figures that a check has found fault with.
     for label, measure in ((0, 1), (1, 0)):
         labels, values = ([row[column] for row in answer.rows] for column in (label, measure))
         amounts = [value for value in values if isinstance(value, int | float)]

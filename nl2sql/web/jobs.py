@@ -5,6 +5,7 @@ import math
 import secrets
 import threading
 import time
+import traceback
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -111,7 +112,7 @@ class ModelQueue:
         except Nl2sqlError as error:
             return error
         except Exception as error:  # One job's fault must not stop the queue.
-            log.error("A job failed: %r", error)
+            log.error("A job failed. %s", traceback.format_exc())
             return error
         finally:
             logger.removeHandler(notices)

@@ -8,15 +8,16 @@ import { reviewView } from "./review.js";
 import { rowsView } from "./rows.js";
 import { whyView } from "./why.js";
 
-const LONGEST_HEADLINE = 90;
+const LONGEST_HEADLINE = 50;
 
 export function answerView(run, wording, ask) {
   const isAnswered = run.status === "answered";
+  const isLong = wording.headline.length > LONGEST_HEADLINE;
   const canReview = !about.read_only && run.question && (run.status !== "failed" || wording.steps.length > 0);
   return el(
     "article",
     el("h1.asked", run.question || "A query typed by hand"),
-    wording.headline && el(wording.headline.length > LONGEST_HEADLINE ? "p.answer.long" : "p.answer", wording.headline),
+    wording.headline && el(isLong ? "p.answer.long" : "p.answer", wording.headline),
     wording.reason && el("p.reason", wording.reason),
     wording.support && supportLine(run, wording),
     run.mark && el(`p.marked.${run.mark}`, `This answer was marked ${run.mark}.`),
@@ -27,7 +28,8 @@ export function answerView(run, wording, ask) {
     canReview && reviewView(run, wording, ask),
     el(
       "div.more",
-      run.question && disclosure(isAnswered ? "Why this answer?" : "The examples shown", whyView(run, wording.why)),
+      run.question &&
+        disclosure(isAnswered ? "Why this answer?" : "The examples shown", whyView(run, wording.why)),
       isAnswered && disclosure("The records behind it", () => recordsView(run)),
       disclosure("Steps and record", [el("ol.steps", wording.steps.map(stepItem)), facts(wording.facts)]),
     ),
@@ -44,7 +46,16 @@ function supportLine(run, wording) {
 
 function downloadable(run, result, what, label) {
   const said = outlet();
-  return [rowsView(result, button(label, reporting(said, () => download(run.run_id, what)))), said];
+  return [
+    rowsView(
+      result,
+      button(
+        label,
+        reporting(said, () => download(run.run_id, what)),
+      ),
+    ),
+    said,
+  ];
 }
 
 async function recordsView(run) {
@@ -57,5 +68,8 @@ async function recordsView(run) {
 }
 
 function facts(named) {
-  return el("dl.facts", Object.entries(named).map(([name, fact]) => [el("dt", name), el("dd", fact)]));
+  return el(
+    "dl.facts",
+    Object.entries(named).map(([name, fact]) => [el("dt", name), el("dd", fact)]),
+  );
 }

@@ -23,9 +23,11 @@ async function request(method, path, body, accept = "application/json") {
   const token = localStorage.getItem(TOKEN);
   if (token) headers.Authorization = `Bearer ${token}`;
   if (body) headers["Content-Type"] = "application/json";
-  const response = await fetch(`/api/v1${path}`, { method, headers, body: body && JSON.stringify(body) }).catch(
-    () => Promise.reject(failure(UNREACHABLE)),
-  );
+  const response = await fetch(`/api/v1${path}`, {
+    method,
+    headers,
+    body: body && JSON.stringify(body),
+  }).catch(() => Promise.reject(failure(UNREACHABLE)));
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
   const wait = response.headers.get("Retry-After");

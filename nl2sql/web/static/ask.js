@@ -7,7 +7,7 @@ import { runJob } from "./job.js";
 
 const box = el("input.first-focus", {
   "aria-label": "Your question",
-  placeholder: "Ask a question about the data",
+  placeholder: "Ask about the data",
   autocomplete: "off",
   required: true,
 });
@@ -35,8 +35,9 @@ async function ask(question) {
     const { result, wording } = await runJob(progress, "/ask", { question });
     fill(outcome, answerView(result, wording, ask));
     if (view.isConnected) history.pushState(null, "", `/runs/${result.run_id}`);
-    // Not from someone who has begun to type the next question.
-    if (box.value === question) focusOn(outcome.querySelector("h1"));
+    if (box.value !== question) return; // The reader has begun to type the next one.
+    if (result.status === "answered") box.value = "";
+    focusOn(outcome.querySelector("h1"));
   } catch (error) {
     fill(outcome, problem(error));
   } finally {
@@ -64,8 +65,19 @@ async function welcome() {
   const questions = await get("/questions");
   return [
     questions.length > 0 && el("h1.label", "Questions to try"),
-    el("ul.list", questions.map((question) => el("li", button(question, () => ask(question), "row")))),
-    el("p.note", "Each question stands alone, so name in full what you mean. Nothing here can change the data."),
+    el(
+      "ul.list",
+      questions.map((question) =>
+        el(
+          "li",
+          button(question, () => ask(question), "row"),
+        ),
+      ),
+    ),
+    el(
+      "p.note",
+      "Each question stands alone, so name in full what you mean. Nothing here can change the data.",
+    ),
   ];
 }
 

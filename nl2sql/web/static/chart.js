@@ -3,7 +3,12 @@
 import { el } from "./dom.js";
 
 const percent = (share) => `${100 * share}%`;
-const amount = (value) => value.toLocaleString("en", Math.abs(Number(value)) < 1 ? { maximumSignificantDigits: 3 } : {});
+
+function amount(value) {
+  const digits =
+    Math.abs(Number(value)) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 1 };
+  return value.toLocaleString("en", digits);
+}
 
 export function chartView(chart) {
   const values = chart.points.map((point) => Number(point.value));
@@ -42,7 +47,9 @@ function line(points, scale, low, high) {
   const widest = 1.5 * Math.min(...gaps);
   const joins = points.slice(1).flatMap((to, n) => {
     const from = points[n];
-    return gaps[n] > widest ? [] : svg("line", { x1: x(from), y1: y(from.value), x2: x(to), y2: y(to.value) });
+    return gaps[n] > widest
+      ? []
+      : svg("line", { x1: x(from), y1: y(from.value), x2: x(to), y2: y(to.value) });
   });
   const dots = points.map((point) => {
     const title = svg("title", {}, `${point.label}: ${amount(point.value)}`);

@@ -21,7 +21,8 @@ export function fill(node, ...children) {
 
 export const link = (path, text) => el("a", { href: path }, text);
 export const exampleLink = (id, text) => link(`/examples/${encodeURIComponent(id)}`, text);
-export const button = (text, onclick, kind = "plain") => el(`button.${kind}`, { type: "button", onclick }, text);
+export const button = (text, onclick, kind = "plain") =>
+  el(`button.${kind}`, { type: "button", onclick }, text);
 export const field = (label, control) => el("label.field", el("span", label), control);
 export const code = (text) => el("pre", el("code", text));
 export const problem = (error) => el("p.problem", { role: "alert" }, error.message);
@@ -29,7 +30,14 @@ export const outlet = () => el("div.outlet", { "aria-live": "polite" });
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export function warnings(texts) {
-  return texts.length > 0 && el("ul.warnings", { "aria-label": "Warnings" }, texts.map((text) => el("li", text)));
+  return (
+    texts.length > 0 &&
+    el(
+      "ul.warnings",
+      { "aria-label": "Warnings" },
+      texts.map((text) => el("li", text)),
+    )
+  );
 }
 
 export function textArea(text, rows) {

@@ -1,7 +1,19 @@
 // One example: reading, editing and deleting it, and the answers that it touched.
 
 import { about, get, send } from "./api.js";
-import { button, code, el, field, fill, focusOn, link, outlet, reporting, textArea, warnings } from "./dom.js";
+import {
+  button,
+  code,
+  el,
+  field,
+  fill,
+  focusOn,
+  link,
+  outlet,
+  reporting,
+  textArea,
+  warnings,
+} from "./dom.js";
 import { runList } from "./history.js";
 import { tryQuery } from "./saving.js";
 
@@ -22,7 +34,11 @@ export async function exampleView(id) {
       code(example.text.trim()),
       el(
         "div.actions",
-        example.sql && button("Show its rows", reporting(said, () => tryQuery(example.sql))),
+        example.sql &&
+          button(
+            "Show its rows",
+            reporting(said, () => tryQuery(example.sql)),
+          ),
         !about.read_only && [button("Edit", edit), button("Delete", confirmDeleting)],
       ),
     );
@@ -38,7 +54,8 @@ export async function exampleView(id) {
       return [el("p", "Saved."), warnings(saved.warnings)];
     });
     const controls = el("div.actions", el("button.primary", "Save"), button("Cancel", read));
-    const hint = "The question follows “Question:”, and its query “Action Input:”. It is run before it is saved.";
+    const hint =
+      "The question follows “Question:”, and its query “Action Input:”. It is run before it is saved.";
     show(el("form.stack", { onsubmit }, field("The example's text", text), el("p.note", hint), controls));
     text.focus();
   }
@@ -50,7 +67,15 @@ export async function exampleView(id) {
       focusOn(view.firstChild);
     });
     const keep = button("Keep it", read);
-    fill(said, el("div.actions", "Delete it for good? Past answers keep its text.", button("Yes, delete", remove, "danger"), keep));
+    fill(
+      said,
+      el(
+        "div.actions",
+        "Delete it for good? Past answers keep its text.",
+        button("Yes, delete", remove, "danger"),
+        keep,
+      ),
+    );
     keep.focus();
   }
 

@@ -39,7 +39,9 @@ async function search(text) {
   });
   const others = new Set(all.map(({ id }) => id));
   holding.forEach(({ id }) => others.delete(id));
-  const similar = others.size ? (await get("/search", { question: text, k: 5 })).filter(({ id }) => others.has(id)) : [];
+  const similar = others.size
+    ? (await get("/search", { question: text, k: 5 })).filter(({ id }) => others.has(id))
+    : [];
   return [
     el("h2.label", counted(holding.length, "example"), words.length > 0 && " with these words"),
     pagedList(holding),
@@ -48,7 +50,11 @@ async function search(text) {
 }
 
 export async function examplesView() {
-  const text = el("input", { type: "search", "aria-label": "Search the examples", placeholder: "Search by word or meaning" });
+  const text = el("input", {
+    type: "search",
+    "aria-label": "Search the examples",
+    placeholder: "Words or a question",
+  });
   const found = el("div");
   const adding = el("div");
   const refresh = reporting(found, () => search(text.value));
@@ -66,8 +72,12 @@ export async function examplesView() {
   await refresh();
   return [
     el("h1", "Examples"),
-    el("p.note", "Questions with their right queries. The model follows the closest, so one good example mends a whole kind of question."),
-    !about.read_only && el("div.actions", button("Add an example", add), link("/suggestions", "Review suggested examples")),
+    el(
+      "p.note",
+      "Questions with their right queries. The model follows the closest, so one good example mends a whole kind of question.",
+    ),
+    !about.read_only &&
+      el("div.actions", button("Add an example", add), link("/suggestions", "Review suggested examples")),
     adding,
     el("form.bar", { onsubmit: refresh }, text, el("button.plain", "Search")),
     found,

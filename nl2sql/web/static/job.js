@@ -37,7 +37,11 @@ export async function runJob(place, path, body, doing = "Working on it…") {
     }
     if (event.event === "queued") say(`The model is busy. You are number ${event.place} in the queue.`);
     if (event.event === "started") say(doing);
-    if (event.event === "notice") steps.append(el("li.notice.note", event.text));
+    if (event.event === "notice") {
+      // A notice stays in view long after the loading has ended.
+      const text = event.text.replace(/^Loading (.+)\.$/, "This one takes longer, as $1 is loaded first.");
+      steps.append(el("li.notice.note", text));
+    }
     if (event.event === "step") steps.append(stepItem(event.wording));
   }
 

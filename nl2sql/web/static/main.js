@@ -65,7 +65,13 @@ function askForToken() {
     field("Token", token),
     el("div.actions", el("button.primary", "Sign in")),
   );
-  fill(main, el("h1", "Sign in"), el("p.note", "Whoever runs this server can give you its token."), form, said);
+  fill(
+    main,
+    el("h1", "Sign in"),
+    el("p.note", "Whoever runs this server can give you its token."),
+    form,
+    said,
+  );
   token.focus();
 }
 

@@ -11,11 +11,17 @@ export function reviewView(run, wording, ask) {
   const askAgain = button("Ask again", () => ask(run.question));
 
   const marks = ["right", "wrong"].map((mark) => {
-    const control = button(mark === "right" ? "Right" : "Wrong", reporting(said, () => setMark(mark)));
+    const control = button(
+      mark === "right" ? "Right" : "Wrong",
+      reporting(said, () => setMark(mark)),
+    );
     control.value = mark;
     return control;
   });
-  const keep = button("Save as an example", reporting(said, () => save({ run: run.run_id }, askAgain)));
+  const keep = button(
+    "Save as an example",
+    reporting(said, () => save({ run: run.run_id }, askAgain)),
+  );
   const correct = button(isAnswered ? "Correct the query" : "Write the query", () => {
     if (!editor.firstChild) fill(editor, queryForm({ run: run.run_id }, wording.sql_to_correct, askAgain));
     fill(said);
@@ -31,8 +37,13 @@ export function reviewView(run, wording, ask) {
     const { example } = await send("PUT", `/runs/${run.run_id}/mark`, { mark });
     showMark(mark);
     view.closest("article").querySelector(".marked")?.remove();
-    if (mark === "right") return el("p", "Marked right.", !keep.hidden && " Save it, and similar questions gain too.");
-    const blame = example && [" It rested on ", exampleLink(example, "an example"), ", which vouches for no answer until it is edited."];
+    if (mark === "right")
+      return el("p", "Marked right.", !keep.hidden && " Save it, and similar questions gain too.");
+    const blame = example && [
+      " It rested on ",
+      exampleLink(example, "an example"),
+      ", which vouches for no answer until it is edited.",
+    ];
     return el("p", "Marked wrong.", blame || " If you know the right query, correct it.");
   }
 

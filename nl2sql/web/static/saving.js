@@ -1,10 +1,25 @@
 // Trying a query, and saving it as an example.
 
 import { send } from "./api.js";
-import { button, el, exampleLink, field, focusOn, outlet, problem, reporting, textArea, warnings } from "./dom.js";
+import {
+  button,
+  el,
+  exampleLink,
+  field,
+  focusOn,
+  outlet,
+  problem,
+  reporting,
+  textArea,
+  warnings,
+} from "./dom.js";
 import { rowsView } from "./rows.js";
 
-const OUTCOMES = { added: "Saved as ", replaced: "Saved in place of the old ", duplicate: "It was already saved as " };
+const OUTCOMES = {
+  added: "Saved as ",
+  replaced: "Saved in place of the old ",
+  duplicate: "It was already saved as ",
+};
 
 export async function tryQuery(sql) {
   const result = await send("POST", "/query", { sql, log: false });
@@ -14,7 +29,10 @@ export async function tryQuery(sql) {
 /** `next` is a control to offer afterwards. */
 export function savedNotice(added, next) {
   const name = exampleLink(added.id, added.outcome === "replaced" ? "example" : "an example");
-  return [el("div.actions.saved", el("span", OUTCOMES[added.outcome], name, "."), next), warnings(added.warnings)];
+  return [
+    el("div.actions.saved", el("span", OUTCOMES[added.outcome], name, "."), next),
+    warnings(added.warnings),
+  ];
 }
 
 /** Another example's query is replaced only after the reader has seen it. */
@@ -46,7 +64,10 @@ export function queryForm({ run }, sql, next) {
     field("The right query, in SQL", query),
     el(
       "div.actions",
-      button("Try it", reporting(said, () => tryQuery(query.value))),
+      button(
+        "Try it",
+        reporting(said, () => tryQuery(query.value)),
+      ),
       el("button.primary", run ? "Save the correction" : "Save the example"),
     ),
     said,

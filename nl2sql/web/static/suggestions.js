@@ -14,7 +14,10 @@ function item(example) {
   });
   const controls = el(
     "div.actions",
-    button("Show its rows", reporting(said, () => tryQuery(example.sql))),
+    button(
+      "Show its rows",
+      reporting(said, () => tryQuery(example.sql)),
+    ),
     !about.read_only && button("Keep", keep),
   );
   return el("li.entry", el("p", example.question), code(example.sql), controls, said);

@@ -16,7 +16,12 @@ export function whyView(run, why) {
 
   async function measure() {
     offer.hidden = true;
-    const job = runJob(progress, `/runs/${run.run_id}/influence`, null, "Measuring each example's influence…");
+    const job = runJob(
+      progress,
+      `/runs/${run.run_id}/influence`,
+      null,
+      "Measuring each example's influence…",
+    );
     focusOn(progress);
     try {
       show((await job).wording.why);
@@ -32,8 +37,14 @@ export function whyView(run, why) {
       view,
       el(method ? "p.finding" : "p", summary),
       can_measure && [offer, progress],
-      el("ul.list", examples.map((example) => exampleItem(example, run.sql_source === "model"))),
-      changes.length > 0 && [el("h2.label", "From the leading example's query (−) to the answer's (+)"), diff(changes)],
+      el(
+        "ul.list",
+        examples.map((example) => exampleItem(example, run.sql_source === "model")),
+      ),
+      changes.length > 0 && [
+        el("h2.label", "From the leading example's query (−) to the answer's (+)"),
+        diff(changes),
+      ],
       method && el("p.note", method),
     );
   }
@@ -48,7 +59,13 @@ function exampleItem(example, isMeasured) {
     example.pinned && "pinned",
     !example.is_stored && "supplied by nl2sql",
   ];
-  const parts = (label, texts) => texts.length > 0 && el("p.parts", label, texts.map((text) => el("code", text)));
+  const parts = (label, texts) =>
+    texts.length > 0 &&
+    el(
+      "p.parts",
+      label,
+      texts.map((text) => el("code", text)),
+    );
   return el(
     "li.entry",
     el(
@@ -67,10 +84,21 @@ function exampleItem(example, isMeasured) {
 function influenceBar({ bar, effect, effect_text, influence }) {
   const length = el(`div.${effect ?? "little"}`);
   length.style.width = `${100 * bar}%`;
-  const figure = influence.toLocaleString("en", { signDisplay: "exceptZero", maximumFractionDigits: 1 });
-  return el("div.influence", el("div.track", length), el("span", el("b", effect_text), " ", el("span.note", figure)));
+  const figure = influence.toLocaleString("en", {
+    signDisplay: "exceptZero",
+    minimumFractionDigits: 1,
+    maximumFractionDigits: 1,
+  });
+  return el(
+    "div.influence",
+    el("div.track", length),
+    el("span", el("b", effect_text), " ", el("span.note", figure)),
+  );
 }
 
 function diff(changes) {
-  return el("pre.diff", changes.map(({ change, text }) => el(SIGNS[change][0], `${SIGNS[change][1]} ${text}`)));
+  return el(
+    "pre.diff",
+    changes.map(({ change, text }) => el(SIGNS[change][0], `${SIGNS[change][1]} ${text}`)),
+  );
 }
