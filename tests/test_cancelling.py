@@ -78,7 +78,7 @@ def test_a_local_model_stops_midway_and_then_replies_as_before(monkeypatch, duri
     cancellation, calls = Cancellation(), []
     name = {"reading": "is_cancelled", "writing": "_choose"}[during]
     real = getattr(decoding, name)
-    with closing(LlamaModel("smol", presets.model_file("smol-135m"), Settings())) as model:
+    with closing(LlamaModel("smol", presets.model_file("smol-135m"), Settings(threads=1))) as model:
         before = reply("Name three rivers.")
         reply("Hello.")
         monkeypatch.setattr(decoding, name, cancel_on_second_call)
