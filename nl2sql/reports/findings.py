@@ -113,6 +113,8 @@ def verification_text(found: Verification) -> str:
         verdict = "The result no longer holds."
     if found.data_changed:
         return f"{verdict} The database has been written to, copied or replaced since the run."
+    if found.data_changed is None:
+        return f"{verdict} The schema has not changed. PostgreSQL does not tell whether the rows have."
     cause = ", so the query depends on the date or on chance" * (not found.holds and not found.error)
     return f"{verdict} The database has not changed since the run{cause}."
 
