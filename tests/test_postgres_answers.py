@@ -59,11 +59,35 @@ def test_the_four_actions(newsroom):
     assert '"desk.stories", "archive.stories", places' in run("tables", "").text
     assert "filedAt TIMESTAMP, cost NUMERIC(8,2)" in run("schema", "desk.stories").text
     assert "In euros." in run("help", "desk.stories cost").text
+    assert "900" in run("help", "desk.stories details").text
     assert "'true' (1 row)" in run("help", "writers.isstaff").text
     sql = (
         "SELECT details ->> 'words' AS words FROM desk.stories WHERE 'city' = ANY(tags) AND title ILIKE 'b%'"
     )
     assert run("sql-query", sql).text == '[{"words": "900"}]'
+
+
+def test_values_are_linked_in_materialized_views_and_taken_in_again(newsroom, postgres):
+    def linked():
+        return [str(link.values[0].place) for link in newsroom.store.links("From Southbay to Kelso")]
+
+    assert linked() == ["places.place"]
+    postgres.run("INSERT INTO city VALUES (5, 'Kelso', 'UK')")
+    newsroom.reindex()
+    assert linked() == ["places.place", "city.city_name"]
+
+
+def test_the_built_in_examples_are_shown_in_the_dialect(newsroom):
+    shown = " ".join(match.sql for match in newsroom.search("Anything", retrieval="static"))
+    assert ("EXTRACT(YEAR" in shown, "strftime" in shown) == (True, False)
+
+
+def test_verify_does_not_claim_that_the_rows_are_unchanged(newsroom, postgres):
+    newsroom.query("SELECT count(*) FROM writers")
+    assert newsroom.audit(verify=True).verification.holds
+    postgres.run("""INSERT INTO desk."Writers" ("Code") VALUES ('c')""")
+    said = invoke("-C", newsroom.root, "audit", "--verify", status=1).stdout
+    assert ("no longer holds" in said, "database has not changed" in said) == (True, False)
 
 
 def test_every_starter_runs(newsroom):
