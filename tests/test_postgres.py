@@ -192,6 +192,7 @@ def test_errors_teach_the_dialect(postgres):
             "SELECT n::int FROM t": "Take the number out",
             "SELECT day, count(*) FROM t": "GROUP BY",
             "SELECT only FROM t": 'write "only"',
+            "SELECT ROUND(x, 2) FROM t WHERE n ~ '(?i)`'": "::numeric",
             "SELECT `day` FROM t": "double quotes",
             "SELECT 'open FROM t": "never closed",
         }.items():

@@ -141,6 +141,7 @@ def test_pitfalls_are_found_and_sound_queries_pass(newsroom):
         "SELECT full_name FROM player ORDER BY goals DESC LIMIT 1": "tie",
         "SELECT full_name FROM player ORDER BY goals DESC FETCH FIRST 1 ROW ONLY": "tie",
         "SELECT title FROM desk.stories ORDER BY cost DESC LIMIT 1": "NULLS LAST",
+        "SELECT * FROM (SELECT height AS h FROM player ORDER BY h DESC LIMIT 3) t": "NULLS LAST",
         "SELECT MAX(shirt) FROM player": "letter by letter",
         "SELECT SUM(regexp_replace(fee, '[^0-9.]', '', 'g')::numeric) FROM player": "only partly cleans",
         "SELECT id FROM desk.stories WHERE filedAt <= DATE '2024-03-01' OR id = 3": "times of day",
@@ -152,7 +153,7 @@ def test_pitfalls_are_found_and_sound_queries_pass(newsroom):
         "SELECT height / height::real / 7, 100.0 * goals / 3, SUM(goals::numeric) OVER () / 7 FROM player",
         "SELECT id FROM desk.stories WHERE filedAt <= '2024-03-02'::date",
         "SELECT title FROM desk.stories ORDER BY cost DESC NULLS FIRST LIMIT 1",
-        "SELECT team_name FROM team ORDER BY budget DESC LIMIT 1",
+        "SELECT team_name, random() FROM team ORDER BY budget DESC LIMIT 1",
         "SELECT SUM(goals) FROM team JOIN player ON team.id = team_id",
     ]:
         assert newsroom.query(sql, log=False).warnings == [], sql

@@ -11,7 +11,7 @@ from nl2sql.agent.nulls import with_nulls_last
 from nl2sql.agent.text_numbers import numbers_as_text
 from nl2sql.databases.base import Cell, Result, Row
 from nl2sql.databases.holdings import Holdings
-from nl2sql.databases.reading import Place, Reading, sources
+from nl2sql.databases.reading import Place, Reading, sources, spelt_out
 from nl2sql.sqltext import POSTGRES, quote_name, quote_string
 from nl2sql.words import counted
 
@@ -97,17 +97,8 @@ def _over_same_rows(reading: Reading, select: exp.Select, figures: str, *, group
     clauses += [*select.args.get("joins", []), select.args.get("where")]
     text = " ".join(c if isinstance(c, str) else reading.write(c) for c in clauses if c)
     if grouped and (group := select.args.get("group")):
-        text += f" GROUP BY {', '.join(reading.write(_spelt_out(key, select)) for key in group.expressions)}"
+        text += f" GROUP BY {', '.join(reading.write(spelt_out(key, select)) for key in group.expressions)}"
     return text
-
-
-def _spelt_out(key: exp.Expr, select: exp.Select) -> exp.Expr:
-    """What a position or an alias in GROUP BY or ORDER BY stands for."""
-    for position, item in enumerate(select.expressions, 1):
-        is_alias = isinstance(key, exp.Column) and not key.table and key.name.lower() == item.alias.lower()
-        if is_alias or (key.is_int and key.name == str(position)):
-            return item.unalias()  # type: ignore[no-any-return]
-    return key
 
 
 def _aggregates(reading: Reading, holdings: Holdings) -> Iterator[str]:
@@ -168,7 +159,7 @@ def _tie(reading: Reading, holdings: Holdings) -> Iterator[str]:
         return
     offset = select.args.get("offset")
     last = int(count.name) + (int(offset.expression.name) if offset and offset.expression.is_int else 0)
-    keys = [_spelt_out(key.this, select).copy() for key in order.expressions]
+    keys = [spelt_out(key.this, select).copy() for key in order.expressions]
     wider = select.select(*keys).limit(_MAX_TIED + 1).offset(max(last - 1, 0))
     rows = holdings.probe(reading.write(wider), _MAX_TIED + 1) or []
     # A tie among rows that read the same hides nothing.

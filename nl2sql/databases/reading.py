@@ -57,6 +57,15 @@ def within(select: exp.Select, kind: type[Node]) -> list[Node]:
     return [node for node in select.find_all(kind, bfs=False) if node.parent_select is select]
 
 
+def spelt_out(key: exp.Expr, select: exp.Select) -> exp.Expr:
+    """What a position or an alias in GROUP BY or ORDER BY stands for."""
+    for position, item in enumerate(select.expressions, 1):
+        is_alias = isinstance(key, exp.Column) and not key.table and key.name.lower() == item.alias.lower()
+        if is_alias or (key.is_int and key.name == str(position)):
+            return item.unalias()  # type: ignore[no-any-return]
+    return key
+
+
 class Reading:
     """SQL that cannot be parsed reads as an empty query."""
 

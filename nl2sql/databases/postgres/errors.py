@@ -73,7 +73,7 @@ _FOREIGN_SYNTAX = {
     r"`": 'PostgreSQL quotes names with "double quotes".',
     r"\bselect\s+top\b": "PostgreSQL has no TOP. End the query with LIMIT n.",
     r"\b(glob|regexp)\b": "Use LIKE, ILIKE, or ~ for a regular expression.",
-    r"[=<>(,]\s*(\?|:\w)": "If the query has a placeholder such as ? or :name, write the value in its place.",
+    r"[=<>(,]\s*(\?|: \w)": "If there is a placeholder such as ? or :name, write the value in its place.",
 }
 
 
@@ -108,7 +108,8 @@ def explain(
                 name, POSTGRES, _REPLACEMENTS.get(name.lower()), catalog.functions
             )
     message = error.diag.message_primary or str(error)
-    advice = [text for pattern, text in _FOREIGN_SYNTAX.items() if re.search(pattern, sql, re.IGNORECASE)]
+    code = " ".join(token[0] for token in tokens(sql) if token.lastgroup not in ("string", "postgres_string"))
+    advice = [text for pattern, text in _FOREIGN_SYNTAX.items() if re.search(pattern, code, re.IGNORECASE)]
     advice = advice or [text for pattern, text in _ON_MESSAGE.items() if re.search(pattern, message)][:1]
     if isinstance(error, errors.SyntaxError) and name.lower() in catalog.reserved:
         named = [column.name for table in tables if (column := table.column(name))]
