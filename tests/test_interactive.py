@@ -1,5 +1,6 @@
 """`ask` with no question: through a pipe, and on a real terminal."""
 
+import importlib
 import json
 import os
 import pty
@@ -16,7 +17,9 @@ from click.testing import CliRunner
 
 from conftest import query
 from nl2sql.cli import main
+from nl2sql.cli.interactive import _stopped_by_ctrl_c
 from nl2sql.errors import ModelError
+from nl2sql.progress import is_cancelled
 from scripted_program import PROGRAM, program_environment
 from scripted_server import scripted_server
 
@@ -232,6 +235,15 @@ def test_on_a_terminal_ctrl_c_stops_only_the_question_and_history_is_the_log(wor
         terminal.type("\x04")
     stored = {example.question: example.sql for example in workspace.examples()}
     assert stored["How many cities?"] == CITIES + " WHERE population > 950000"
+
+
+def test_ctrl_c_during_an_import_lets_it_finish_and_cancels_the_work(tmp_path, monkeypatch):
+    (tmp_path / "slow_module.py").write_text("import signal; signal.raise_signal(signal.SIGINT); done = True")
+    monkeypatch.syspath_prepend(tmp_path)
+    with _stopped_by_ctrl_c():
+        assert importlib.import_module("slow_module").done
+        assert is_cancelled()
+    assert not is_cancelled()
 
 
 @pytest.mark.parametrize(
