@@ -43,16 +43,16 @@ def give_reader_files(folder):
         "pairs.csv": "question,sql\nHow many passes are there?,SELECT COUNT(*) FROM game_passes\n",
         "questions.csv": "question,sql\n" + users,
         "budget.csv": "department,amount\nParks,5\nRoads,9\n",
+        "Downloads/budget.csv": "department,amount\nParks,5\nRoads,9\n",
         "other.sql": "SELECT COUNT(id) FROM users\n",
     }
+    (folder / "Downloads").mkdir()
     for name, text in texts.items():
         (folder / name).write_text(text)
     staff = openpyxl.Workbook()
     for row in (["role", "salary"], ["Clerk", 3]):
         staff.active.append(row)
     staff.save(folder / "staff.xlsx")
-    (folder / "Downloads").mkdir()
-    run_sql(folder / "Downloads" / "budget.sqlite", SPENDING)
     run_sql(folder / "data.sqlite", SPENDING + "CREATE TABLE stories (filed)")
 
 

@@ -3,12 +3,11 @@
 import atexit
 import gc
 import logging
-from importlib import import_module, util
 from typing import Any
 
 import click
 
-from nl2sql.cli import add, ask, audit, db, doctor, evaluate, examples, init, runs
+from nl2sql.cli import add, ask, audit, db, doctor, evaluate, examples, init, mcp, reload, runs, serve
 from nl2sql.cli.options import folder_option
 from nl2sql.cli.terminal import notice, printable
 from nl2sql.errors import Nl2sqlError
@@ -46,17 +45,14 @@ def main() -> None:
     """Ask a database questions in plain language, on your own machine.
 
     \b
-    nl2sql init data.sqlite
+    nl2sql init data.csv
     nl2sql ask "How many rows does each region have?"
     nl2sql add --run last
     """
 
 
 for command in (
-    *(init.init, add.add, ask.ask, ask.search, audit.audit, runs.runs),
-    *(examples.examples, db.db, evaluate.evaluate, doctor.doctor),
+    *(init.init, reload.reload, doctor.doctor, add.add, ask.ask, ask.search, audit.audit, runs.runs),
+    *(examples.examples, db.db, evaluate.evaluate, serve.serve, mcp.mcp),
 ):
     main.add_command(command)
-for name in ("reload", "serve", "mcp"):
-    if util.find_spec(f"nl2sql.cli.{name}"):
-        main.add_command(getattr(import_module(f"nl2sql.cli.{name}"), name))

@@ -30,7 +30,6 @@ def doctor(write: bool, as_json: bool) -> None:
 
 
 def _check(write: bool) -> "Checkup":
-    from nl2sql.doctor.checkup import check_up
     from nl2sql.doctor.installation import check_installation
     from nl2sql.doctor.report import Checkup
     from nl2sql.settings import Settings, find_workspace
@@ -42,8 +41,7 @@ def _check(write: bool) -> "Checkup":
             raise
         notice(f"Only the installation is checked. {error}")
         return Checkup(installation=check_installation(Settings.model_validate({})))
-    workspace = open_workspace()
-    return check_up(workspace.settings, workspace.database, workspace.root, write=write)
+    return open_workspace().doctor(write=write)
 
 
 def _print(found: "Checkup") -> None:
