@@ -174,6 +174,7 @@ def test_bad_requests_get_a_message_with_no_command_in_it(api):
         (api.post("/ask", json={"question": " "}), 400, "empty"),
         (api.post("/ask", json={"question": "x" * 2001}), 400, "2,000"),
         (api.post("/ask", json={"question": "x", "model": "other"}), 422, "model"),
+        (api.post("/ask", data={"question": "x"}), 422, "Content-Type"),
         (api.post("/ask", content=b"{", headers=as_json), 422, "JSON"),
         (api.post("/ask", json={"question": "x" * 1_000_001}), 413, "1 MB"),
         (api.post("/ask", content=iter([b" " * 600_000] * 2), headers=as_json), 413, "1 MB"),

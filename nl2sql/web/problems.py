@@ -36,6 +36,8 @@ def or_not_found() -> Iterator[None]:
 def describe(error: Exception) -> tuple[int, Problem]:
     if isinstance(error, HTTPException):
         status, message = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError) and isinstance(error.body, bytes):
+        status, message = 422, "Send JSON, with the header Content-Type: application/json."
     elif isinstance(error, RequestValidationError):
         faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors())
         status, message = 422, shorten(" ".join(faults), 1000)
