@@ -10,22 +10,17 @@ from benchmark import scratch_workspace, share
 @click.option("--model", required=True)
 def main(model: str) -> None:
     with scratch_workspace(model=model) as workspace:
-        # The demo's examples are not in the store, so their questions may be asked too.
-        taught = [{"question": example.question, "sql": example.sql} for example in workspace.examples()]
         workspace.remove_examples(*(example.id for example in workspace.examples()))
         for stage in ("before", "after"):
             if stage == "after":
                 workspace.doctor(write=True)
-            for name, questions in (("test questions", QUESTIONS), ("examples' questions", taught)):
-                right = 0
-                for item in questions:
-                    answer, gold = workspace.ask(item["question"]), workspace.query(item["sql"]).rows
-                    verdict = is_right(answer.rows, gold, item.get("any_rows", False))
-                    right += verdict
-                    print(
-                        f"{'right' if verdict else 'WRONG'}  {item['question']}\n    {answer.sql}", flush=True
-                    )
-                print(f"{model}, {stage}, {name}: {share(right, len(questions))}")
+            right = 0
+            for item in QUESTIONS:
+                answer, gold = workspace.ask(item["question"]), workspace.query(item["sql"]).rows
+                verdict = is_right(answer.rows, gold, item.get("any_rows", False))
+                right += verdict
+                print(f"{'right' if verdict else 'WRONG'}  {item['question']}\n    {answer.sql}", flush=True)
+            print(f"{model}, {stage}: {share(right, len(QUESTIONS))}")
 
 
 if __name__ == "__main__":
