@@ -28,7 +28,9 @@ def open_database(location: str, query_seconds: float = 30) -> Database:
     try:
         from nl2sql.databases.postgres.database import PostgresDatabase
     except ImportError as error:
-        raise InputError("PostgreSQL needs psycopg. Run: pip install 'nl2sql[postgres]'") from error
+        raise InputError(
+            'PostgreSQL needs psycopg. In the folder of nl2sql\'s source, run: pip install ".[postgres]"'
+        ) from error
     return PostgresDatabase(f"postgresql://{rest}", query_seconds)
 
 
