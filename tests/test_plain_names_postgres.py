@@ -41,6 +41,11 @@ def test_doctors_columns_give_sql_that_runs_on_the_server_itself(staff, postgres
     assert [row[0] for row in postgres.run(answer.sql)] == [30, 20]
 
 
+def test_doctor_does_not_take_money_for_text(staff, postgres):
+    postgres.run("CREATE TABLE fees (paid money); INSERT INTO fees VALUES (1200), (5)")
+    assert "fees" not in [item["table"] for item in invoke("-C", staff.root, "doctor", "--json")["data"]]
+
+
 def test_a_whole_row_lacks_the_hidden_column(staff):
     assert [table.name for table in staff.database.tables()] == ["Users"]
     for selected in ("*", "u.*", "u", "to_json(u)", "(u).*", "u.to_json", "ROW(u.*)::text", "json_agg(u)"):

@@ -31,7 +31,9 @@ Reader = Callable[[str], Cell]
 
 def derivations(column: ColumnSample) -> Iterator[Advice]:
     texts = [text for text in column.texts if text.strip().lower() not in _MISSING]
-    if not texts or column.column.primary_key or column.column.references:
+    # PostgreSQL's money, dates and the like arrive as text, but are not stored so.
+    is_text = _is_sqlite(column) or re.search("text|char", column.column.type, re.IGNORECASE)
+    if not (texts and is_text) or column.column.primary_key or column.column.references:
         return
     if found := _numbers(column, texts) or _dates(column, texts):
         yield from _unless_done(column, found)
