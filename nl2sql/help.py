@@ -48,6 +48,10 @@ class TableHelp(TypedByHand):
     columns: Annotated[dict[str, Annotated[ColumnHelp, _mapping]], _distinct] = Field(default_factory=dict)
     hidden: bool = False
 
+    @property
+    def hides(self) -> bool:
+        return self.hidden or any(column.hidden for column in self.columns.values())
+
     def column(self, name: str) -> ColumnHelp:
         return _look_up(self.columns, name) or _NO_COLUMN_HELP
 

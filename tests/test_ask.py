@@ -327,10 +327,11 @@ def test_built_in_examples_are_set_apart_from_the_real_database(workspace, model
     assert "Use only its tables: state, city, river" in prompt[-1].text
 
 
-def test_a_schema_too_big_for_the_context_gives_way_to_table_names(workspace, model, atlas):
+def test_a_schema_too_big_for_the_context_gives_way_to_the_likely_tables(workspace, model, atlas):
     run_sql(atlas, f"CREATE TABLE wide ({', '.join(f'c{n} TEXT' for n in range(1900))})")
     _, prompt = first_prompt(workspace, model, HOW_MANY)
-    assert "state, city, river, wide\nUse the schema action" in prompt[0].text
+    assert "city(city_name TEXT" in prompt[0].text
+    assert "wide(" not in prompt[0].text
 
 
 def test_the_instructions_can_be_replaced(workspace, model, tmp_path):

@@ -14,7 +14,7 @@ from nl2sql.doctor.sample import Sample
 from nl2sql.doctor.tables import missing_keys, repeated_rows
 from nl2sql.doctor.writing import as_yaml, lacking, write_entries
 from nl2sql.errors import QueryError
-from nl2sql.help import HELP_FILE, Help, load_help
+from nl2sql.help import HELP_FILE, Help
 from nl2sql.progress import track
 from nl2sql.settings import Settings
 from nl2sql.words import counted
@@ -25,7 +25,7 @@ def check_up(settings: Settings, database: PlainDatabase, root: Path | None, *, 
     found = Checkup(installation=[*check_installation(settings), reach])
     if not reach.ok:
         return found
-    written = load_help(root) if root else Help()
+    written = database.written_help()
     found.data = [*_hidden_unasked(database, written), *_advice(database)]
     entries = lacking([entry for advice in found.data for entry in advice.entries], written)
     found.proposal = as_yaml(entries)

@@ -11,7 +11,7 @@ from nl2sql.trace import QUERY, Step
 
 
 def is_withheld(example: Example, database: PlainDatabase) -> bool:
-    if not (example.is_own and database.layout().hides):
+    if not (example.is_own and any(table.hides for table in database.written_help().tables.values())):
         return False
     trace = example.trace
     return any(_reveals(step, database, has_answer=bool(trace.answer)) for step in trace.steps)

@@ -44,8 +44,7 @@ def _check_names(stored: list[Table], given: Help) -> None:
     for name, notes in given.tables.items():
         table = by_name.get(name.lower())
         if table is None:
-            hides = notes.hidden or any(column.hidden for column in notes.columns.values())
-            report("table", name, [table.name for table in stored], hides)
+            report("table", name, [table.name for table in stored], notes.hides)
             continue
         for column, entry in notes.columns.items():
             if entry.expression and table.column(column):

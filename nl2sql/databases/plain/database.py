@@ -17,13 +17,21 @@ class PlainDatabase:
         self.engine = engine
         self.dialect = engine.dialect
         self._root = root
+        self._read: tuple[tuple[int, ...], Help] | None = None
         self._built: tuple[object, Layout] | None = None
+
+    def written_help(self) -> Help:
+        """help.yaml as it stands. This needs no database, which may be out of reach."""
+        stamp = self._help_stamp()
+        if self._read is None or self._read[0] != stamp:
+            self._read = stamp, load_help(self._root) if self._root else Help()
+        return self._read[1]
 
     def layout(self) -> Layout:
         """Built again whenever the schema or help.yaml has changed."""
-        sources = self.engine.tables(), self._help_stamp()
+        sources = self.engine.tables(), self.written_help()
         if self._built is None or self._built[0] != sources:
-            self._built = sources, build_layout(self.engine, load_help(self._root) if self._root else Help())
+            self._built = sources, build_layout(self.engine, sources[1])
         return self._built[1]
 
     def _help_stamp(self) -> tuple[int, ...]:
