@@ -5,6 +5,7 @@ writing them one by one, and a wrong guess is thrown away, so the model still ch
 """
 
 import ctypes
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -76,8 +77,11 @@ class Decoder:
     @contextmanager
     def _abortable(self) -> Iterator[None]:
         """A batch of the prompt takes seconds, so llama.cpp is asked to look up in the middle of it."""
+        llama_log = logging.getLogger("llama-cpp-python")
+        level = llama_log.level
         if can_be_cancelled():  # Not otherwise: a callback from C would swallow Ctrl-C.
             llama_cpp.llama_set_abort_callback(self._llama.ctx, _ABORT_IF_CANCELLED, ctypes.c_void_p())
+            llama_log.setLevel(logging.CRITICAL)  # It would print an abort as a fault. Real ones are raised.
         try:
             yield
         except RuntimeError:
@@ -85,6 +89,7 @@ class Decoder:
             stop_if_cancelled()
             raise
         finally:
+            llama_log.setLevel(level)
             no_callback = llama_cpp.ggml_abort_callback()
             llama_cpp.llama_set_abort_callback(self._llama.ctx, no_callback, ctypes.c_void_p())
 
