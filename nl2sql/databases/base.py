@@ -13,6 +13,7 @@ from nl2sql.files import MEGABYTE
 from nl2sql.sqltext import SQLITE
 
 MAX_RESULT_BYTES = 50 * MEGABYTE
+SMALL_DATABASE_BYTES = 100 * MEGABYTE
 
 Cell = int | float | str | None
 Row = list[Cell]

@@ -12,7 +12,7 @@ from typing import Any
 import apsw
 import apsw.ext
 
-from nl2sql.databases.base import MAX_RESULT_BYTES, Cell, Cursor, Row, Table
+from nl2sql.databases.base import MAX_RESULT_BYTES, SMALL_DATABASE_BYTES, Cell, Cursor, Row, Table
 from nl2sql.databases.sqlite_errors import READ_ONLY, explain
 from nl2sql.databases.sqlite_schema import read_tables, searched_table
 from nl2sql.databases.statement import ONE_STATEMENT, only_statement
@@ -23,7 +23,6 @@ from nl2sql.progress import is_cancelled, stop_if_cancelled
 from nl2sql.sqltext import quote_name, quote_string, with_backticks
 
 MAX_HEAP_BYTES = 1000 * MEGABYTE
-SMALL_DATABASE_BYTES = 100 * MEGABYTE
 LOCK_WAIT_SECONDS = 3
 
 _READS = {apsw.SQLITE_SELECT, apsw.SQLITE_READ, apsw.SQLITE_FUNCTION, apsw.SQLITE_RECURSIVE}

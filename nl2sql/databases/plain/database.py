@@ -1,4 +1,4 @@
-"""A `Database` over an engine. All but `doctor` read the user's data through it."""
+"""A `Database` over an engine. The rest of nl2sql reads the rows through it."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -8,19 +8,18 @@ from contextlib import closing, contextmanager
 import psycopg
 from psycopg.types.string import TextLoader
 
-from nl2sql.databases.base import MAX_RESULT_BYTES, Cell, Cursor, Row, Table
+from nl2sql.databases.base import MAX_RESULT_BYTES, SMALL_DATABASE_BYTES, Cell, Cursor, Row, Table
 from nl2sql.databases.postgres.catalog import Catalog, read_version
 from nl2sql.databases.postgres.errors import explain
 from nl2sql.databases.postgres.guard import refuse_effects
 from nl2sql.databases.postgres.names import resolve_names
 from nl2sql.databases.postgres.server import Connection, Server
 from nl2sql.databases.statement import only_statement
+from nl2sql.databases.values import SAMPLED_ROWS
 from nl2sql.errors import DatabaseError, QueryError, TimeLimitError
 from nl2sql.files import MEGABYTE
 from nl2sql.sqltext import POSTGRES, quote_name
 
-SMALL_DATABASE_BYTES = 100 * MEGABYTE
-SAMPLED_ROWS = 200_000
 CATALOG_SECONDS = 60
 # For so long the list of tables is trusted without asking. Every question starts by asking.
 FRESH_SECONDS = 1
