@@ -24,7 +24,7 @@ import psutil
 import nl2sql
 from benchmark import read_jsonl, scratch_workspace
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from scripted_server import scripted_server
 
 # Each question has its own number, which its answer must give back.
