@@ -42,6 +42,19 @@ def reply(model, text, **options):
     return model.reply([Message(role="user", text=text)], **defaults | options)
 
 
+@pytest.mark.parametrize("variants", [1, 2])
+def test_a_reply_has_the_log_probabilities_that_scoring_gives_it(smol, variants):
+    *_, written = [reply(smol, "Count to twenty.", opening="One,", variant=n) for n in range(variants)]
+    scored = smol.score([Message(role="user", text="Count to twenty.")], "One,", written.text[4:])
+    (ends, scores), (wanted_ends, wanted) = (
+        zip(*written.log_probabilities, strict=True),
+        zip(*scored, strict=True),
+    )
+    assert [end - 4 for end in ends[: len(scored)]] == list(wanted_ends)
+    assert scores[: len(scored)] == pytest.approx(wanted, abs=0.3)
+    assert min(wanted) < -0.5
+
+
 def test_a_converted_model_agrees_with_transformers(smol, tmp_path):
     import torch
     import transformers

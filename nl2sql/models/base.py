@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal, Protocol, runtime_checkable
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class Message(BaseModel):
@@ -34,6 +34,8 @@ class Reply(BaseModel):
     generated_tokens: int = 0
     prompt_may_be_cut: bool = False
     """A server reported fewer tokens than the prompt can have."""
+    log_probabilities: list[tuple[int, float]] = Field(default_factory=list, exclude=True)
+    """Where each token ends in `text`, and its log-probability. A server gives none, and runs store none."""
 
 
 class ModelIdentity(BaseModel):

@@ -30,8 +30,9 @@ _ABORT_IF_CANCELLED = llama_cpp.ggml_abort_callback(lambda _: is_cancelled())
 @dataclass
 class Choice:
     token: int
-    runners_up: list[tuple[float, int]]
-    """The next likeliest tokens, each with how far its log-probability falls short of the best."""
+    log_probability: float
+    runners_up: list[tuple[float, int, float]]
+    """The next likeliest: how far each falls short of the best, the token, and its log-probability."""
 
 
 def draft(known: Sequence[int]) -> list[int]:
@@ -135,8 +136,7 @@ class Decoder:
             self._evaluate(tokens[first - 1 : first - 1 + len(wanted)], with_logits=True)
             for position, token in enumerate(wanted):
                 logits = self._logits(position)
-                top = logits.max()
-                found.append(float(logits[token] - top - np.log(np.exp(logits - top).sum())))
+                found.append(float(logits[token]) - _log_total(logits))
         return found
 
     def is_end(self, token: int) -> bool:
@@ -163,6 +163,12 @@ class Decoder:
         self._batch = None
 
 
+def _log_total(logits: NDArray[np.float32]) -> float:
+    """What to take from a logit to make it a log-probability."""
+    top = logits.max()
+    return float(top + np.log(np.exp(logits - top).sum()))
+
+
 def _choose(logits: NDArray[np.float32], temperature: float, chance: np.random.Generator) -> Choice:
     likely = np.argpartition(logits, -40)[-40:]
     likely = likely[np.argsort(-logits[likely], kind="stable")]
@@ -171,5 +177,7 @@ def _choose(logits: NDArray[np.float32], temperature: float, chance: np.random.G
     if temperature:
         weights = np.exp(-gaps.astype(float) / temperature)
         token = chance.choice(likely, p=weights / weights.sum())
-    others = [(float(gap), int(other)) for gap, other in zip(gaps, likely, strict=True) if other != token]
-    return Choice(int(token), others[:_RUNNERS_UP])
+    total = _log_total(logits)
+    others = [(gap, other) for gap, other in zip(gaps, likely, strict=True) if other != token][:_RUNNERS_UP]
+    runners_up = [(float(gap), int(other), float(logits[other]) - total) for gap, other in others]
+    return Choice(int(token), float(logits[token]) - total, runners_up)

@@ -16,6 +16,7 @@ class Fork:
     cost: float
     """The log-probability given up to get here."""
     tokens: list[int]
+    log_probabilities: list[float]
 
 
 @dataclass
@@ -26,19 +27,20 @@ class Forks:
     _waiting: list[Fork] = field(default_factory=list)
 
     def take(self) -> Fork:
-        return heapq.heappop(self._waiting) if self._waiting else Fork(0, [])
+        return heapq.heappop(self._waiting) if self._waiting else Fork(0, [], [])
 
     def note(self, fork: Fork, choices: Sequence[Choice], text_of: Callable[[list[int]], str]) -> None:
         """Remember the ways not taken by the reply that went on from `fork`."""
-        written = list(fork.tokens)
+        written, scores = list(fork.tokens), list(fork.log_probabilities)
         for choice in choices:
             taken = _gist(text_of([choice.token]))
-            for gap, other in choice.runners_up:
+            for gap, other, score in choice.runners_up:
                 offered = _gist(text_of([other]))
                 same_word = taken and offered and (taken.startswith(offered) or offered.startswith(taken))
                 if offered != taken and not same_word:
-                    heapq.heappush(self._waiting, Fork(fork.cost + gap, [*written, other]))
+                    heapq.heappush(self._waiting, Fork(fork.cost + gap, [*written, other], [*scores, score]))
             written.append(choice.token)
+            scores.append(choice.log_probability)
         self.earlier += written
 
 

@@ -138,7 +138,9 @@ class LlamaModel:
         forks = self._forks_of(prompt, fresh=not variant)
         fork = forks.take()
         if fork.tokens and self._decoder.is_end(fork.tokens[-1]):
-            return Reply(text=opening + self._text_of(fork.tokens[:-1]), opening=opening)
+            text = opening + self._text_of(fork.tokens[:-1])
+            scores = self._by_end(opening, fork.tokens, fork.log_probabilities, text)
+            return Reply(text=text, opening=opening, log_probabilities=scores)
         start = prompt + fork.tokens
 
         written, choices = list(fork.tokens), []
@@ -161,6 +163,8 @@ class LlamaModel:
                 if cut_off := len(written) >= limit or time.monotonic() > deadline or _goes_round(written):
                     break
         forks.note(fork, choices[: limit - len(fork.tokens) - 1], self._text_of)
+        tokens = fork.tokens + [choice.token for choice in choices]
+        chances = fork.log_probabilities + [choice.log_probability for choice in choices]
         return Reply(
             text=opening + text,
             opening=opening + self._text_of(fork.tokens),
@@ -168,7 +172,15 @@ class LlamaModel:
             prompt_tokens=len(start),
             evaluated_tokens=len(start) - reused,
             generated_tokens=len(written) - len(fork.tokens),
+            log_probabilities=self._by_end(opening, tokens, chances, opening + text),
         )
+
+    def _by_end(
+        self, opening: str, tokens: list[int], scores: list[float], text: str
+    ) -> list[tuple[int, float]]:
+        """The tokens that stopped a reply are no part of its text, so they end where it does."""
+        ends = (len(opening + self._text_of(tokens[: n + 1])) for n in range(len(tokens)))
+        return [(min(end, len(text)), score) for end, score in zip(ends, scores, strict=True)]
 
     def score(self, messages: Sequence[Message], opening: str, text: str) -> list[tuple[int, float]]:
         whole = self.tokenize(messages, self._plain(opening + text))
