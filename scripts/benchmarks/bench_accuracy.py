@@ -4,38 +4,42 @@ import json
 import random
 import statistics
 from collections import defaultdict
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
 import nl2sql
-from benchmark import is_right, read_jsonl, share
+from benchmark import benchmark_folders, data_files, is_right, read_jsonl, share
 from benchmark_notes import help_text
 from nl2sql.evaluation.plan import Plan
 from nl2sql.evaluation.report import Outcome
 from nl2sql.trace import QUERY
+from recording import recording_of, replaying
 
 # How many questions each of a source's databases gives to the 80 that changes are tuned on.
 TUNING = {"geography": 14, "spider": 6, "bird": 9, "defog": 3}
+SOURCES = [*TUNING, "newsroom"]
 
 
 def tuning_questions(folder: Path, source: str) -> list[dict]:
     questions = read_jsonl(folder / "dev.jsonl")
-    return [questions[n] for n in sorted(random.Random(0).sample(range(len(questions)), TUNING[source]))]
+    chosen = random.Random(0).sample(range(len(questions)), TUNING.get(source, 0))
+    return [questions[n] for n in sorted(chosen)]
 
 
 def prepare(folder: Path, root: Path, *, examples: bool) -> None:
     if not root.exists():
-        nl2sql.init(root, next(folder.glob("*.sqlite"))).close()
+        nl2sql.init(root, data_files(folder), quiet=True).close()
     (root / "help.yaml").write_text(help_text(folder), "utf-8")
     with nl2sql.open(root) as workspace:
         if examples and (folder / "examples.jsonl").exists() and not workspace.examples():
             workspace.import_examples(folder / "examples.jsonl")
 
 
-def facts(workspace: nl2sql.Workspace, outcome: Outcome, *, is_tuning: bool) -> dict:
+def facts(workspace: nl2sql.Workspace, outcome: Outcome, metric: str, *, is_tuning: bool) -> dict:
     """What one answer adds to each count, and its time."""
-    run, right = workspace.audit(outcome.run_id), bool(outcome.verdicts["set"])
+    run, right = workspace.audit(outcome.run_id), bool(outcome.verdicts[metric])
     queries = [step for step in run.steps if step.action == QUERY]
     first = mended = queries[0].input if queries else None
     if len(queries) > 1 and queries[1].source == "mended":
@@ -64,34 +68,49 @@ def describe(answers: list[dict]) -> str:
     return f"right {right}, median {seconds:.1f} s; " + ", ".join(f"{name} {n}" for name, n in counts.items())
 
 
+def ask_all(folder: Path, source: str, work: Path, *, model: str, tuning: bool, empty: bool) -> list[dict]:
+    tuned_on = tuning_questions(folder, source)
+    questions = tuned_on if tuning else read_jsonl(folder / "dev.jsonl")
+    if not questions:
+        return []
+    root = work / (f"{folder.name}-empty" if empty else folder.name)
+    prepare(folder, root, examples=not empty)
+    asked = root / "questions.jsonl"
+    asked.write_text("".join(json.dumps(question) + "\n" for question in questions))
+    metric = "tolerant" if source == "newsroom" else "set"
+    with nl2sql.open(root, model=model) as workspace:
+        report = workspace.evaluate(Plan(file=asked, metric=metric, resume=True, baseline=False))
+        return [
+            facts(workspace, outcome, metric, is_tuning=question in tuned_on)
+            for question, outcome in zip(questions, report.contenders[0].outcomes, strict=True)
+        ]
+
+
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("work", type=click.Path(path_type=Path))
 @click.option("--model", default="smol-1.7b")
-@click.option("--source", "sources", multiple=True, type=click.Choice(list(TUNING)), help="Default: all.")
+@click.option("--source", "sources", multiple=True, type=click.Choice(SOURCES), help="Default: all.")
 @click.option("--tuning", is_flag=True, help="Only the 80 tuning questions.")
 @click.option("--empty", is_flag=True, help="With no stored examples.")
-def main(data: Path, work: Path, model: str, sources: list[str], tuning: bool, empty: bool) -> None:
+@click.option(
+    "--replay", is_flag=True, help="Use recorded replies, and record new ones. Times then mean nothing."
+)
+def main(data: Path, work: Path, sources: list[str], replay: bool, **options) -> None:
     """DATA holds the benchmark folders. Workspaces, with every run, are kept in WORK."""
     by_source = defaultdict(list)
-    for source in sources or TUNING:
-        for folder in sorted(path.parent for path in (data / source).rglob("dev.jsonl")):
-            root = work.absolute() / (folder.name + "-empty" * empty)
-            prepare(folder, root, examples=not empty)
-            tuned_on = tuning_questions(folder, source)
-            questions = tuned_on if tuning else read_jsonl(folder / "dev.jsonl")
-            asked = root / "questions.jsonl"
-            asked.write_text("".join(json.dumps(question) + "\n" for question in questions))
-            with nl2sql.open(root, model=model) as workspace:
-                report = workspace.evaluate(Plan(file=asked, metric="set", resume=True, baseline=False))
-                answers = [
-                    facts(workspace, outcome, is_tuning=question in tuned_on)
-                    for question, outcome in zip(questions, report.contenders[0].outcomes, strict=True)
-                ]
-            by_source[source] += answers
-            print(f"  {folder.name}: {describe(answers)}", flush=True)
-        print(f"{source}: {describe(by_source[source])}", flush=True)
-    print(f"all: {describe([answer for answers in by_source.values() for answer in answers])}")
+    with replaying(recording_of(options["model"])) if replay else nullcontext() as recording:
+        for source in sources or SOURCES:
+            for folder in benchmark_folders(data.absolute() / source):
+                if answers := ask_all(folder, source, work.absolute(), **options):
+                    by_source[source] += answers
+                    print(f"  {folder.name}: {describe(answers)}", flush=True)
+            if by_source[source]:
+                print(f"{source}: {describe(by_source[source])}", flush=True)
+    if answers := [answer for answers in by_source.values() for answer in answers]:
+        print(f"all: {describe(answers)}")
+    if recording:
+        print(recording)
 
 
 if __name__ == "__main__":

@@ -16,11 +16,20 @@ def read_jsonl(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]
 
 
+def benchmark_folders(data: Path) -> list[Path]:
+    return sorted(path.parent for path in data.rglob("dev.jsonl"))
+
+
+def data_files(folder: Path) -> list[Path]:
+    """A benchmark folder's database, or else its spreadsheets."""
+    return sorted(folder.glob("*.sqlite")) or sorted(folder.glob("*.csv"))
+
+
 @contextmanager
-def scratch_workspace(database: Path | None = None, **settings: object) -> Iterator[nl2sql.Workspace]:
+def scratch_workspace(database: object = None, **settings: object) -> Iterator[nl2sql.Workspace]:
     """A workspace that is thrown away afterwards. With no database, the demo."""
     with tempfile.TemporaryDirectory() as folder:
-        nl2sql.init(folder, database, demo=database is None).close()
+        nl2sql.init(folder, database, demo=database is None, quiet=True).close()
         with nl2sql.open(folder, **settings) as workspace:
             yield workspace
 
@@ -28,7 +37,7 @@ def scratch_workspace(database: Path | None = None, **settings: object) -> Itera
 @contextmanager
 def stocked_workspace(folder: Path, **settings: object) -> Iterator[nl2sql.Workspace]:
     """A workspace for a benchmark folder's database, holding its `examples.jsonl` if it has one."""
-    with scratch_workspace(next(folder.glob("*.sqlite")), **settings) as workspace:
+    with scratch_workspace(data_files(folder), **settings) as workspace:
         if (folder / "examples.jsonl").exists():
             workspace.import_examples(folder / "examples.jsonl")
         yield workspace
