@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import tomlkit
 from pydantic import BeforeValidator, Field
 
-from nl2sql.documents import TypedByHand, parse_toml, validate
+from nl2sql.documents import TypedByHand, parse_toml, plain_key, validate
 from nl2sql.errors import InputError
 from nl2sql.files import DEFAULT_ENCODING, MEGABYTE, read_text, write_atomically
 
@@ -155,12 +155,11 @@ def is_server_model(model: str | None) -> bool:
 def write_settings(root: Path, *, replace: bool = False, **values: str | list[str]) -> None:
     """Add settings that the file lacks, or `replace` them, keeping the user's own lines and comments."""
     path = root / SETTINGS_FILE
-    before = read_text(path, MEGABYTE).rstrip() + "\n" if path.exists() else "version = 1\n"
-    # Below a [heading], a new line would belong to that heading.
-    heading = re.search(r"(?m)^[ \t]*\[", before)
-    top, rest = (before[: heading.start()], before[heading.start() :]) if heading else (before, "")
-    for name in values if replace else ():
-        top = re.sub(rf"(?im)^[ \t]*{name}[ \t]*=.*\n", "", top)
-    present = validate(Settings, parse_toml(top + rest, str(path)), str(path)).model_fields_set
-    added = tomlkit.dumps({name: value for name, value in values.items() if name not in present})
-    write_atomically(path, (top + added + rest).encode())
+    text = read_text(path, MEGABYTE) if path.exists() else "version = 1"
+    parse_toml(text, str(path))  # For its message, if the file is broken.
+    document = tomlkit.parse(re.sub("\r(?!\n)", "\n", text).rstrip() + "\n")
+    as_typed = {plain_key(key): key for key in document}
+    for name, value in values.items():
+        if replace or name not in as_typed:
+            document[as_typed.get(name, name)] = value
+    write_atomically(path, document.as_string().encode())
