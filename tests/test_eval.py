@@ -1,14 +1,10 @@
 import json
 import re
-from contextlib import closing
 from pathlib import Path
 
-import apsw
 import pytest
 
 from conftest import query, run_sql
-from nl2sql.runlog import migrations
-from nl2sql.runlog.record import Run
 
 LARGEST = "SELECT city_name FROM city ORDER BY population DESC LIMIT 1"
 COUNT = "SELECT count(*) FROM city"
@@ -316,12 +312,3 @@ def test_a_miss_without_an_answer_shows_what_the_model_tried(cli, model, workspa
     [tried] = report["contenders"][0]["outcomes"][0]["failed_queries"]
     assert tried["sql"] == broken and "no column mayor" in tried["error"]
     assert Path("report.html").read_text().count(broken) == 1
-
-
-def test_a_log_of_the_first_format_opens_whole(workspace):
-    run = Run(question="Old?")
-    with closing(apsw.Connection(str(workspace.root / "runs.db"))) as old:
-        old.execute(f"{migrations.STEPS[0]} PRAGMA user_version = 1")
-        row = (run.run_id, run.started.isoformat(), run.model_dump_json(exclude={"conditions"}))
-        old.execute("INSERT INTO runs VALUES (1, ?, ?, 'ask', 'failed', 'Old?', NULL, ?)", row)
-    assert workspace.audit() == run

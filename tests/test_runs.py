@@ -78,6 +78,7 @@ def test_files_that_hold_values_are_private(workspace):
         (lambda path: path.write_bytes(b"not a database" * 100), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:4096] + b"\xff" * 8192), "damaged"),
         (lambda path: run_sql(path, "PRAGMA user_version = 99"), "newer"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "not a log that a release"),
         (lambda path: (path.unlink(), run_sql(path, "CREATE TABLE laps (x)")), "not a log"),
     ],
 )
@@ -97,10 +98,10 @@ def test_a_log_that_cannot_be_read_is_left_untouched(workspace, spoil, message):
 def test_a_migration_is_all_or_nothing(workspace, monkeypatch):
     run_id = workspace.query(COUNT).run_id
     with monkeypatch.context() as patch:
-        patch.setattr(migrations, "STEPS", [*migrations.STEPS, "DELETE FROM runs; SELECT nonsense"])
+        patch.setattr(migrations, "STEPS", migrations.STEPS | {5: "DELETE FROM runs; SELECT nonsense"})
         with pytest.raises(StorageError):
             workspace.audit()
-    monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, "ALTER TABLE runs ADD COLUMN later"])
+    monkeypatch.setattr(migrations, "STEPS", migrations.STEPS | {5: "ALTER TABLE runs ADD COLUMN later"})
     assert workspace.audit().run_id == run_id
 
 

@@ -4,8 +4,8 @@ from datetime import date, timedelta
 import apsw
 import pytest
 
+from conftest import run_sql
 from nl2sql.errors import InputError, StorageError
-from nl2sql.runlog import migrations
 from nl2sql.runlog.log import RunLog
 from nl2sql.runlog.record import Run
 
@@ -64,18 +64,12 @@ def test_an_example_that_only_vouched_counts_and_an_evaluation_does_not(workspac
     assert (found.touched, found.shown, [r.run_id for r in found.runs]) == (2, 1, ["a", run.run_id])
 
 
-def test_runs_from_before_usage_was_kept_are_counted(workspace, cities):
+def test_a_damaged_record_spoils_no_other_and_can_be_removed(workspace, cities):
+    damaged = workspace.query(COUNT).run_id
     run = workspace.audit(workspace.ask("How many cities are there?").run_id)
-    (workspace.root / "runs.db").unlink()
-    with closing(apsw.Connection(str(workspace.root / "runs.db"))) as old:
-        old.execute("".join(migrations.STEPS[:3]) + "PRAGMA user_version = 3")
-        old.executemany(
-            """INSERT INTO runs (id, started, kind, status, question, record)
-               VALUES (?, ?, 'ask', 'answered', '', ?)""",
-            [("bad", "2026-01-01", "{damaged"), (run.run_id, "2026-01-02", run.model_dump_json())],
-        )
+    run_sql(workspace.root / "runs.db", f"UPDATE runs SET record = '{{damaged' WHERE id = '{damaged}'")
     assert (workspace.example_usage(cities).shown, workspace.audit()) == (1, run)
-    assert workspace.remove_runs("bad") == ["bad"]
+    assert workspace.remove_runs(damaged) == [damaged]
 
 
 def test_filters(workspace, cities, cli):

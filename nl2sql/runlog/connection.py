@@ -21,19 +21,18 @@ def connect(path: Path) -> Iterator[apsw.Connection]:
         create_private(path)
         # In a folder that cannot be written, SQLite can read a WAL file only if told it will not change.
         frozen = not is_writable(path.parent) and not Path(f"{path}-wal").exists()
-        address = path.as_uri() + "?immutable=1" * frozen
+        address = f"{path.as_uri()}?immutable=1" if frozen else path.as_uri()
         with closing(apsw.Connection(address, flags=apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)) as db:
             db.set_busy_timeout(_BUSY_SECONDS * 1000)
             db.pragma("secure_delete", True)
-            with (
-                db
-            ):  # One transaction, so that another process's first migration is seen whole or not at all.
+            # One transaction, so that another process's first migration is seen whole or not at all.
+            with db:
                 version, owner = db.pragma("user_version"), db.pragma("application_id")
                 has_tables = db.execute("SELECT count(*) FROM sqlite_schema").get
-            if version > len(migrations.STEPS):
+            if version > max(migrations.STEPS):
                 raise StorageError(f"{path} is from a newer nl2sql. Upgrade to read it. {untouched}")
-            if has_tables and owner != migrations.APPLICATION_ID:
-                raise StorageError(f"{path} is not a log that nl2sql wrote. {untouched}")
+            if has_tables and (owner != migrations.APPLICATION_ID or version not in migrations.STEPS):
+                raise StorageError(f"{path} is not a log that a release of nl2sql wrote. {untouched}")
             if not frozen:
                 _use_wal(db)
             migrations.migrate(db)
