@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from nl2sql import demo
-from nl2sql.databases.opening import open_database, refuse_password
 from nl2sql.documents import validate
+from nl2sql.engines.opening import open_engine, refuse_password
 from nl2sql.errors import InputError, StorageError
 from nl2sql.examples.folder import TRACES_FOLDER
-from nl2sql.examples.index import INDEX_FILE
-from nl2sql.examples.store import LOCK_FILE
 from nl2sql.files import write_atomically
+from nl2sql.index_file import INDEX_FILE, LOCK_FILE
 from nl2sql.runlog.log import RUNS_FILE
 from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings, is_address, write_settings
 from nl2sql.sheets.sources import is_source, list_files
@@ -107,7 +106,7 @@ def _load(root: Path, sources: list[Path], encoding: str | None) -> dict[str, An
 
 def _checked(database: str) -> str:
     location = database if is_address(database) else str(Path(database).expanduser().absolute())
-    with closing(open_database(location)) as opened:
+    with closing(open_engine(location)) as opened:
         if not opened.tables():
             rights = " that this login may SELECT. See docs/databases.md" * is_address(location)
             raise InputError(f"The database {location} has no tables{rights}.")

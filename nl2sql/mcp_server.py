@@ -57,23 +57,17 @@ class Tools:
 
     async def tables(self) -> CallToolResult:
         """List the names of the tables and views."""
-        return await self._in_turn(lambda: [table.name for table in self._workspace.database.tables()])
+        return await self._in_turn(lambda: [table.name for table in self._workspace.schema().tables])
 
     async def schema(self, table: TableName) -> CallToolResult:
         """Give a table's columns, with their types and keys."""
-        return await self._in_turn(lambda: asdict(self._workspace.actions().table(table)))
+        return await self._in_turn(lambda: asdict(self._workspace.table(table)))
 
     async def help(self, table: TableName, column: str | None = None) -> CallToolResult:
         """Give the owner's notes and caveats on a table. With a column, give its notes, what its codes mean
         and its most common values. Call this before you filter on text, or do sums on a text column."""
-
-        def describe() -> dict[str, str | None]:
-            actions = self._workspace.actions()
-            found = actions.table(table)
-            text = actions.help(found, actions.column(found, column) if column else None)
-            return {"table": table, "column": column, "help": text}
-
-        return await self._in_turn(describe)
+        asked = {"table": table, "column": column}
+        return await self._in_turn(lambda: asked | {"help": self._workspace.help(table, column)})
 
     async def query(self, sql: Annotated[str, Field(description="One SELECT statement.")]) -> CallToolResult:
         """Run one read-only query. An error says how to mend it. `warnings` names faults found in the data,
@@ -176,8 +170,9 @@ def _cut_rows(result: dict[str, Any]) -> None:
 
 def serve(workspace: Workspace, *, allow_add: bool, log: bool) -> None:
     """Serve on standard input and output until the client leaves."""
-    about = shorten(workspace.actions().notes.about, MAX_CELL_LENGTH)
-    instructions = INSTRUCTIONS.format(dialect=workspace.database.dialect, about=about)
+    schema = workspace.schema()
+    about = shorten(schema.notes.about, MAX_CELL_LENGTH)
+    instructions = INSTRUCTIONS.format(dialect=schema.dialect.name, about=about)
     server = MCPServer("nl2sql", version=version("nl2sql"), instructions=instructions, log_level=None)
     worker = ThreadPoolExecutor(max_workers=1)
     tools = Tools(workspace, worker, log=log)

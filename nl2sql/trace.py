@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, Field, field_validator, model_va
 from nl2sql.documents import TypedByHand, parse_yaml, read_date, validate, without_fence
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE
-from nl2sql.sqltext import display_name, straighten_quotes, unquote
+from nl2sql.sql.text import display_name, straighten_quotes, unquote
 
 QUERY = "sql-query"
 ACTIONS = ("tables", "schema", "help", QUERY)

@@ -4,6 +4,9 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from nl2sql.errors import InputError
+
+MAX_QUESTION_LENGTH = 2000
 WORD = re.compile(r"[^\W_]+")
 # Every question goes through all the names of a schema, and a large one has thousands.
 _REMEMBERED = 20_000
@@ -111,6 +114,15 @@ def as_text(given: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def tidy_question(question: str) -> str:
+    """One line of text, so that no part of a question can pass for a step."""
+    if len(question) > MAX_QUESTION_LENGTH:
+        raise InputError(f"The question is longer than the limit of {MAX_QUESTION_LENGTH:,} characters.")
+    if not question.strip():
+        raise InputError("The question is empty.")
+    return one_line(as_text(question))
 
 
 def shorten(text: str, limit: int) -> str:

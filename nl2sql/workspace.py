@@ -1,45 +1,42 @@
-"""The facade: it wires the parts together for the command line and for programs."""
+"""The facade: all that the command line, the page and programs may ask of a workspace."""
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from nl2sql import tabular
-from nl2sql.agent.actions import Actions
-from nl2sql.answering import Answerer, tidy_question
-from nl2sql.creation import create_workspace, refuse_own_files
+from nl2sql.catalog.schema import Schema
+from nl2sql.creation import DRAFTS_FOLDER, create_workspace
 from nl2sql.curation import sources
-from nl2sql.curation.checking import Finding, check_store
+from nl2sql.curation.checking import ExampleProblem, check_store
 from nl2sql.curation.exporting import export
 from nl2sql.curation.importing import read_import
-from nl2sql.curation.intake import Added, Batch, Intake, Options, Report
+from nl2sql.curation.intake import Added, Batch, Options, Report
 from nl2sql.curation.suggesting import from_starters, suggestions
-from nl2sql.databases.opening import open_database
-from nl2sql.databases.plain.database import PlainDatabase
 from nl2sql.documents import validate
 from nl2sql.errors import InputError
-from nl2sql.examples.embedder import SentenceEmbedder
 from nl2sql.examples.example import Example, Match
-from nl2sql.examples.selection import select
-from nl2sql.examples.store import NO_WORKSPACE, ExampleStore
+from nl2sql.examples.store import NO_WORKSPACE
 from nl2sql.files import DEFAULT_ENCODING
-from nl2sql.models.base import Model
-from nl2sql.models.loading import load_model
+from nl2sql.help import HELP_FILE
+from nl2sql.index_file import INDEX_FILE
+from nl2sql.models.loading import check_model
+from nl2sql.parts import Parts
 from nl2sql.runlog import usage
+from nl2sql.runlog.audit_results import Records
 from nl2sql.runlog.filters import Filter
-from nl2sql.runlog.findings import Records
-from nl2sql.runlog.log import RunLog
-from nl2sql.runlog.memory import MemoryLog
+from nl2sql.runlog.log import RUNS_FILE
 from nl2sql.runlog.record import Answer, Run, RunSummary
 from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
-from nl2sql.settings import Settings, find_workspace, load_settings
-from nl2sql.sheets.copy import LoadedCopy
+from nl2sql.settings import SETTINGS_FILE, find_workspace
 from nl2sql.sheets.report import Loaded
-from nl2sql.trace import Step
+from nl2sql.sql.tables import Table
+from nl2sql.trace import QUERY, Step
+from nl2sql.words import tidy_question
 
 if TYPE_CHECKING:
     from nl2sql.doctor.report import Checkup
@@ -50,7 +47,7 @@ PathLike = str | os.PathLike[str]
 
 
 class Reloaded(Loaded):
-    findings: list[Finding]
+    findings: list[ExampleProblem]
     """What `examples check` says of the new data."""
 
 
@@ -79,7 +76,7 @@ def init(
         raise InputError("Give either a database or demo=True.")
     create_workspace(Path(path).expanduser().absolute(), [os.fspath(one) for one in given], encoding)
     workspace = Workspace(path)
-    workspace.store.using(workspace.store.follow_values)
+    workspace.index_values()
     for warning in [] if quiet else workspace.loaded().all_warnings():
         logging.getLogger(__name__).warning("%s", warning)
     return workspace
@@ -89,26 +86,15 @@ class Workspace:
     """One database, with its examples and its runs. The public methods are in docs/reference.md."""
 
     def __init__(self, path: PathLike | None = None, **settings: Any) -> None:
-        root = self._root = None if path is None and settings.get("database") else find_workspace(path)
-        self.settings = load_settings(root, settings)
-        if root:
-            refuse_own_files(root, Path(self.settings.database))
-        engine = open_database(self.settings.database, self.settings.query_seconds)
-        self.database = PlainDatabase(engine, root)
-        self.store = ExampleStore(root, self.database, SentenceEmbedder(self.settings.embedder))
-        retrieval = self.settings.retrieval
-        self.intake = Intake(
-            self.store, self.actions, retrieval if retrieval in ("masked", "plain") else None
-        )
-        self._log = RunLog(root) if root else MemoryLog()
-        self._copy = LoadedCopy.of(root, self.settings, settings)
-        self._model: Model | None = None
+        root = None if path is None and settings.get("database") else find_workspace(path)
+        self._parts = Parts(root, settings)
+        self.settings = self._parts.settings
 
     @property
     def root(self) -> Path:
-        if self._root is None:
+        if self._parts.root is None:
             raise InputError(NO_WORKSPACE)
-        return self._root
+        return self._parts.root
 
     def __enter__(self) -> Self:
         return self
@@ -117,32 +103,7 @@ class Workspace:
         self.close()
 
     def close(self) -> None:
-        for part in (self.store, self.database, self._model):
-            if part:
-                part.close()
-        self._model = None
-
-    def actions(self) -> Actions:
-        if self._copy:
-            self._copy.require()
-        return Actions(self.database, self.database.layout().notes, self.settings.max_rows)
-
-    def _load_model(self) -> Model:
-        self._model = self._model or load_model(self.settings, self._root)
-        return self._model
-
-    def _load_another_model(self, settings: Settings) -> Model:
-        if self._model:  # Two might not fit in memory.
-            self._model.close()
-        self._model = None
-        return load_model(settings, self._root)
-
-    def _answerer(self, *, log: bool = True, **changes: Any) -> Answerer:
-        settings = self.settings.changed(changes)
-        answerer = Answerer(settings, self.store, self.actions, self._load_model, self._log, keeps_runs=log)
-        if self._copy:
-            answerer.data_warnings = self._copy.warnings
-        return answerer
+        self._parts.close()
 
     # Answering
 
@@ -164,55 +125,83 @@ class Workspace:
         self, question: str, *, tags: Sequence[str], on_step: Callable[[Step], None] | None, **changes: Any
     ) -> Run:
         """`ask`, but with the whole record, which a folder that cannot be written would not keep."""
-        return self._answerer(**changes).ask(question, _listed(tags), on_step)
+        return self._parts.answerer(**changes).ask(question, _listed(tags), on_step)
 
     def search(
         self, question: str, k: int | None = None, *, retrieval: str | None = None, tags: Sequence[str] = ()
     ) -> list[Match]:
         settings = self.settings.changed({"k": k, "retrieval": retrieval})
         count = settings.examples_to_retrieve
-        return select(self.store, tidy_question(question), settings.retrieval, count, _listed(tags))
+        return self._parts.retriever.select(tidy_question(question), settings.retrieval, count, _listed(tags))
 
     def query(self, sql: str, *, log: bool = True) -> Answer:
-        return self._answerer(log=log).query(sql).as_answer()
+        return self._parts.answerer(log=log).query(sql).as_answer()
 
     def write_csv(self, answer: Answer | Records, file: TextIO) -> None:
         """The whole result. Only one that was truncated is fetched again."""
         if not (answer.truncated and answer.sql):
             tabular.write_delimited(file, [answer.columns, *answer.rows])
             return
-        cursor = self.database.execute(answer.sql)
+        cursor = self._parts.database.execute(answer.sql)
         with closing(cursor.rows) as rows:
             tabular.write_delimited(file, chain([cursor.columns], rows))
 
     def evaluate(self, plan: "Plan") -> "report.Report":
         from nl2sql.evaluation.runner import Evaluation  # Late, as few commands need it.
 
-        return Evaluation(plan, self._answerer(), lambda settings: load_model(settings, self._root)).run()
+        return Evaluation(plan, self._parts.answerer(), self._parts.another_model).run()
 
     # The data
 
     def loaded(self) -> Loaded:
         """What the last load of spreadsheets did. For a database it is empty."""
-        return self._copy.last_load() if self._copy else Loaded()
+        return self._parts.copy.last_load() if self._parts.copy else Loaded()
 
-    def source_files(self) -> list[Path]:
-        return self._copy.files() if self._copy else []
+    def own_files(self) -> list[Path]:
+        """Those that no output may take the place of."""
+        own = [self.root / name for name in (SETTINGS_FILE, HELP_FILE, RUNS_FILE, INDEX_FILE)]
+        return [Path(self.settings.database), *own, *(self._parts.copy.files() if self._parts.copy else [])]
+
+    def check_ready(self) -> None:
+        """Fail now if the database or the model is out of reach."""
+        self._parts.database.schema()
+        check_model(self.settings)
+
+    def schema(self) -> Schema:
+        return self._parts.database.schema()
+
+    def table(self, name: str) -> Table:
+        return self._parts.actions.table(name)
+
+    def help(self, table: str, column: str | None = None) -> str:
+        actions = self._parts.actions
+        if not column:
+            return actions.help(*actions.table_and_column(table))
+        found = actions.table(table)
+        return actions.help(found, actions.column(found, column))
+
+    def preview(self, sql: str) -> str:
+        """A query's first rows, as the model would see them. It is not recorded."""
+        return self._parts.actions.run(QUERY, sql).text
+
+    def index_values(self) -> None:
+        self._parts.linker.read_again()
 
     def reload(self, *, encoding: str | None = None) -> Reloaded:
         """Load the spreadsheets again, if there are any. Then index the values and check the examples."""
-        if encoding and not self._copy:
+        if encoding and not self._parts.copy:
             raise InputError("--encoding is for CSV and TSV files, and this database is not loaded from any.")
-        self.database.close()  # Windows cannot replace a file that is open.
-        loaded = self._copy.reload(encoding) if self._copy else Loaded()
-        self.store.using(lambda index: index.set_fact("data", ""))
-        self.store.using(self.store.follow_values)
+        self._parts.database.engine.close()  # Windows cannot replace a file that is open.
+        loaded = self._parts.copy.reload(encoding) if self._parts.copy else Loaded()
+        self.index_values()
         return Reloaded(**dict(loaded), findings=self.check_examples())
 
     def doctor(self, *, write: bool = False) -> "Checkup":
         from nl2sql.doctor.checkup import check_up  # Late, as few commands need it.
 
-        return check_up(self.settings, self.database, self.root if write else self._root, write=write)
+        return check_up(
+            self.settings, self._parts.database, self.root if write else self._parts.root, write=write
+        )
 
     # The record
 
@@ -225,32 +214,38 @@ class Workspace:
         verify: bool = False,
         rows: bool = False,
     ) -> Run:
-        run = self._log.get(run_id)
+        run = self._parts.log.get(run_id)
         if influence or counterfactual or verify or rows:
             from nl2sql.audit.auditor import Auditor  # Late, as numpy is slow to load.
 
             auditor = Auditor(
-                self.settings, self.database, self.store, self.actions, self._load_another_model, self._log
+                self.settings,
+                self._parts.database,
+                self._parts.linker,
+                self._parts.another_model,
+                self._parts.log,
             )
             auditor.examine(run, scores=influence, replays=counterfactual, verification=verify, records=rows)
         return run
 
     def runs(self, limit: int = 50, **filters: Any) -> list[RunSummary]:
         wanted = validate(Filter, filters, "Filters")
-        wanted.example = wanted.example and usage.identify(self._log, self.store, wanted.example)
-        return self._log.recent(limit, wanted)
+        wanted.example = wanted.example and usage.identify(
+            self._parts.log, self._parts.retriever, wanted.example
+        )
+        return self._parts.log.recent(limit, wanted)
 
     def remove_runs(self, *run_ids: str) -> list[str]:
-        return self._log.remove(run_ids)
+        return self._parts.log.remove(run_ids)
 
     def usage(self) -> list[ExampleUsage]:
-        return usage.usage_of_all(self._log, self.examples())
+        return usage.usage_of_all(self._parts.log, self.examples())
 
     def example_usage(self, example_id: str, limit: int = 50) -> UsageWithRuns:
-        return usage.usage_of_one(self._log, self.store, example_id, limit)
+        return usage.usage_of_one(self._parts.log, self._parts.retriever, example_id, limit)
 
     def mark_run(self, run_id: str, mark: str) -> Run:
-        return self._log.mark(run_id, mark)
+        return self._parts.log.mark(run_id, mark)
 
     # Examples
 
@@ -270,12 +265,25 @@ class Workspace:
             batch = sources.from_run(self.audit(run), question, sql, keep_rows=observations)
         else:
             batch = sources.from_pair(question or "", sql or "")
-        return self.add_batch(batch, Options(check, replace, observations), tags, pinned).examples[0]
+        return self._add(batch, Options(check, replace, observations), tags, pinned).examples[0]
 
-    def add_batch(
-        self, batch: Batch, options: Options, tags: Sequence[str] = (), pinned: bool = False
-    ) -> Report:
-        return self.intake.add(sources.label(batch, _listed(tags), pinned), options)
+    def add_traces(
+        self, texts: Iterable[tuple[str, str, str]], tags: Sequence[str], pinned: bool, **options: bool
+    ) -> list[Added]:
+        """Each of `texts` is trace text, the source that messages should name, and the origin to record."""
+        return self._add(sources.from_texts(texts), Options(**options), tags, pinned).examples
+
+    def _add(self, batch: Batch, options: Options, tags: Sequence[str] = (), pinned: bool = False) -> Report:
+        return self._parts.intake.add(sources.label(batch, _listed(tags), pinned), options)
+
+    def example_file(self, example_id: str) -> Path:
+        return self._parts.store.folder.path / self._parts.store.file_name(example_id)
+
+    def edit_example(self, file: Path, before: bytes, text: str, source: str, *, check: bool = True) -> Added:
+        return self._parts.intake.edit(file.name, before, text, source, Options(check=check))
+
+    def draft_file(self, name: str) -> Path:
+        return self.root / DRAFTS_FOLDER / f"{name}.txt"
 
     def import_examples(
         self,
@@ -289,31 +297,33 @@ class Workspace:
         dry_run: bool = False,
     ) -> Report:
         batch = read_import([Path(path) for path in paths], encoding)
-        return self.add_batch(batch, Options(check, replace, observations, skip_invalid, dry_run), tags)
+        return self._add(batch, Options(check, replace, observations, skip_invalid, dry_run), tags)
 
     def suggest_examples(self, limit: int = 10) -> list[Example]:
-        return suggestions(self.store, limit)
+        return suggestions(self._parts.retriever, limit)
 
     def keep_suggestions(self, *starter_ids: str) -> list[Added]:
-        return self.add_batch(from_starters(self.store, starter_ids), Options()).examples
+        return self._add(from_starters(self._parts.retriever, starter_ids), Options()).examples
 
     def export_examples(self, file_format: str = "jsonl", *, tags: Sequence[str] = ()) -> bytes:
         return export(self.examples(tags=tags), file_format)
 
     def examples(self, *, tags: Sequence[str] = ()) -> list[Example]:
-        return self.store.examples(_listed(tags))
+        return self._parts.store.examples(_listed(tags))
 
     def example(self, example_id: str) -> Example:
-        return self.store.get(example_id)
+        return self._parts.retriever.get(example_id)
 
     def remove_examples(self, *example_ids: str) -> None:
-        self.store.remove(example_ids)
+        self._parts.store.remove(example_ids)
 
-    def check_examples(self) -> list[Finding]:
-        return check_store(self.store, self.actions())
+    def check_examples(self) -> list[ExampleProblem]:
+        return check_store(self._parts.store, self._parts.actions)
 
     def reindex(self) -> None:
-        self.store.rebuild(self.intake.form or "masked")
+        self.index_values()
+        self._parts.store.read_again()
+        self._parts.retriever.embed_new(self._parts.intake.form or "masked")
 
 
 def _listed(tags: Sequence[str]) -> list[str]:

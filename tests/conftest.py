@@ -123,7 +123,7 @@ def clean_environment(monkeypatch, tmp_path):
 @pytest.fixture
 def model(monkeypatch):
     scripted = ScriptedModel()
-    monkeypatch.setattr("nl2sql.workspace.load_model", lambda *_: scripted)
+    monkeypatch.setattr("nl2sql.parts.load_model", lambda *_: scripted)
     return scripted
 
 

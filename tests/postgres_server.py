@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from nl2sql.databases.opening import open_database
+from nl2sql.engines.opening import open_engine
 from scratch_postgres import ScratchServer, find_programs, scratch_server
 
 PASSWORD = "plum-tree-7"
@@ -36,7 +36,7 @@ class Postgres:
             return cursor.fetchall() if cursor.description else []
 
     def opened(self, login="reader", **options):
-        return closing(open_database(self.address_for(login), **options))
+        return closing(open_engine(self.address_for(login), **options))
 
 
 @pytest.fixture(scope="session")

@@ -216,7 +216,7 @@ def test_an_edit_cannot_make_a_conflict_or_undo_another_change(cli, workspace, e
     editor("Cities?", "Rivers?")
     assert "already asks" in cli("examples", "edit", added.id, status=1).stderr
     with pytest.raises(InputError, match="changed by something else"):
-        workspace.intake.edit(
+        workspace._parts.intake.edit(
             f"{added.id}.txt", b"older text", trace_text("Towns?", COUNT), "draft", Options()
         )
 

@@ -4,8 +4,8 @@ import pytest
 
 import nl2sql
 from conftest import query, run_sql, trace_text
-from nl2sql.agent.grounding import unsupported
-from nl2sql.databases.base import Result
+from nl2sql.checks.grounding import unsupported
+from nl2sql.engines.base import Result
 from nl2sql.errors import InputError, ModelError
 from nl2sql.models.base import Reply
 

@@ -48,7 +48,7 @@ def test_a_wide_table_keeps_its_key_and_the_columns_asked_about(big, model):
 
 
 def test_the_actions_find_the_rest_within_bounds(big):
-    actions = big.actions()
+    actions = big._parts.actions
     assert len(actions.run("tables", "").text) < 1400
     assert actions.run("tables", "teams").text == "team, player"
     assert actions.run("schema", "survey").text.endswith("item_197, mood)")
@@ -60,20 +60,21 @@ def test_a_schema_that_fits_is_given_whole(league, model):
 
 
 def test_the_value_index_says_what_it_left_out(league, monkeypatch, caplog):
-    monkeypatch.setattr("nl2sql.databases.values.SAMPLED_ROWS", 3)
-    monkeypatch.setattr("nl2sql.databases.values.MAX_VALUES_PER_COLUMN", 4)
-    monkeypatch.setattr("nl2sql.databases.values.MAX_VALUES", 5)
+    monkeypatch.setattr("nl2sql.linking.values.SAMPLED_ROWS", 3)
+    for module in ("linking.values", "catalog.database"):
+        monkeypatch.setattr(f"nl2sql.{module}.MAX_VALUES_PER_COLUMN", 4)
+    monkeypatch.setattr("nl2sql.linking.values.MAX_VALUES", 5)
     league.reindex()
     assert "past the first 3 rows of city, player." in caplog.text
     assert "all but 4 in city.city_name." in caplog.text
     assert "all in city.country, player.id" in caplog.text
-    assert league.store.links("Where are the Comets?")
+    assert league._parts.linker.links("Where are the Comets?")
 
 
 @pytest.mark.parametrize("effort", ["low", "high"])
 def test_checks_that_are_skipped_for_time_are_owned_up_to(league, monkeypatch, effort):
-    monkeypatch.setattr("nl2sql.databases.sqlite.SQLiteDatabase.is_small", lambda _: False)
-    monkeypatch.setattr("nl2sql.answering.CHECK_SECONDS", 0)
+    monkeypatch.setattr("nl2sql.engines.sqlite.engine.SQLiteEngine.is_small", lambda _: False)
+    monkeypatch.setattr("nl2sql.answering.pipeline.CHECK_SECONDS", 0)
     league.add("How many goals has Player One?", "SELECT goals FROM player WHERE full_name = 'Player One'")
     answer = league.ask("How many goals has Player One?", effort=effort)
     assert answer.support == ("supported" if effort == "high" else "unverified")

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from conftest import query
-from nl2sql.agent.wording import plain_wording
-from nl2sql.databases.base import Result
+from nl2sql.answering.wording import plain_wording
+from nl2sql.engines.base import Result
 from nl2sql.models.decoding import draft
 
 TEAMS = "SELECT team_name FROM team"
@@ -134,7 +134,7 @@ def test_tokens_are_guessed_from_the_latest_longest_match():
 
 
 def test_no_garbled_query_upsets_the_checks(league, model):
-    sound = [starter.sql for starter in league.store.starters()]
+    sound = [starter.sql for starter in league._parts.retriever.starters()]
     odd = "* . , ( ) 1 .5 -1 NULL '' t.* AS x UNION SELECT OVER() DISTINCT / LIMIT OFFSET rowid VALUES IN NOT"
     chance = random.Random(0)
     for _ in range(150):

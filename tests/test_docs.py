@@ -22,7 +22,7 @@ import nl2sql
 from conftest import ROOT, ScriptedModel, query, run_sql
 from nl2sql.cli import main
 from nl2sql.models.base import ModelIdentity
-from nl2sql.sqltext import quote_name
+from nl2sql.sql.text import quote_name
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -64,7 +64,7 @@ class CountingModel(ScriptedModel):
     def __init__(self, settings, root):
         super().__init__()
         with nl2sql.open(root) as workspace:
-            self.sql = f"SELECT COUNT(*) FROM {quote_name(workspace.database.tables()[0].name)}"
+            self.sql = f"SELECT COUNT(*) FROM {quote_name(workspace.schema().tables[0].name)}"
 
     def reply(self, messages, **options):
         has_rows = messages[-1].text.startswith("Observation")
@@ -115,7 +115,7 @@ def run_nl2sql(text, words):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(commands(page))], ids=lambda page: page.name)
 def test_the_commands_run(page, tmp_path, monkeypatch, embedded):
-    monkeypatch.setattr("nl2sql.workspace.load_model", CountingModel)
+    monkeypatch.setattr("nl2sql.parts.load_model", CountingModel)
     with nl2sql.init(tmp_path, demo=True) as demo:
         demo.add("List the large cities of ohio", "SELECT name FROM games")
         assert demo.ask("How many users have a long profile?").status == "answered"

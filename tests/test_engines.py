@@ -8,9 +8,8 @@ from functools import partial
 import pytest
 
 from conftest import ATLAS, run_sql
-from nl2sql.databases import base
-from nl2sql.databases.keys import find_keys
-from nl2sql.databases.opening import open_database
+from nl2sql.catalog.keys import find_keys
+from nl2sql.engines.opening import open_engine
 from nl2sql.errors import QueryError, UnknownTableError, WriteRefusedError
 
 pytest_plugins = ["postgres_server"]
@@ -27,7 +26,7 @@ ENDLESS = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) SELEC
 
 
 @dataclass
-class Engine:
+class Database:
     location: str
     run: object
 
@@ -35,22 +34,22 @@ class Engine:
 @pytest.fixture(params=["sqlite", "postgres"])
 def engine(request, tmp_path):
     if request.param == "sqlite":
-        made = Engine(str(tmp_path / "data.sqlite"), partial(run_sql, tmp_path / "data.sqlite"))
+        made = Database(str(tmp_path / "data.sqlite"), partial(run_sql, tmp_path / "data.sqlite"))
     else:
         postgres = request.getfixturevalue("postgres")
-        made = Engine(postgres.address_for("writer"), postgres.run)
+        made = Database(postgres.address_for("writer"), postgres.run)
     made.run(ATLAS + MORE)
     return made
 
 
 @pytest.fixture
 def database(engine):
-    with closing(open_database(engine.location)) as opened:
+    with closing(open_engine(engine.location)) as opened:
         yield opened
 
 
 def rows(database, sql):
-    return base.query(database, sql, 100).rows
+    return database.execute(sql).fetch(100).rows
 
 
 def failure(database, sql, shown=None):
@@ -70,7 +69,6 @@ def test_tables_come_with_their_keys(database):
     ]
     assert [len(key.pairs) for key in find_keys(database.tables())] == [1, 2]
     assert tables["city"].column("STATE_NAME").references == "state.state_name"
-    assert {table.dialect for table in tables.values()} == {database.dialect}
 
 
 def test_honest_queries_run(database):
@@ -139,10 +137,10 @@ def test_errors_name_only_what_is_shown(database):
 
 
 def test_a_result_says_what_it_read(database):
-    result = base.query(database, "WITH river AS (SELECT * FROM texan) SELECT city_name AS n FROM river", 1)
+    result = database.execute("WITH river AS (SELECT * FROM texan) SELECT city_name AS n FROM river").fetch(1)
     assert (result.columns, result.tables, result.truncated) == (["n"], ["city", "texan"], True)
-    assert base.query(database, "SELECT count(*) FROM state", 1).tables == ["state"]
-    assert base.query(database, "SELECT 1", 1).tables == []
+    assert database.execute("SELECT count(*) FROM state").fetch(1).tables == ["state"]
+    assert database.execute("SELECT 1").fetch(1).tables == []
 
 
 def test_a_view_is_traced_to_its_columns(database):
@@ -159,13 +157,13 @@ def test_short_texts_are_distinct_and_bounded(database):
 
 
 def test_an_endless_query_is_stopped_and_the_next_runs(engine):
-    with closing(open_database(engine.location, query_seconds=0.3)) as database:
+    with closing(open_engine(engine.location, query_seconds=0.3)) as database:
         assert "time limit" in str(failure(database, ENDLESS.format("max(x)")))
         assert rows(database, "SELECT 1") == [[1]]
 
 
 def test_only_the_rows_that_are_wanted_are_fetched(database):
-    result = base.query(database, ENDLESS.format("x"), 3)
+    result = database.execute(ENDLESS.format("x")).fetch(3)
     assert (result.rows, result.truncated) == ([[1], [2], [3]], True)
     assert rows(database, "SELECT 1") == [[1]]
 

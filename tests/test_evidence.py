@@ -88,7 +88,7 @@ def test_the_records_behind_a_figure(league, sql, players):
     ],
 )
 def test_records_that_cannot_be_given(league, sql, reason):
-    run_sql(league.database.engine.path, "CREATE INDEX by_goals ON player (goals)")
+    run_sql(league._parts.database.engine.path, "CREATE INDEX by_goals ON player (goals)")
     league.query(sql)
     with pytest.raises(InputError, match=reason):
         league.audit(rows=True)
@@ -96,7 +96,7 @@ def test_records_that_cannot_be_given(league, sql, reason):
 
 def test_every_record_is_exported_under_clear_headings(league, tmp_path, monkeypatch):
     monkeypatch.setenv("NL2SQL_MAX_ROWS", "1")
-    run_sql(league.database.engine.path, "UPDATE player SET full_name = '=1+1' WHERE id = 1")
+    run_sql(league._parts.database.engine.path, "UPDATE player SET full_name = '=1+1' WHERE id = 1")
     sql = "SELECT sum(goals) FROM player AS p JOIN team AS t ON t.id = team_id WHERE budget > 50"
     run_id = invoke("-C", league.root, "db", "query", sql, "--json")["run_id"]
     printed = invoke("-C", league.root, "audit", "--rows", run_id).stdout
@@ -104,7 +104,7 @@ def test_every_record_is_exported_under_clear_headings(league, tmp_path, monkeyp
     assert [(r["player.id"], r["team.id"]) for r in records] == [("1", "2"), ("2", "2"), ("3", "1")]
     assert records[0]["player.full_name"] == "'=1+1"
 
-    run_sql(league.database.engine.path, "DELETE FROM player WHERE id = 3")
+    run_sql(league._parts.database.engine.path, "DELETE FROM player WHERE id = 3")
     assert "not that result's records" in invoke("-C", league.root, "audit", "--rows", "out.csv").stderr
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 3
 

@@ -44,7 +44,7 @@ class Copier(ScriptedModel):
 def model(monkeypatch, tmp_path):
     monkeypatch.setenv("NL2SQL_CACHE", str(tmp_path / "cache"))
     copier = Copier(tmp_path / "copier.gguf")
-    monkeypatch.setattr("nl2sql.workspace.load_model", lambda *_: copier)
+    monkeypatch.setattr("nl2sql.parts.load_model", lambda *_: copier)
     return copier
 
 
@@ -277,7 +277,7 @@ def test_a_counterfactual_drops_each_example_from_the_recorded_prompt(workspace,
 def served(monkeypatch, model):
     scripted = ScriptedModel()
     scripted.identity = ModelIdentity(name="openai:chat", path="http://127.0.0.1:1/v1")
-    monkeypatch.setattr("nl2sql.workspace.load_model", lambda *_: scripted)
+    monkeypatch.setattr("nl2sql.parts.load_model", lambda *_: scripted)
     return scripted
 
 

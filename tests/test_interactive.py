@@ -47,7 +47,7 @@ def json_lines(workspace, *lines, status=0):
 
 def test_the_model_is_loaded_once_and_sees_no_earlier_question(piped, model, monkeypatch):
     loads = []
-    monkeypatch.setattr("nl2sql.workspace.load_model", lambda *_: loads.append(1) or model)
+    monkeypatch.setattr("nl2sql.parts.load_model", lambda *_: loads.append(1) or model)
     model.will_say(*answer(CITIES), *answer(RIVERS))
     output = piped("How many cities, pray?", "/audit", "/right", "", "How many rivers?").stdout
     assert output.index("> How many cities") < output.index(CITIES) < output.index("> How many rivers?")

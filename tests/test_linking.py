@@ -40,7 +40,7 @@ def test_other_words_are_not_linked(league, model, question):
 
 def test_an_everyday_word_is_not_taken_for_one_of_many_names(league, model):
     towns = "WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n LIMIT 400) SELECT 'Town ' || i FROM n"
-    run_sql(league.database.engine.path, f"INSERT INTO city (city_name) {towns} UNION SELECT 'Money'")
+    run_sql(league._parts.database.engine.path, f"INSERT INTO city (city_name) {towns} UNION SELECT 'Money'")
     assert told(league, model, "Which team has the most money?") == ""
 
 

@@ -2,16 +2,25 @@ import pytest
 
 import nl2sql
 from conftest import invoke, query, run_sql
-from nl2sql.agent.asked import Asked
-from nl2sql.agent.mending import mend
-from nl2sql.databases.holdings import Holdings
+from nl2sql.catalog.probes import Probes
+from nl2sql.context import Context
+from nl2sql.repair.mending import mend
 
 IN_LEEDS = [["Player One"], ["Player Two"], ["Player Four"]]
 
 
 def mended(workspace, sql, question="Who?"):
-    mentions = workspace.store.mentions(question, workspace.actions().notes)
-    return mend(sql, Asked(question, mentions, workspace.search(question), Holdings(workspace.database)))
+    mentions = workspace._parts.linker.mentions(question)
+    return mend(
+        sql,
+        Context(
+            question,
+            mentions,
+            workspace.schema(),
+            Probes(workspace._parts.database),
+            workspace.search(question),
+        ),
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import random
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -6,11 +7,12 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
+from nl2sql.engines.sqlite.dialect import SQLITE
 from nl2sql.evaluation.figures import agreement, score
 from nl2sql.evaluation.judge_prompts import answer_check, read_verdict
 from nl2sql.evaluation.keywords import keywords_of, missing_keywords
 from nl2sql.evaluation.rows import holds_rows, same_rows, same_set
-from nl2sql.sql import canonical, is_ordered
+from nl2sql.sql.syntax import canonical, is_ordered
 
 
 @pytest.mark.parametrize(
@@ -120,13 +122,14 @@ def test_only_the_outer_order_counts(sql, ordered):
 
 
 def test_exact_match_ignores_spelling_but_not_meaning():
-    one = canonical("SELECT city.name FROM city JOIN state ON a <> 'X' ORDER BY b")
-    assert one == canonical(
+    spelt = partial(canonical, dialect=SQLITE)
+    one = spelt("SELECT city.name FROM city JOIN state ON a <> 'X' ORDER BY b")
+    assert one == spelt(
         "select T1.\"Name\"\nfrom `City` as T1 inner join state on a!='X' order by b asc; -- c"
     )
-    assert one != canonical("SELECT city.name FROM city JOIN state ON a <> 'x' ORDER BY b")
-    assert one != canonical("SELECT city.name FROM city LEFT JOIN state ON a <> 'X' ORDER BY b")
-    assert one != canonical("SELECT city.name FROM city JOIN state ON a <> 'X' ORDER BY b DESC")
+    assert one != spelt("SELECT city.name FROM city JOIN state ON a <> 'x' ORDER BY b")
+    assert one != spelt("SELECT city.name FROM city LEFT JOIN state ON a <> 'X' ORDER BY b")
+    assert one != spelt("SELECT city.name FROM city JOIN state ON a <> 'X' ORDER BY b DESC")
 
 
 @pytest.mark.parametrize(

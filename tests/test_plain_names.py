@@ -98,7 +98,7 @@ def test_the_model_sees_plain_names_and_its_run_can_be_kept(staff, model):
 
 def test_a_derived_columns_values_are_found_in_questions(staff):
     describe(staff, "tables: {users: {columns: {area: {expression: \"town || ' District'\"}}}}")
-    [link] = staff.store.links("Who lives in Hull District?")
+    [link] = staff._parts.linker.links("Who lives in Hull District?")
     assert link.column == "area"
 
 
@@ -111,7 +111,7 @@ def test_a_star_gives_what_the_schema_shows(staff):
         "Leeds",
         30,
     ]
-    assert [table.name for table in staff.database.tables()] == ["users", "games", "towns"]
+    assert [table.name for table in staff.schema().tables] == ["users", "games", "towns"]
 
 
 @pytest.mark.parametrize(
@@ -161,8 +161,8 @@ def test_what_is_hidden_reaches_no_prompt_starter_index_or_log(staff, model, mon
     staff.add("Who are all the users?", "SELECT * FROM users", observations=True)
     staff.add("Who are the sources?", "SELECT alias FROM informers")
     staff.add("Where do users live?", "SELECT town FROM users")
-    assert staff.store.links("Is Nightingale there?")
-    monkeypatch.setattr("nl2sql.databases.sqlite.SQLiteDatabase.is_small", lambda _: is_small)
+    assert staff._parts.linker.links("Is Nightingale there?")
+    monkeypatch.setattr("nl2sql.engines.sqlite.engine.SQLiteEngine.is_small", lambda _: is_small)
     describe(staff, HIDING)
 
     looks = ["tables", "schema\nAction Input: games", "help\nAction Input: users"]
@@ -172,8 +172,8 @@ def test_what_is_hidden_reaches_no_prompt_starter_index_or_log(staff, model, mon
     answer = staff.ask("Who are all the users?", k=10)
     assert answer.status == "answered"
     assert [example.question for example in answer.examples if example.is_own] == ["Where do users live?"]
-    assert not staff.store.links("Is Nightingale there?")
-    seen = staff.audit().model_dump_json() + str(staff.store.starters())
+    assert not staff._parts.linker.links("Is Nightingale there?")
+    seen = staff.audit().model_dump_json() + str(staff._parts.retriever.starters())
     assert [text for text in [*SECRETS, "email", "informers", "contacts"] if text in seen] == []
 
 
@@ -227,7 +227,7 @@ def test_comments_in_a_create_table_are_help(tmp_path, embedded):
         "CREATE TABLE t ( -- Sales.\n \"net sum\" REAL, -- In $.\n b TEXT DEFAULT '--x',\n c INT -- Last.\n)"
     )
     run_sql(tmp_path / "t.sqlite", sql)
-    text = nl2sql.open(database=tmp_path / "t.sqlite").actions().run("help", "t").text
+    text = nl2sql.open(database=tmp_path / "t.sqlite")._parts.actions.run("help", "t").text
     assert text.splitlines()[1:] == ["Sales.", "net sum: In $.", "c: Last."]
 
 

@@ -47,7 +47,7 @@ def test_doctor_does_not_take_money_for_text(staff, postgres):
 
 
 def test_a_whole_row_lacks_the_hidden_column(staff):
-    assert [table.name for table in staff.database.tables()] == ["Users"]
+    assert [table.name for table in staff.schema().tables] == ["Users"]
     for selected in ("*", "u.*", "u", "to_json(u)", "(u).*", "u.to_json", "ROW(u.*)::text", "json_agg(u)"):
         rows = str(staff.query(f'SELECT {selected} FROM hr."Users" AS u').rows)
         assert "Age: 30" in rows

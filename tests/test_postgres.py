@@ -8,8 +8,7 @@ from dataclasses import replace
 import pytest
 
 from conftest import ATLAS, invoke
-from nl2sql.databases import base
-from nl2sql.databases.opening import open_database
+from nl2sql.engines.opening import open_engine
 from nl2sql.errors import DatabaseError, InputError, WriteRefusedError
 from nl2sql.progress import Cancellation, CancelledError
 from test_engines import failure, rows
@@ -77,11 +76,11 @@ def test_names_get_their_schema_and_quotes(postgres):
         assert list(tables) == ["Users", "public.orders", "sales.orders", "staff"]
         assert tables["sales.orders"].column("id").references == "Users.Id"
         for written, expected in RESOLVED.items():
-            result = base.query(database, written, 10)
+            result = database.execute(written).fetch(10)
             assert result.sql == expected
             assert len(postgres.run(expected)) == len(result.rows)
-            assert base.query(database, expected, 10) == result
-        assert base.query(database, "SELECT * FROM orders, staff", 1).tables == ["public.orders", "staff"]
+            assert database.execute(expected).fetch(10) == result
+        assert database.execute("SELECT * FROM orders, staff").fetch(1).tables == ["public.orders", "staff"]
         assert '"sales.orders" has: Id, tags' in str(failure(database, "SELECT tag FROM sales.orders"))
         assert "no table hr.orders" in str(failure(database, "SELECT * FROM hr.orders"))
 
@@ -119,7 +118,7 @@ def test_types_become_cells_that_json_holds(postgres, monkeypatch):
         assert [column.type for column in table.columns] == types
         texts = [text for column in table.columns for text in database.short_texts("t", column.name, 9, 9)]
         assert texts == ["x", "glad", "ab"]
-        monkeypatch.setattr("nl2sql.databases.postgres.database.MAX_RESULT_BYTES", 1000)
+        monkeypatch.setattr("nl2sql.engines.postgres.engine.MAX_RESULT_BYTES", 1000)
         assert "size limit" in str(failure(database, "SELECT repeat('x', 1001)"))
 
 
@@ -366,8 +365,8 @@ def test_an_address_with_a_password_is_refused_and_not_repeated(postgres, tmp_pa
 
 def test_a_missing_driver_or_another_engine_is_named(postgres, monkeypatch):
     with pytest.raises(InputError, match="SQLite and PostgreSQL"):
-        open_database(postgres.address.replace("postgresql", "mysql"))
+        open_engine(postgres.address.replace("postgresql", "mysql"))
     with monkeypatch.context() as patch, pytest.raises(InputError, match=r"pip install .*\[postgres\]"):
-        patch.delitem(sys.modules, "nl2sql.databases.postgres.database", raising=False)
+        patch.delitem(sys.modules, "nl2sql.engines.postgres.engine", raising=False)
         patch.setitem(sys.modules, "psycopg", None)
-        open_database(postgres.address)
+        open_engine(postgres.address)

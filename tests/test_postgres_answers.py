@@ -6,10 +6,11 @@ import pytest
 
 import nl2sql
 from conftest import LEAGUE, invoke, query
+from nl2sql.engines.postgres.dialect import POSTGRES
 from nl2sql.errors import InputError
 from nl2sql.examples.example import BUILTIN_FOLDER, builtin_examples, read_builtin
-from nl2sql.sql import canonical
-from nl2sql.sqltext import POSTGRES, compact, normalise
+from nl2sql.sql.syntax import canonical
+from nl2sql.sql.text import compact, normalise
 
 pytest_plugins = ["postgres_server"]
 
@@ -55,7 +56,7 @@ def test_a_question_is_answered_with_sql_that_runs_elsewhere(newsroom, postgres,
 
 
 def test_the_four_actions(newsroom):
-    run = newsroom.actions().run
+    run = newsroom._parts.actions.run
     assert '"desk.stories", "archive.stories", places' in run("tables", "").text
     assert "filedAt TIMESTAMP, cost NUMERIC(8,2)" in run("schema", "desk.stories").text
     assert "In euros." in run("help", "desk.stories cost").text
@@ -69,12 +70,12 @@ def test_the_four_actions(newsroom):
 
 def test_values_are_linked_in_materialized_views_and_taken_in_again(newsroom, postgres):
     def linked():
-        return [str(link.values[0].place) for link in newsroom.store.links("From Southbay to Kelso")]
+        return [str(link.values[0].place) for link in newsroom._parts.linker.links("From Southbay to Kelso")]
 
-    assert linked() == ["places.place"]
+    assert linked() == ["places.ref"]
     postgres.run("INSERT INTO city VALUES (5, 'Kelso', 'UK')")
     newsroom.reindex()
-    assert linked() == ["places.place", "city.city_name"]
+    assert linked() == ["places.ref", "city.city_name"]
 
 
 def test_the_built_in_examples_are_shown_in_the_dialect(newsroom):
@@ -91,7 +92,10 @@ def test_verify_does_not_claim_that_the_rows_are_unchanged(newsroom, postgres):
 
 
 def test_every_starter_runs(newsroom):
-    rows = {s.id: newsroom.actions().run("sql-query", s.sql).result.rows for s in newsroom.store.starters()}
+    rows = {
+        s.id: newsroom._parts.actions.run("sql-query", s.sql).result.rows
+        for s in newsroom._parts.retriever.starters()
+    }
     assert rows["starter:player-share"] == [[50.0]]
     assert sorted(rows["starter:game-by-year"]) == [["2023", 2], ["2024", 1]]
     assert sorted(rows["starter:desk-stories-by-year"]) == [[2024, 2], [2025, 1]]
@@ -104,7 +108,7 @@ def test_the_built_in_examples_are_true_of_their_database(postgres, tmp_path, em
     postgres.run(read_builtin(BUILTIN_FOLDER / "database.sql", POSTGRES))
     steps = [step for example in builtin_examples(POSTGRES) for step in example.trace.steps]
     with nl2sql.init(tmp_path / "ferries", postgres.address) as ferries:
-        observed = [ferries.actions().run(step.action, step.input).text for step in steps]
+        observed = [ferries._parts.actions.run(step.action, step.input).text for step in steps]
     for text, step in zip(observed, steps, strict=True):  # Groups come in any order.
         assert sorted(text.strip("[{}]").split("}, {")) == sorted(
             step.observation.strip("[{}]").split("}, {")

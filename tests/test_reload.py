@@ -96,7 +96,7 @@ def test_ask_warns_of_a_newer_source_until_it_is_reloaded(films):
     assert invoke("-C", "w", "reload", "--json")["sheets"][0]["rows"] == 3
     answer = films.ask("What is the box office in all?")
     assert (answer.rows, answer.warnings) == ([[58_237_000]], [])
-    assert films.store.links("Who made Amélie?")
+    assert films._parts.linker.links("Who made Amélie?")
 
 
 def test_answers_warn_of_other_changes_and_of_totals(films):
@@ -164,11 +164,11 @@ def test_a_cloned_workspace_is_told_to_reload(films):
 
 
 def test_reload_of_a_database_indexes_its_values(workspace, atlas, cli, monkeypatch):
-    monkeypatch.setattr("nl2sql.databases.sqlite.SMALL_DATABASE_BYTES", 0)
+    monkeypatch.setattr("nl2sql.engines.sqlite.engine.SMALL_DATABASE_BYTES", 0)
     run_sql(atlas, "INSERT INTO city VALUES ('dayton', 1, 'ohio')")
-    assert not workspace.store.links("dayton")
+    assert not workspace._parts.linker.links("dayton")
     assert cli("reload", "--json") == {"sheets": [], "warnings": [], "findings": []}
-    assert workspace.store.links("dayton")
+    assert workspace._parts.linker.links("dayton")
 
 
 def test_output_never_overwrites_a_source(films):

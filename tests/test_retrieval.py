@@ -1,12 +1,12 @@
 import os
-import sys
 
 import pytest
 
 import nl2sql
 from conftest import ROOT, run_sql, trace_text
-from nl2sql.databases.values import mask
+from nl2sql.engines.sqlite.dialect import SQLITE
 from nl2sql.examples.example import BUILTIN_FOLDER, builtin_examples
+from nl2sql.linking.values import mask
 
 CAPITAL = "SELECT capital FROM state WHERE state_name = 'texas'"
 
@@ -25,13 +25,13 @@ def ids(matches):
     ],
 )
 def test_values_are_replaced_by_their_columns(workspace, question, masked):
-    assert mask(question, workspace.store.links(question)) == masked
+    assert mask(question, workspace._parts.linker.links(question)) == masked
 
 
 def test_a_code_that_is_also_a_word_needs_its_capitals(workspace, atlas):
     run_sql(atlas, "CREATE TABLE codes (code TEXT); INSERT INTO codes VALUES ('IN'), ('OR'), ('city')")
     question = "Which city is in IN or OR?"
-    assert mask(question, workspace.store.links(question)) == "Which city is in [code] or [code]?"
+    assert mask(question, workspace._parts.linker.links(question)) == "Which city is in [code] or [code]?"
 
 
 def test_masking_finds_the_shape_where_plain_finds_the_value(workspace):
@@ -50,7 +50,7 @@ def test_among_examples_of_one_shape_the_same_values_win(workspace):
 
 
 def test_static_and_none_embed_nothing(workspace, embedded):
-    assert ids(workspace.search("Anything", retrieval="static")) == ids(builtin_examples())
+    assert ids(workspace.search("Anything", retrieval="static")) == ids(builtin_examples(SQLITE))
     assert workspace.search("Anything", retrieval="none") == workspace.search("Anything", k=0) == []
     assert embedded == []
 
@@ -89,19 +89,13 @@ def test_the_index_follows_the_files_and_embeds_only_what_changed(workspace, tra
     assert (ids(workspace.examples()), embedded) == (["c"], ["a biggest city"])
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has the watch.")
-def test_a_watched_folder_is_not_listed_yet_every_change_is_seen(workspace, traces, tmp_path, monkeypatch):
-    monkeypatch.setattr("nl2sql.examples.folder.WATCHED_FILES", 0)
-
+def test_an_open_workspace_sees_every_change_to_the_folder(workspace, traces, tmp_path):
     def queries():
         return [example.sql for example in workspace.examples()]
 
     for sql in ("SELECT 1", "SELECT 2"):
         (traces / "a.txt").write_text(trace_text("Which?", sql))
         assert queries() == [sql]
-        with monkeypatch.context() as patch:
-            patch.delattr(os, "scandir")
-            assert queries() == [sql]
     traces.rename(tmp_path / "old")
     traces.mkdir()
     assert queries() == []
@@ -133,12 +127,12 @@ def test_new_values_mask_old_examples(workspace, atlas):
 
 
 def test_a_large_database_says_that_its_values_are_stale(workspace, atlas, monkeypatch, caplog):
-    monkeypatch.setattr("nl2sql.databases.sqlite.SMALL_DATABASE_BYTES", 0)
+    monkeypatch.setattr("nl2sql.engines.sqlite.engine.SMALL_DATABASE_BYTES", 0)
     run_sql(atlas, "INSERT INTO state VALUES ('utah', 'salt lake city', 1, 'usa')")
-    assert workspace.store.links("utah") == []
+    assert workspace._parts.linker.links("utah") == []
     assert "examples reindex" in caplog.text
     workspace.reindex()
-    assert workspace.store.links("utah")[0].column == "state_name"
+    assert workspace._parts.linker.links("utah")[0].column == "state_name"
 
 
 def test_a_broken_file_is_named_and_skipped(workspace, traces, caplog):
@@ -153,8 +147,8 @@ def test_a_broken_file_is_named_and_skipped(workspace, traces, caplog):
 
 def test_the_built_in_examples_are_true_of_their_database(tmp_path, embedded):
     run_sql(tmp_path / "ferries.sqlite", (BUILTIN_FOLDER / "database.sql").read_text())
-    actions = nl2sql.init(tmp_path / "ferries", tmp_path / "ferries.sqlite").actions()
-    steps = [step for example in builtin_examples() for step in example.trace.steps]
+    actions = nl2sql.init(tmp_path / "ferries", tmp_path / "ferries.sqlite")._parts.actions
+    steps = [step for example in builtin_examples(SQLITE) for step in example.trace.steps]
     assert {step.action for step in steps} == {"tables", "schema", "help", "sql-query"}
     assert [actions.run(step.action, step.input).text for step in steps] == [
         step.observation for step in steps

@@ -26,7 +26,7 @@ def test_a_run_keeps_what_the_model_saw_after_the_example_is_gone(workspace, mod
     assert run.replies[0].text.endswith("Observation: 9")
     assert (run.model.name, run.embedder) == ("scripted", workspace.settings.embedder)
     assert run.settings == workspace.settings.model_dump()
-    assert run.data_fingerprint == workspace.database.fingerprint()
+    assert run.data_fingerprint == workspace._parts.database.fingerprint()
     assert run.result_sha256 == workspace.audit(workspace.query(COUNT).run_id).result_sha256
     assert run.usage.prompt_tokens == sum(map(model.count_tokens, model.prompts))
 

@@ -49,7 +49,7 @@ def test_a_workspace_is_found_from_below_or_by_variable(workspace, traces, monke
 def test_settings_as_people_type_them(workspace, text):
     (workspace.root / "nl2sql.toml").write_bytes(text.encode())
     opened = nl2sql.open(workspace.root)
-    assert (opened.settings.retrieval, len(opened.database.tables())) == ("plain", 3)
+    assert (opened.settings.retrieval, len(opened.schema().tables)) == ("plain", 3)
 
 
 @pytest.mark.parametrize(

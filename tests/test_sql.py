@@ -1,7 +1,7 @@
 import pytest
 
-from nl2sql.sql import single_quote_strings, without_numbered_aliases
-from nl2sql.sqltext import normalise, straighten_quotes
+from nl2sql.sql.syntax import single_quote_strings, without_numbered_aliases
+from nl2sql.sql.text import normalise, straighten_quotes
 
 COLUMNS = {"city": ["name", "state", "size"], "state": ["name", "capital"]}
 

@@ -4,8 +4,9 @@ import apsw
 import pytest
 
 from conftest import ATLAS, run_sql, unwritable
-from nl2sql.databases import base, sqlite
-from nl2sql.databases.sqlite import SQLiteDatabase
+from nl2sql.engines import base
+from nl2sql.engines.sqlite import engine as sqlite
+from nl2sql.engines.sqlite.engine import SQLiteEngine
 from nl2sql.errors import DatabaseError, QueryError
 
 ODDITIES = """
@@ -27,12 +28,12 @@ CREATE TABLE gone (x); CREATE VIEW broken AS SELECT x FROM gone; DROP TABLE gone
 @pytest.fixture
 def database(atlas):
     run_sql(atlas, ODDITIES)
-    with closing(SQLiteDatabase(atlas)) as opened:
+    with closing(SQLiteEngine(atlas)) as opened:
         yield opened
 
 
 def rows(database, sql):
-    return base.query(database, sql, 100).rows
+    return database.execute(sql).fetch(100).rows
 
 
 @pytest.mark.parametrize(
@@ -138,7 +139,7 @@ def test_tables_leave_out_what_cannot_be_asked(database):
 
 
 def test_an_endless_query_is_stopped_and_the_next_runs(atlas):
-    database = SQLiteDatabase(atlas, query_seconds=0.05)
+    database = SQLiteEngine(atlas, query_seconds=0.05)
     with pytest.raises(QueryError, match="time limit"):
         rows(database, "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) SELECT max(x) FROM n")
     assert rows(database, "SELECT 1") == [[1]]
@@ -151,23 +152,23 @@ def test_a_huge_value_is_refused(database, value):
 
 
 def test_results_are_truncated_by_rows_and_by_size(database, monkeypatch):
-    assert not base.query(database, "SELECT * FROM city", 4).truncated
-    assert base.query(database, "SELECT * FROM city", 3).truncated
+    assert not database.execute("SELECT * FROM city").fetch(4).truncated
+    assert database.execute("SELECT * FROM city").fetch(3).truncated
     monkeypatch.setattr(base, "MAX_RESULT_BYTES", 10)
-    result = base.query(database, "SELECT * FROM city", 100)
+    result = database.execute("SELECT * FROM city").fetch(100)
     assert (len(result.rows), result.truncated) == (1, True)
 
 
 def test_a_missing_file_is_not_created(tmp_path):
     with pytest.raises(DatabaseError, match="does not exist"):
-        SQLiteDatabase(tmp_path / "missing.sqlite").tables()
+        SQLiteEngine(tmp_path / "missing.sqlite").tables()
     assert not list(tmp_path.iterdir())
 
 
 def test_another_kind_of_file_is_named(tmp_path):
     (tmp_path / "data.csv").write_text("a,b\n1,2\n" * 50)
     with pytest.raises(DatabaseError, match="not a SQLite database"):
-        SQLiteDatabase(tmp_path / "data.csv").tables()
+        SQLiteEngine(tmp_path / "data.csv").tables()
 
 
 def test_a_locked_file_is_named(atlas, monkeypatch):
@@ -175,25 +176,25 @@ def test_a_locked_file_is_named(atlas, monkeypatch):
     with closing(apsw.Connection(str(atlas))) as writer:
         writer.execute("BEGIN EXCLUSIVE")
         with pytest.raises(DatabaseError, match="locked"):
-            SQLiteDatabase(atlas).tables()
+            SQLiteEngine(atlas).tables()
 
 
 def test_a_path_may_hold_the_characters_of_an_address(tmp_path):
     path = tmp_path / "50% off?mode=rw#1.sqlite"
     run_sql(path, ATLAS)
-    assert rows(SQLiteDatabase(path), "SELECT count(*) FROM city") == [[4]]
+    assert rows(SQLiteEngine(path), "SELECT count(*) FROM city") == [[4]]
 
 
 def test_a_wal_database_is_read_in_a_folder_that_cannot_be_written(open_folder):
     run_sql(open_folder / "wal.sqlite", "PRAGMA journal_mode = wal;" + ATLAS)
     with unwritable(open_folder):
-        assert rows(SQLiteDatabase(open_folder / "wal.sqlite"), "SELECT count(*) FROM city") == [[4]]
+        assert rows(SQLiteEngine(open_folder / "wal.sqlite"), "SELECT count(*) FROM city") == [[4]]
 
 
 def test_rows_in_a_live_wal_are_seen_and_change_the_fingerprint(atlas):
     with closing(apsw.Connection(str(atlas))) as writer:
         writer.pragma("journal_mode", "wal")
-        database = SQLiteDatabase(atlas)
+        database = SQLiteEngine(atlas)
         before = database.fingerprint()
         assert database.fingerprint() == before
         writer.execute("CREATE TABLE lake (name); INSERT INTO lake VALUES ('erie')")

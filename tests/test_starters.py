@@ -6,11 +6,11 @@ from nl2sql.examples.starters import MAX_STARTERS
 def starters_of(tmp_path, script):
     run_sql(tmp_path / "other.sqlite", script)
     with nl2sql.init(tmp_path / "other", tmp_path / "other.sqlite") as workspace:
-        return {s.id: (s.sql, workspace.query(s.sql)) for s in workspace.store.starters()}
+        return {s.id: (s.sql, workspace.query(s.sql)) for s in workspace._parts.retriever.starters()}
 
 
 def test_every_kind_is_written_and_runs(league):
-    rows = {starter.id: league.query(starter.sql).rows for starter in league.store.starters()}
+    rows = {starter.id: league.query(starter.sql).rows for starter in league._parts.retriever.starters()}
     assert rows["starter:player-count"] == [[4]]
     assert rows["starter:player-filter"] == [["Player One"], ["Player Three"]]
     assert rows["starter:player-most-common"] in ([["TE"]], [["WR"]])
@@ -23,7 +23,7 @@ def test_every_kind_is_written_and_runs(league):
 
 
 def test_numbers_kept_as_text_are_cleaned(league):
-    highest = next(s for s in league.store.starters() if "highest followers" in s.question)
+    highest = next(s for s in league._parts.retriever.starters() if "highest followers" in s.question)
     assert league.query(highest.sql).rows == [["Player Three"]]
 
 
@@ -42,10 +42,10 @@ def test_they_give_way_to_the_users_own(league):
 
 def test_they_follow_the_data(league):
     run_sql(
-        league.database.engine.path,
+        league._parts.database.engine.path,
         "DROP TABLE game; CREATE TABLE coach (name); INSERT INTO coach VALUES ('x')",
     )
-    names = " ".join(starter.id for starter in league.store.starters())
+    names = " ".join(starter.id for starter in league._parts.retriever.starters())
     assert "coach" in names and "game" not in names
 
 

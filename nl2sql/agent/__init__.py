@@ -1,1 +1,1 @@
-"""The ReAct loop: its prompt, its actions, reading the model's replies, and checking its answer."""
+"""The ReAct dialogue with the model: its prompt, its actions, and reading its replies."""

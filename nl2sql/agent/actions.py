@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from nl2sql.databases import teaching
-from nl2sql.databases.base import Cell, Column, Database, Result, Table, query
+from nl2sql.catalog.database import Database
+from nl2sql.engines import name_errors
+from nl2sql.engines.base import Cell, Result
 from nl2sql.errors import QueryError
-from nl2sql.help import ColumnHelp, Help
-from nl2sql.sqltext import POSTGRES, display_name, quote_name, quote_string, unquote
+from nl2sql.help import ColumnHelp
+from nl2sql.sql.tables import Column, Table
+from nl2sql.sql.text import display_name, quote_name, quote_string, unquote
 from nl2sql.trace import ACTIONS, QUERY
 from nl2sql.words import counted, name_words, one_line, shorten, singular
 
@@ -18,7 +20,6 @@ SHOWN_CELL_LENGTH = 200
 SHOWN_LENGTH = 1200
 SHOWN_SCHEMA_LENGTH = 5000
 COMMON_VALUES = 8
-_UNSORTABLE = re.compile(r"(json|xml|point|line|lseg|box|path|polygon|circle)\b")
 
 
 @dataclass
@@ -29,14 +30,13 @@ class Observation:
 
 
 class Actions:
-    def __init__(self, database: Database, notes: Help, max_rows: int) -> None:
+    def __init__(self, database: Database, max_rows: int) -> None:
         self.database = database
-        self.notes = notes
         self._max_rows = max_rows
 
     def run(self, action: str, given: str) -> Observation:
         if action == QUERY:
-            return describe_result(query(self.database, given, self._max_rows))
+            return describe_result(self.database.query(given, self._max_rows))
         if action == "tables":
             return Observation(self._list_tables(given))
         if action == "schema":
@@ -49,7 +49,7 @@ class Actions:
 
     def _list_tables(self, search: str) -> str:
         """All of them, if they fit. Otherwise those with a word of `search` in their name or a column's."""
-        tables = self.database.tables()
+        tables = self.database.schema().tables
         if len(listing := _names(tables)) <= SHOWN_LENGTH:
             return listing
         wanted = [singular(word) for word in name_words(search)]
@@ -69,26 +69,27 @@ class Actions:
             raise QueryError("Give a table's name as the Action Input.")
         table = self._find(name)
         if table is None:
-            raise teaching.unknown_table(unquote(name), self.database.tables())
+            raise name_errors.unknown_table(unquote(name), self.database.schema().tables)
         return table
 
     def column(self, table: Table, name: str) -> Column:
         column = table.column(name) or table.column(unquote(name))
         if column is None:
             sql = f"SELECT * FROM {quote_name(table.name)}"
-            raise teaching.unknown_column(unquote(name), sql, self.database.tables())
+            raise name_errors.unknown_column(
+                unquote(name), sql, self.database.schema().tables, self.database.dialect
+            )
         return column
 
     def help(self, table: Table, column: Column | None) -> str:
-        notes = self.notes.table(table.name)
+        notes = self.database.schema().notes.table(table.name)
         if column is None:
             described = [(c.name, describe_notes(notes.column(c.name))) for c in table.columns]
             about = [notes.about, notes.caveat, *(f"{name}: {text}" for name, text in described if text)]
-            return "\n".join([describe_table(table), *filter(None, about)])
-        as_text = "::text" * bool(table.dialect == POSTGRES and _UNSORTABLE.match(column.type))
-        common = query(
-            self.database,
-            f"SELECT {quote_name(column.name)}{as_text}, COUNT(*) FROM {quote_name(table.name)} "
+            return "\n".join([table.describe(), *filter(None, about)])
+        sortable = self.database.dialect.sortable(quote_name(column.name), column.type)
+        common = self.database.query(
+            f"SELECT {sortable}, COUNT(*) FROM {quote_name(table.name)} "
             f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {COMMON_VALUES}",
             COMMON_VALUES,
         )
@@ -105,7 +106,9 @@ class Actions:
 
     def _find(self, name: str) -> Table | None:
         spellings = (name.lower(), unquote(name).lower())
-        return next((table for table in self.database.tables() if table.name.lower() in spellings), None)
+        return next(
+            (table for table in self.database.schema().tables if table.name.lower() in spellings), None
+        )
 
     def table_and_column(self, given: str) -> tuple[Table, Column | None]:
         """Read `table`, `table column` or `table.column`, where either name may hold spaces."""
@@ -125,19 +128,10 @@ def _names(named: Iterable[Table | Column]) -> str:
 
 def _describe_briefly(table: Table) -> str:
     """A very wide table goes without its types, to leave the model room to use it."""
-    text = describe_table(table)
+    text = table.describe()
     if len(text) <= 2 * SHOWN_LENGTH:
         return text
     return one_line(f"{display_name(table.name)}({shorten(_names(table.columns), SHOWN_SCHEMA_LENGTH)})")
-
-
-def describe_table(table: Table) -> str:
-    def describe(column: Column) -> str:
-        key = "PRIMARY KEY" * column.primary_key
-        references = column.references and f"REFERENCES {column.references}"
-        return f"{display_name(column.name)} {column.type.upper()} {key} {references}"
-
-    return one_line(f"{display_name(table.name)}({', '.join(one_line(describe(c)) for c in table.columns)})")
 
 
 def describe_notes(notes: ColumnHelp) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
 from nl2sql.agent.actions import Actions, Observation
-from nl2sql.agent.asked import Asked
 from nl2sql.agent.candidates import Candidate, Candidates
-from nl2sql.agent.mending import mend
+from nl2sql.context import Context
 from nl2sql.errors import QueryError
-from nl2sql.sqltext import normalise
+from nl2sql.repair.mending import mend
+from nl2sql.sql.text import normalise
 from nl2sql.trace import QUERY, Step, lines
 
 _CUT_OFF = "The reply was cut off at its limit, so nothing was run. Write a shorter query."
@@ -23,11 +23,11 @@ class Attempt:
 
 
 class Attempts:
-    def __init__(self, asked: Asked, actions: Actions) -> None:
-        self.asked = asked
+    def __init__(self, context: Context, actions: Actions) -> None:
+        self.context = context
         self.steps: list[Step] = []
         self.errors: list[QueryError] = []
-        self.candidates = Candidates(asked)
+        self.candidates = Candidates(context)
         self._actions = actions
         self._earlier: dict[tuple[str, str, bool], Attempt] = {}
 
@@ -49,7 +49,7 @@ class Attempts:
             attempt = self._earlier[same] = self._run(step)
             yield step
             return attempt
-        mended = mend(step.input, self.asked)
+        mended = mend(step.input, self.context)
         attempt = self._run(step, mended.choice, is_replaced=bool(mended.changes))
         yield step
         if mended.changes:

@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from nl2sql.agent.actions import Observation
-from nl2sql.agent.asked import Asked
-from nl2sql.agent.doubts import doubts
-from nl2sql.agent.fit import misfits
-from nl2sql.agent.loosening import lost_conditions
-from nl2sql.databases.base import Result
-from nl2sql.sqltext import quote_string
+from nl2sql.checks.dropped_conditions import lost_conditions
+from nl2sql.checks.question_values import doubts
+from nl2sql.checks.question_words import misfits
+from nl2sql.context import Context
+from nl2sql.engines.base import Result
+from nl2sql.sql.text import quote_string
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Candidate:
 
 @dataclass
 class Candidates:
-    asked: Asked
+    context: Context
     tried: list[Candidate] = field(default_factory=list)
 
     @property
@@ -51,9 +51,9 @@ class Candidates:
 
     def add(self, sql: str, found: Observation) -> Candidate:
         assert found.result
-        candidate = Candidate(sql, found, doubts(sql, self.asked), misfits(sql, found.result, self.asked))
+        candidate = Candidate(sql, found, doubts(sql, self.context), misfits(sql, found.result, self.context))
         if empty := self.first_empty:
-            candidate.is_looser = bool(lost_conditions(empty.sql, sql, self.asked))
+            candidate.is_looser = bool(lost_conditions(empty.sql, sql, self.context))
         self.tried.append(candidate)
         return candidate
 
@@ -67,11 +67,11 @@ class Candidates:
 
     def substitutions(self, chosen: Candidate) -> list[str]:
         """A warning for each value that stands in for one that the question spells otherwise."""
-        asked = self.asked
-        used = [c for c in asked.read(chosen.sql).conditions() if c.literal.is_string]
+        context = self.context
+        used = [c for c in context.schema.parse_as_meant(chosen.sql).conditions() if c.literal.is_string]
         swaps = {
             mention.written: c.text
-            for mention in asked.mentions
+            for mention in context.mentions
             for c in used
             if mention.how == "typo" and any(c.text == value.text for value in mention.values)
         }
@@ -79,10 +79,10 @@ class Candidates:
             kept = {c.text for c in used}
             swaps |= {
                 old.text: new.text
-                for old in asked.read(empty.sql).conditions()
+                for old in context.schema.parse_as_meant(empty.sql).conditions()
                 for new in used
-                if asked.says(old.text) and old.text not in kept
-                if new.place == old.place and not asked.says(new.text)
+                if context.says(old.text) and old.text not in kept
+                if new.ref == old.ref and not context.says(new.text)
             }
         return [
             f"The data has no {quote_string(written)}, so the query uses {quote_string(held)}."

@@ -3,34 +3,34 @@
 from collections.abc import Collection, Sequence
 from datetime import date
 
-from nl2sql.agent.asked import RELATIVE
-from nl2sql.databases.keys import Key
-from nl2sql.databases.mentions import Mention, find_dates
-from nl2sql.databases.reading import Place
-from nl2sql.databases.values import Value
-from nl2sql.sqltext import quote_string
+from nl2sql.catalog.keys import Key
+from nl2sql.context import RELATIVE
+from nl2sql.linking.mentions import Mention, find_dates
+from nl2sql.linking.values import Value
+from nl2sql.sql.tables import ColumnRef
+from nl2sql.sql.text import quote_string
 from nl2sql.trace import labelled, lines
 from nl2sql.words import name_words, one_line, singular, words
 
 
 def question_hints(
-    question: str, mentions: Sequence[Mention], keys: Sequence[Key], examples_use: Sequence[Place]
+    question: str, mentions: Sequence[Mention], keys: Sequence[Key], examples_use: Sequence[ColumnRef]
 ) -> str:
     """`examples_use` lists the columns that the examples filter on, the closest example's first."""
     asked = {singular(word) for word in words(question)}
     pointers = {child for key in keys for child, _ in key.pairs}
 
     def rank(value: Value) -> tuple[int, bool, bool]:
-        place = value.place
-        used = examples_use.index(place) if place in examples_use else len(examples_use)
-        return used, not _is_named(place, asked), place in pointers
+        ref = value.ref
+        used = examples_use.index(ref) if ref in examples_use else len(examples_use)
+        return used, not _is_named(ref, asked), ref in pointers
 
     hints = []
     for mention in mentions:
         best, *others = sorted(mention.values, key=rank)
         # A small model copies an "or" into its query, so a rival is only named.
         rivals = [value for value in others if rank(value) == rank(best) and value.table != best.table]
-        hints.append(_hint(best) + "".join(f" (also in {value.place})" for value in rivals[:1]))
+        hints.append(_hint(best) + "".join(f" (also in {value.ref})" for value in rivals[:1]))
     hints += [f"{written} is '{iso}'" for written, iso in find_dates(question).items() if written != iso]
     today = f"Today is {date.today()}." if RELATIVE.search(question) else ""
     return lines(labelled("Values", "; ".join(dict.fromkeys(hints))), today)
@@ -41,9 +41,9 @@ def example_hints(values: Sequence[Value]) -> str:
     return labelled("Values", "; ".join(dict.fromkeys(map(_hint, values))))
 
 
-def _is_named(place: Place, asked: Collection[str]) -> bool:
-    return any(singular(word) in asked for word in name_words(f"{place.table} {place.column}"))
+def _is_named(ref: ColumnRef, asked: Collection[str]) -> bool:
+    return any(singular(word) in asked for word in name_words(f"{ref.table} {ref.column}"))
 
 
 def _hint(value: Value) -> str:
-    return one_line(f"{value.place} = {quote_string(value.text)}")
+    return one_line(f"{value.ref} = {quote_string(value.text)}")

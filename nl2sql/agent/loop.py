@@ -45,7 +45,7 @@ class Loop:
         """Told of its mistake, the model wrote the same query again."""
         self.limit_reached = ""
         self._model, self._settings = model, settings
-        self._question, self._opening = attempts.asked.question, ""
+        self._question, self._opening = attempts.context.question, ""
         self._deadline = time.monotonic() + settings.max_seconds
         self._queries: list[Attempt] = []
         self._first_query_turn: tuple[list[Part], str] | None = None

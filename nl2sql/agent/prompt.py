@@ -10,24 +10,24 @@ from typing import Literal
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from nl2sql.agent.asked import Asked
-from nl2sql.agent.focus import focus
 from nl2sql.agent.hints import example_hints, question_hints
-from nl2sql.agent.schema import describe_part, describe_schemas
-from nl2sql.databases.base import Database, Table, column_names
-from nl2sql.databases.keys import find_keys
-from nl2sql.databases.mentions import Mention
-from nl2sql.databases.plain.rewriting import respelt
-from nl2sql.databases.values import Value
+from nl2sql.agent.schema_text import describe_part, describe_schemas
+from nl2sql.catalog.real_names import respelt
+from nl2sql.catalog.schema import Schema
+from nl2sql.context import Context
 from nl2sql.errors import InputError
 from nl2sql.examples.example import BUILTIN_FOLDER, STARTER, Match
-from nl2sql.examples.store import ExampleStore
+from nl2sql.examples.selection import CLOSE
 from nl2sql.files import MEGABYTE, read_text
-from nl2sql.help import Help
+from nl2sql.linking.linker import Linker
+from nl2sql.linking.mentions import Mention
+from nl2sql.linking.tables import likely_tables
+from nl2sql.linking.values import Value
 from nl2sql.models.base import Message, Model
 from nl2sql.settings import Settings
-from nl2sql.sql import single_quote_strings, table_names, without_numbered_aliases
-from nl2sql.sqltext import compact, display_name
+from nl2sql.sql.syntax import single_quote_strings, table_names, without_numbered_aliases
+from nl2sql.sql.tables import Table
+from nl2sql.sql.text import compact, display_name
 from nl2sql.trace import QUERY, labelled, lines, write_action, write_ending
 from nl2sql.words import shorten
 
@@ -52,17 +52,15 @@ class Prompt:
     """The tables and columns that it shows, if it does not show them all."""
 
 
-def build_prompt(asked: Asked, store: ExampleStore, notes: Help, model: Model, settings: Settings) -> Prompt:
+def build_prompt(context: Context, linker: Linker, model: Model, settings: Settings) -> Prompt:
     room = model.context_tokens - min(2 * settings.max_tokens + OBSERVATION_TOKENS, model.context_tokens // 3)
-    database, matches = asked.holdings.database, asked.examples
-    tables, profile = database.tables(), store.profile()
-    values = {match.id: _values_of(match, asked, store.mentions(match.question, notes)) for match in matches}
-    rendered = {match.id: render_example(match, database, values[match.id]) for match in matches}
-    examples_use = [value.place for match in matches for value in values[match.id]]
-    keys = find_keys(tables)
+    schema, matches = linker.schema(), context.examples
+    values = {match.id: _values_of(match, context, linker.mentions(match.question)) for match in matches}
+    rendered = {match.id: render_example(match, schema, values[match.id]) for match in matches}
+    examples_use = [value.ref for match in matches for value in values[match.id]]
 
-    def instruct(schema: str, *, is_fixed: bool) -> Part:
-        text = render_instructions(settings, database.dialect, notes.about, schema)
+    def instruct(described: str, *, is_fixed: bool) -> Part:
+        text = render_instructions(settings, schema.dialect.name, schema.notes.about, described)
         return Part(kind="instructions", role="system", text=text, is_fixed=is_fixed)
 
     def assemble(instructions: Part, given: Sequence[Table], shown: list[Match]) -> list[Part]:
@@ -72,8 +70,8 @@ def build_prompt(asked: Asked, store: ExampleStore, notes: Help, model: Model, s
         examples = [part for match in ordered for part in rendered[match.id]]
         if not instructions.is_fixed:  # What follows a part that changes cannot be cached either.
             examples = [part.model_copy(update={"is_fixed": False}) for part in examples]
-        hints = question_hints(asked.question, _within(asked.mentions, given), keys, examples_use)
-        text = lines(labelled("Question", asked.question), hints)
+        hints = question_hints(context.question, _within(context.mentions, given), schema.keys, examples_use)
+        text = lines(labelled("Question", context.question), hints)
         if any(match.is_builtin for match in shown):
             names = shorten(", ".join(display_name(table.name) for table in given), 400)
             text = f"Now the real database. Use only its tables: {names}\n{text}"
@@ -82,13 +80,15 @@ def build_prompt(asked: Asked, store: ExampleStore, notes: Help, model: Model, s
     def fits(instructions: Part, given: Sequence[Table], limit: float) -> bool:
         return model.count_tokens(assemble(instructions, given, [])) <= limit
 
-    whole = (instruct(schema, is_fixed=True) for schema in describe_schemas(tables, profile, notes))
-    instructions = next((part for part in whole if fits(part, tables, room * _WHOLE_SCHEMA_SHARE)), None)
-    given = tables
+    whole = (instruct(described, is_fixed=True) for described in describe_schemas(schema))
+    instructions = next(
+        (part for part in whole if fits(part, schema.tables, room * _WHOLE_SCHEMA_SHARE)), None
+    )
+    given = schema.tables
     if instructions is None:
-        given, instructions = [], instruct(describe_part([], tables, profile, notes), is_fixed=False)
-        for table in focus(asked, notes):
-            longer = instruct(describe_part([*given, table], tables, profile, notes), is_fixed=False)
+        given, instructions = [], instruct(describe_part([], schema), is_fixed=False)
+        for table in likely_tables(context.question, context.mentions, schema, _own_queries(matches)):
+            longer = instruct(describe_part([*given, table], schema), is_fixed=False)
             if fits(longer, [*given, table], room * _PART_SCHEMA_SHARE if given else room):
                 given, instructions = [*given, table], longer
         matches = [match for match in matches if not _strays(match, given)]
@@ -104,7 +104,12 @@ def build_prompt(asked: Asked, store: ExampleStore, notes: Help, model: Model, s
             shown.append(match)
     listed = {table.name: [column.name for column in table.columns] for table in given}
     fitting = [match for match in matches if match in shown]
-    return Prompt(assemble(instructions, given, shown), fitting, None if given == tables else listed)
+    return Prompt(assemble(instructions, given, shown), fitting, None if given == schema.tables else listed)
+
+
+def _own_queries(matches: Sequence[Match]) -> list[tuple[str, float]]:
+    """A starter says nothing about which tables are meant that the names and values do not."""
+    return [(match.sql or "", (match.similarity or 0) - CLOSE) for match in matches if match.is_own]
 
 
 def _within(mentions: Sequence[Mention], tables: Sequence[Table]) -> list[Mention]:
@@ -119,12 +124,12 @@ def _strays(example: Match, given: Sequence[Table]) -> bool:
     return example.id.startswith(STARTER) and not named <= {table.name.lower() for table in given}
 
 
-def _values_of(example: Match, asked: Asked, mentions: Sequence[Mention]) -> list[Value]:
+def _values_of(example: Match, context: Context, mentions: Sequence[Mention]) -> list[Value]:
     """The values that an example's question names and its query uses."""
     return [
-        Value(condition.place.table, condition.place.column, condition.text)
-        for condition in asked.read(example.sql or "").conditions()
-        if condition.place and any(mention.is_written_as(condition.text) for mention in mentions)
+        Value(condition.ref.table, condition.ref.column, condition.text)
+        for condition in context.schema.parse_as_meant(example.sql or "").conditions()
+        if condition.ref and any(mention.is_written_as(condition.text) for mention in mentions)
     ]
 
 
@@ -138,7 +143,7 @@ def render_instructions(settings: Settings, dialect: str = "", about: str = "", 
         raise InputError(f"{path}: {error}. The template's variables are: {', '.join(variables)}.") from error
 
 
-def render_example(match: Match, database: Database, values: Sequence[Value]) -> list[Part]:
+def render_example(match: Match, schema: Schema, values: Sequence[Value]) -> list[Part]:
     trace = match.trace
     question = lines(labelled("Question", trace.question), example_hints(values))
     turns: list[tuple[Literal["user", "assistant"], str]] = [("user", question)]
@@ -147,8 +152,8 @@ def render_example(match: Match, database: Database, values: Sequence[Value]) ->
         turns = [("user", f"A practice database: {', '.join(tables)}\n{turns[0][1]}")]
     for step in trace.steps:
         if step.action == QUERY:
-            sql = without_numbered_aliases(single_quote_strings(step.input, column_names(database)))
-            step.input = compact(sql if match.is_builtin else respelt(sql, database.tables(), real=False))
+            sql = without_numbered_aliases(single_quote_strings(step.input, schema.column_names))
+            step.input = compact(sql if match.is_builtin else respelt(sql, schema, real=False))
         turns += [("assistant", write_action(step)), ("user", labelled("Observation", step.observation))]
     turns.append(("assistant", write_ending(trace)))
     if len(trace.steps) == 1 and trace.sql and not (trace.steps[0].thought or trace.final_thought):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from nl2sql.sqltext import KEYWORDS, tokens
+from nl2sql.sql.text import KEYWORDS, tokens
 from nl2sql.trace import ACTIONS, LABELS, QUERY, Step, join_inputs, split_action
 
 STOP = ("Observation:", "\nQuestion:")

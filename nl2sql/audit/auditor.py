@@ -10,9 +10,9 @@ from nl2sql.audit import influence, replay
 from nl2sql.audit.recorded_model import check_same_server, recorded_settings
 from nl2sql.audit.records import records_behind
 from nl2sql.audit.verification import verify
-from nl2sql.databases.base import Database
+from nl2sql.catalog.database import Database
 from nl2sql.errors import InputError, StorageError
-from nl2sql.examples.store import ExampleStore
+from nl2sql.linking.linker import Linker
 from nl2sql.models.base import Model, Scorer
 from nl2sql.runlog.log import RunLog
 from nl2sql.runlog.record import Run
@@ -25,8 +25,7 @@ log = logging.getLogger(__name__)
 class Auditor:
     settings: Settings
     database: Database
-    store: ExampleStore
-    load_actions: Callable[[], Actions]
+    linker: Linker
     load_model: Callable[[Settings], Model]
     runs: RunLog
 
@@ -51,7 +50,7 @@ class Auditor:
                 return
             self._ask_model(run, scores=scores and not has_scores, replays=replays)
         try:
-            self.runs.save_findings(run)
+            self.runs.save_audit(run)
         except StorageError as error:
             log.warning("The findings were not saved. %s", error)
 
@@ -60,8 +59,8 @@ class Auditor:
         with closing(self.load_model(settings)) as model:
             check_same_server(run, model)
             if replays or not isinstance(model, Scorer):
-                actions = Actions(self.database, self.load_actions().notes, settings.max_rows)
-                mentions = self.store.mentions(run.question, actions.notes)
+                actions = Actions(self.database, settings.max_rows)
+                mentions = self.linker.mentions(run.question)
                 run.counterfactual = replay.replay(run, model, settings, actions, mentions)
             if scores and isinstance(model, Scorer):
                 influence.measure(run, model)

@@ -6,7 +6,7 @@ looks like. So a small influence counts only as far as it fell on words that the
 
 from collections.abc import Mapping
 
-from nl2sql.runlog.findings import Effect
+from nl2sql.runlog.audit_results import Effect
 
 # In nats. Below this, a difference is noise.
 NOISE = 1.0

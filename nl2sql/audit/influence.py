@@ -12,9 +12,9 @@ from nl2sql.audit.lineage import Written, lineage, with_only
 from nl2sql.audit.phrases import phrase_spans, phrases
 from nl2sql.models.base import Scorer
 from nl2sql.progress import track
-from nl2sql.runlog.findings import ScoredQuery
+from nl2sql.runlog.audit_results import ScoredQuery
 from nl2sql.runlog.record import Run
-from nl2sql.sqltext import tokens
+from nl2sql.sql.text import tokens
 from nl2sql.words import fold
 
 # A name or a sign, without the quotes around it.

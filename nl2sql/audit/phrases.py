@@ -5,8 +5,8 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Literal
 
-from nl2sql.sql import without_numbered_aliases
-from nl2sql.sqltext import compact, normalise, split_first_statement, tokens
+from nl2sql.sql.syntax import without_numbered_aliases
+from nl2sql.sql.text import compact, normalise, split_first_statement, tokens
 from nl2sql.words import one_line
 
 _JOIN_WORDS = {"LEFT", "RIGHT", "FULL", "INNER", "OUTER", "CROSS", "NATURAL", "JOIN"}

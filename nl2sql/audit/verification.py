@@ -2,21 +2,20 @@
 
 from collections import Counter
 
-from nl2sql.databases.base import Database, Row, query
+from nl2sql.catalog.database import Database
+from nl2sql.engines.base import Row
 from nl2sql.errors import QueryError
-from nl2sql.runlog.findings import Verification
+from nl2sql.runlog.audit_results import Verification
 from nl2sql.runlog.record import Run
-from nl2sql.sql import is_ordered
-from nl2sql.sqltext import POSTGRES
+from nl2sql.sql.syntax import is_ordered
 
 
 def verify(run: Run, database: Database) -> Verification:
     assert run.sql
-    # PostgreSQL's fingerprint is of the schema alone, so the same one says nothing of the rows.
-    if_same = None if database.dialect == POSTGRES else False
+    if_same = False if database.engine.fingerprints_rows else None
     data_changed = database.fingerprint() != run.data_fingerprint or if_same
     try:
-        now = query(database, run.sql, run.settings["max_rows"])
+        now = database.query(run.sql, run.settings["max_rows"])
     except QueryError as error:
         return Verification(holds=False, data_changed=data_changed, error=str(error))
     return Verification(

@@ -3,6 +3,7 @@
 import secrets
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +12,9 @@ from nl2sql.cli.editor import TEMPLATE, edit_draft
 from nl2sql.cli.options import common_options, intake_options, open_workspace
 from nl2sql.cli.terminal import print_json
 from nl2sql.files import check_size, decode, read_text
+
+if TYPE_CHECKING:
+    from nl2sql.curation.intake import Added
 
 
 @click.command()
@@ -44,26 +48,20 @@ def add(
         raise click.UsageError("Give either trace files, or --question, --sql and --run.")
     if run is None and (question is None) != (sql is None):
         raise click.UsageError("--question and --sql go together.")
-    from nl2sql.creation import DRAFTS_FOLDER
-    from nl2sql.curation.intake import Added, Options
-    from nl2sql.curation.sources import from_texts
-
     workspace = open_workspace()
+    flags = {"pinned": pin, "check": check, "replace": replace, "observations": observations}
 
-    def store(*texts: tuple[str, str, str]) -> list[Added]:
-        return workspace.add_batch(
-            from_texts(texts), Options(check, replace, observations), tags, pin
-        ).examples
+    def store(*texts: tuple[str, str, str]) -> list["Added"]:
+        return workspace.add_traces(texts, tags, **flags)
 
     if typed:
-        flags = {"pinned": pin, "check": check, "replace": replace, "observations": observations}
         added = [workspace.add(question, sql, run=run, tags=tags, **flags)]
     elif files:
         added = store(*(_read(file, encoding) for file in files))
     elif not sys.stdin.isatty() and (piped := _read("-", encoding))[0].strip():
         added = store(piped)
     else:
-        draft = workspace.root / DRAFTS_FOLDER / f"new-{secrets.token_hex(3)}.txt"
+        draft = workspace.draft_file(f"new-{secrets.token_hex(3)}")
         resume = "Mend it there, then give that file to `nl2sql add`."
         added = (
             edit_draft(draft, TEMPLATE.encode(), lambda text: store((text, str(draft), "editor")), resume)

@@ -18,7 +18,7 @@ def db() -> None:
 @common_options
 def tables(as_json: bool) -> None:
     """List the tables and views."""
-    names = [table.name for table in open_workspace().database.tables()]
+    names = [table.name for table in open_workspace().schema().tables]
     if as_json:
         print_json(names)
     else:
@@ -30,13 +30,11 @@ def tables(as_json: bool) -> None:
 @common_options
 def schema(table: str, as_json: bool) -> None:
     """Show a table's columns and keys."""
-    from nl2sql.agent.actions import describe_table
-
-    actions = open_workspace().actions()
+    found = open_workspace().table(table)
     if as_json:
-        print_json(asdict(actions.table(table)))
+        print_json(asdict(found))
     else:
-        say(describe_table(actions.table(table)))
+        say(found.describe())
 
 
 @db.command("help")
@@ -45,12 +43,7 @@ def schema(table: str, as_json: bool) -> None:
 @common_options
 def help_(table: str, column: str | None, as_json: bool) -> None:
     """Show help.yaml's notes, and a column's most common values."""
-    actions = open_workspace().actions()
-    if column:
-        found = actions.table(table)
-        text = actions.help(found, actions.column(found, column))
-    else:
-        text = actions.help(*actions.table_and_column(table))
+    text = open_workspace().help(table, column)
     if as_json:
         print_json({"table": table, "column": column, "help": text})
     else:

@@ -59,18 +59,15 @@ def show(example_id: str, as_json: bool) -> None:
 @common_options
 def edit(example_id: str, check: bool, as_json: bool) -> None:
     """Change an example in your editor. It is checked before it is saved."""
-    from nl2sql.creation import DRAFTS_FOLDER
-    from nl2sql.curation.intake import Options
-
     workspace = open_workspace()
-    name = workspace.store.file_name(example_id)
-    before = read_bytes(workspace.store.folder.path / name, 10 * MEGABYTE)
+    file = workspace.example_file(example_id)
+    before = read_bytes(file, 10 * MEGABYTE)
     # Named after the text that it began from, so that an old draft never undoes a later change.
-    draft = workspace.root / DRAFTS_FOLDER / f"{Path(name).stem}.{hashlib.sha256(before).hexdigest()[:6]}.txt"
+    draft = workspace.draft_file(f"{file.stem}.{hashlib.sha256(before).hexdigest()[:6]}")
     edited = edit_draft(
         draft,
         before,
-        lambda text: workspace.intake.edit(name, before, text, str(draft), Options(check=check)),
+        lambda text: workspace.edit_example(file, before, text, str(draft), check=check),
         "Run this command again to go on with it.",
     )
     if as_json:

@@ -28,7 +28,7 @@ def init(given: tuple[str, ...], demo: bool, encoding: str | None, as_json: bool
 
     folder = chosen_folder() or os.environ.get("NL2SQL_DIR") or "."
     with make(folder, given, demo=demo, encoding=encoding, quiet=True) as workspace:
-        tables, loaded = [table.name for table in workspace.database.tables()], workspace.loaded()
+        tables, loaded = [table.name for table in workspace.schema().tables], workspace.loaded()
         if as_json:
             made = {"workspace": str(workspace.root), "database": workspace.settings.database}
             print_json(made | {"tables": tables} | dict(loaded))

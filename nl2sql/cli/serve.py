@@ -45,15 +45,13 @@ def serve(
         raise InputError(
             'The page needs FastAPI and uvicorn. In the folder of nl2sql\'s source, run: pip install ".[web]"'
         )
-    from nl2sql.models.loading import check_model
     from nl2sql.web import server
     from nl2sql.workspace import Workspace
 
     access = server.choose_access(host, other_names, read_only=read_only)
     workspace = open_workspace(model=model)
     # What is wrong is said here, and not to the first person who asks.
-    workspace.database.tables()
-    check_model(workspace.settings)
+    workspace.check_ready()
     workspace.close()
 
     listener = server.listen(host, port)

@@ -51,12 +51,10 @@ def _show(example: "Example") -> None:
 
 
 def _review(workspace: "Workspace", found: list["Example"]) -> None:
-    from nl2sql.trace import QUERY
-
     for example in found:
         _show(example)
         try:
-            say(indented(workspace.actions().run(QUERY, example.sql or "").text), dim=True)
+            say(indented(workspace.preview(example.sql or "")), dim=True)
         except QueryError as error:
             notice(f"Skipped. {error}")
             continue

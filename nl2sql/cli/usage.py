@@ -54,7 +54,7 @@ def _print_all(found: list["ExampleUsage"]) -> None:
 
 
 def _print_one(found: "UsageWithRuns") -> None:
-    from nl2sql.reports.findings import EFFECTS
+    from nl2sql.reports.run_text import EFFECTS
 
     note = f" ({_note(found)})" * bool(_note(found))
     say(f"{found.id}{note}: {one_line(found.question or '')}".rstrip(": "), bold=True)

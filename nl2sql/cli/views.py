@@ -17,7 +17,7 @@ from nl2sql.words import counted, one_line, shorten
 if TYPE_CHECKING:
     from nl2sql.curation.intake import Added, Report
     from nl2sql.examples.example import Match
-    from nl2sql.runlog.findings import Records, Verification
+    from nl2sql.runlog.audit_results import Records, Verification
     from nl2sql.runlog.record import Answer, Run, RunSummary
     from nl2sql.trace import Step
     from nl2sql.workspace import Workspace
@@ -32,7 +32,7 @@ def command(*arguments: str) -> str:
 
 
 def step_text(step: "Step", observation_length: int = 2000) -> str:
-    from nl2sql.reports.findings import step_source
+    from nl2sql.reports.run_text import step_source
     from nl2sql.trace import labelled, lines, write_action
 
     observation = labelled("Observation", shorten(step.observation, observation_length))
@@ -104,11 +104,7 @@ def prompt_text(run: "Run") -> str:
 
 def refuse_overwriting(workspace: "Workspace", path: Path) -> None:
     """An output file must not take the place of the database or of the workspace's own files."""
-    own = [workspace.root / name for name in ("nl2sql.toml", "help.yaml", "runs.db", "embeddings.db")]
-    if path.exists() and any(
-        kept.exists() and path.samefile(kept)
-        for kept in (Path(workspace.settings.database), *own, *workspace.source_files())
-    ):
+    if path.exists() and any(kept.exists() and path.samefile(kept) for kept in workspace.own_files()):
         raise InputError(
             f"{path} is the database, a spreadsheet that it is loaded from, or one of the workspace's own "
             "files. Name another file."

@@ -9,21 +9,21 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from nl2sql.agent.actions import Actions, Observation
-from nl2sql.agent.grounding import unsupported
-from nl2sql.databases.base import Cell, Result, column_names
+from nl2sql.checks.grounding import unsupported
+from nl2sql.engines.base import Cell, Result
 from nl2sql.errors import QueryError
 from nl2sql.examples.example import Example, question_key
 from nl2sql.examples.store import ExampleStore
 from nl2sql.progress import track
-from nl2sql.sql import single_quote_strings
-from nl2sql.sqltext import KEYWORDS, normalise, strings
+from nl2sql.sql.syntax import single_quote_strings
+from nl2sql.sql.text import KEYWORDS, normalise, strings
 from nl2sql.trace import QUERY, Located, Step, read_trace
 from nl2sql.words import FUNCTION_WORDS, shorten, words
 
 Columns = dict[str, list[str]]
 
 
-class Finding(BaseModel):
+class ExampleProblem(BaseModel):
     kind: Literal["broken", "empty", "conflict", "contradicted", "duplicate"]
     id: str | None = None
     message: str
@@ -35,7 +35,7 @@ class Finding(BaseModel):
 
 @dataclass
 class Checked:
-    findings: list[Finding] = field(default_factory=list)
+    problems: list[ExampleProblem] = field(default_factory=list)
     observations: list[str] = field(default_factory=list)
     """What each step really returns."""
 
@@ -53,24 +53,26 @@ def check_trace(located: Located, actions: Actions, columns: Columns) -> Checked
         try:
             real = actions.run(step.action, given)
         except QueryError as error:
-            checked.findings.append(Finding(kind="broken", message=f"{place}: {error}"))
+            checked.problems.append(ExampleProblem(kind="broken", message=f"{place}: {error}"))
             continue
         checked.observations.append(real.text)
         last_result = real.result or last_result
         if real.result and real.result.is_empty:
             nothing = "only empty values" if real.result.rows else "no rows"
-            checked.findings.append(Finding(kind="empty", message=f"{place}: the query returns {nothing}."))
+            checked.problems.append(
+                ExampleProblem(kind="empty", message=f"{place}: the query returns {nothing}.")
+            )
         if step.observation and _contradicts(step, real, trace.question):
             message = f"{place}: the database contradicts the Observation. It gives {shorten(real.text, 300)}"
-            checked.findings.append(Finding(kind="contradicted", message=message))
+            checked.problems.append(ExampleProblem(kind="contradicted", message=message))
 
-    if trace.answer and last_result and not checked.findings:
+    if trace.answer and last_result and not checked.problems:
         names = [name for table, own in columns.items() for name in (table, *own)]
         if missing := unsupported(trace.answer, trace.question, last_result, [], names):
             message = (
                 f"{located.place}: the Final Answer mentions what the rows do not: {', '.join(missing)}."
             )
-            checked.findings.append(Finding(kind="contradicted", message=message))
+            checked.problems.append(ExampleProblem(kind="contradicted", message=message))
     return checked
 
 
@@ -121,28 +123,28 @@ def _is_same(written: Any, cell: Cell) -> bool:
     return text == str(cell) or (text.endswith(("…", "...")) and str(cell).startswith(text.rstrip("….")))
 
 
-def check_store(store: ExampleStore, actions: Actions) -> list[Finding]:
-    columns = column_names(actions.database)
-    findings = [Finding(kind="broken", message=problem) for problem in store.refresh()]
+def check_store(store: ExampleStore, actions: Actions) -> list[ExampleProblem]:
+    columns = actions.database.schema().column_names
+    problems = [ExampleProblem(kind="broken", message=problem) for problem in store.refresh()]
     examples = store.using(lambda index: index.examples())
     for example in track(examples, "Checking examples"):
         located = read_trace(example.text, f"{store.folder.path.name}/{example.id}.txt")
-        findings += [
-            f.model_copy(update={"id": example.id}) for f in check_trace(located, actions, columns).findings
+        problems += [
+            f.model_copy(update={"id": example.id}) for f in check_trace(located, actions, columns).problems
         ]
-    return findings + list(_repeats(examples, columns))
+    return problems + list(_repeats(examples, columns))
 
 
-def _repeats(examples: list[Example], columns: Columns) -> Iterator[Finding]:
+def _repeats(examples: list[Example], columns: Columns) -> Iterator[ExampleProblem]:
     by_question = defaultdict(list)
     for example in examples:
         by_question[question_key(example.question)].append(example)
     for first, *others in by_question.values():
         for other in others:
             if sql_key(first.sql, columns) == sql_key(other.sql, columns):
-                yield Finding(kind="duplicate", id=other.id, message=f"{other.id} repeats {first.id}.")
+                yield ExampleProblem(kind="duplicate", id=other.id, message=f"{other.id} repeats {first.id}.")
             else:
                 both = f"\n  {first.id}: {first.sql}\n  {other.id}: {other.sql}"
-                yield Finding(
+                yield ExampleProblem(
                     kind="conflict", id=other.id, message=f"{first.question!r} has two queries:{both}"
                 )

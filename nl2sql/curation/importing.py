@@ -24,7 +24,7 @@ def read_import(paths: Sequence[Path], encoding: str) -> Batch:
                 if len(files) == len(paths) == 1:
                     raise
                 batch.invalid.append(str(error))
-    if not (batch.candidates or batch.invalid or batch.not_examples):
+    if not (batch.submissions or batch.invalid or batch.not_examples):
         raise InputError(f"There are no examples in {', '.join(map(str, paths))}.")
     return batch
 
@@ -37,7 +37,9 @@ def _read_file(path: Path, encoding: str, batch: Batch) -> None:
                 raise entry
             place, given = entry
             is_trace = isinstance(given, Located)
-            batch.candidates.append(stamped(given, origin) if is_trace else read_record(given, place, origin))
+            batch.submissions.append(
+                stamped(given, origin) if is_trace else read_record(given, place, origin)
+            )
         except NotAnExampleError as kind:
             batch.not_examples[str(kind)] += 1
         except InputError as error:

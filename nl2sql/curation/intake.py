@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field
 
 from nl2sql.agent.actions import Actions
 from nl2sql.curation.checking import Columns, check_trace, sql_key
-from nl2sql.databases.base import column_names
 from nl2sql.errors import DatabaseError, InputError, Nl2sqlError
 from nl2sql.examples.example import Example, question_key, read_example
 from nl2sql.examples.folder import id_of, is_safe_id, new_id
+from nl2sql.examples.retrieval import Retriever
 from nl2sql.examples.store import ExampleStore
 from nl2sql.files import check_size, read_bytes
 from nl2sql.progress import track
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Candidate:
+class Submission:
     located: Located
     wanted_id: str | None = None
     warnings: list[str] = field(default_factory=list)
@@ -34,7 +34,7 @@ class Candidate:
 class Batch:
     """What was read from the user's input."""
 
-    candidates: list[Candidate] = field(default_factory=list)
+    submissions: list[Submission] = field(default_factory=list)
     invalid: list[str] = field(default_factory=list)
     not_examples: Counter[str] = field(default_factory=Counter)
 
@@ -66,7 +66,8 @@ class Report(BaseModel):
 @dataclass
 class Intake:
     store: ExampleStore
-    load_actions: Callable[[], Actions]
+    retriever: Retriever
+    actions: Actions
     form: str | None
     """The form of question that retrieval compares, and that is therefore embedded at once."""
 
@@ -74,7 +75,7 @@ class Intake:
         """Store the batch whole, or raise an error that lists everything wrong with it."""
         report = Report(invalid=batch.invalid, not_examples=batch.not_examples, dry_run=options.dry_run)
         columns = self._columns(options)
-        sound = self._checked(batch.candidates, columns, options, report.invalid)
+        sound = self._checked(batch.submissions, columns, options, report.invalid)
         with self.store.locked():
             self.store.refresh_and_warn()
             texts = self._plan(sound, columns, options, report)
@@ -90,10 +91,10 @@ class Intake:
         """Put `text`, exactly as typed, in place of a file that held `before`."""
         check_size(len(text.encode()), MAX_TRACE_BYTES, source)
         columns = self._columns(options)
-        candidate, problems = Candidate(read_trace(text, source)), list[str]()
-        if not self._checked([candidate], columns, options, problems):
+        submission, problems = Submission(read_trace(text, source)), list[str]()
+        if not self._checked([submission], columns, options, problems):
             raise _refusal(problems)
-        trace = candidate.located.trace
+        trace = submission.located.trace
         with self.store.locked():
             self.store.refresh()
             if read_bytes(self.store.folder.path / file_name, len(before) + MAX_TRACE_BYTES) != before:
@@ -105,13 +106,13 @@ class Intake:
                 )
             self.store.folder.write({file_name: text})
         self._embed()
-        return _added(id_of(file_name), candidate, "replaced")
+        return _added(id_of(file_name), submission, "replaced")
 
     def _columns(self, options: Options) -> Columns:
         if options.observations and not options.check:
             raise InputError("--observations needs the database, so it cannot go with --no-check.")
         try:
-            return column_names(self.load_actions().database)
+            return self.actions.database.schema().column_names
         except DatabaseError as error:
             if options.check:
                 raise DatabaseError(
@@ -120,46 +121,46 @@ class Intake:
             return {}
 
     def _checked(
-        self, candidates: Sequence[Candidate], columns: Columns, options: Options, invalid: list[str]
-    ) -> list[Candidate]:
+        self, submissions: Sequence[Submission], columns: Columns, options: Options, invalid: list[str]
+    ) -> list[Submission]:
         if not options.check:
-            return list(candidates)
-        actions, sound = self.load_actions(), []
-        for candidate in track(candidates, "Checking examples"):
-            checked = check_trace(candidate.located, actions, columns)
-            if broken := [finding.message for finding in checked.findings if finding.kind == "broken"]:
+            return list(submissions)
+        sound = []
+        for submission in track(submissions, "Checking examples"):
+            checked = check_trace(submission.located, self.actions, columns)
+            if broken := [problem.message for problem in checked.problems if problem.kind == "broken"]:
                 invalid += broken
                 continue
-            candidate.warnings += [finding.message for finding in checked.findings]
+            submission.warnings += [problem.message for problem in checked.problems]
             if options.observations:
                 for step, observation in zip(
-                    candidate.located.trace.steps, checked.observations, strict=True
+                    submission.located.trace.steps, checked.observations, strict=True
                 ):
                     step.observation = observation
-            sound.append(candidate)
+            sound.append(submission)
         return sound
 
     def _plan(
-        self, candidates: list[Candidate], columns: Columns, options: Options, report: Report
+        self, submissions: list[Submission], columns: Columns, options: Options, report: Report
     ) -> dict[str, str]:
         """The files to write. Each candidate is matched against the store and those before it."""
         files = {id_of(name): name for name in self.store.folder.stamps()}
         taken = set(map(fold, files))
-        questions = [candidate.located.trace.question for candidate in candidates]
+        questions = [submission.located.trace.question for submission in submissions]
         known = self.store.using(lambda index: {question_key(q): index.asking(q) for q in questions})
         places: dict[str, str] = {}
         texts = {}
-        for candidate in candidates:
-            trace, place = candidate.located.trace, candidate.located.place
+        for submission in submissions:
+            trace, place = submission.located.trace, submission.located.place
             same_question = known[question_key(trace.question)]
             same = [old for old in same_question if sql_key(old.sql, columns) == sql_key(trace.sql, columns)]
             old = next(iter(same + same_question), None)
             if old and same and not (options.replace and _adds_to(trace, old)):
                 if _adds_to(trace, old):
-                    candidate.warnings.append(
+                    submission.warnings.append(
                         f"{place}: its tags or steps differ from {old.id}'s. --replace stores them."
                     )
-                report.examples.append(_added(old.id, candidate, "duplicate"))
+                report.examples.append(_added(old.id, submission, "duplicate"))
                 continue
             if old and not options.replace:
                 report.invalid.append(_conflict(place, trace, places.get(old.id, old.id), old))
@@ -167,7 +168,7 @@ class Intake:
             if old:
                 trace.tags, trace.pinned = trace.tags or old.tags, trace.pinned or old.pinned
 
-            wanted = candidate.wanted_id
+            wanted = submission.wanted_id
             free = wanted and is_safe_id(wanted) and fold(wanted) not in taken
             example_id = old.id if old else wanted if wanted and free else new_id(trace.question, taken)
             text = write_trace(trace)
@@ -181,14 +182,14 @@ class Intake:
             texts[files.get(example_id, f"{example_id}.txt")] = text
             taken.add(fold(example_id))
             places[example_id] = place
-            report.examples.append(_added(example_id, candidate, "replaced" if old else "added"))
+            report.examples.append(_added(example_id, submission, "replaced" if old else "added"))
         return texts
 
     def _embed(self) -> None:
         """The example is already safe in its file, so a failure here only puts the work off."""
         try:
             if self.form:
-                self.store.embed_new(self.form)
+                self.retriever.embed_new(self.form)
         except Nl2sqlError as error:
             log.warning("Stored, but not indexed yet; the next search will do that. %s", error)
 
@@ -196,21 +197,21 @@ class Intake:
 def _adds_to(trace: Trace, old: Example) -> bool:
     """Whether a repeat of an example brings anything that the stored one lacks."""
 
-    def teaching(one: Trace) -> set[tuple[str, str]]:
+    def contents(one: Trace) -> set[tuple[str, str]]:
         found = {("tag", tag) for tag in one.tags} | {("answer", one.answer), ("pinned", "yes" * one.pinned)}
         found |= {("note", text) for step in one.steps for text in (step.thought, step.observation)}
         found |= {(step.action, step.input or "-") for step in one.steps if step.input != one.sql}
         return {item for item in found if item[1]}
 
-    return not teaching(trace) <= teaching(old.trace)
+    return not contents(trace) <= contents(old.trace)
 
 
 def _added(
-    example_id: str, candidate: Candidate, outcome: Literal["added", "duplicate", "replaced"]
+    example_id: str, submission: Submission, outcome: Literal["added", "duplicate", "replaced"]
 ) -> Added:
-    trace = candidate.located.trace
+    trace = submission.located.trace
     return Added(
-        id=example_id, question=trace.question, sql=trace.sql, outcome=outcome, warnings=candidate.warnings
+        id=example_id, question=trace.question, sql=trace.sql, outcome=outcome, warnings=submission.warnings
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from nl2sql.curation.intake import Candidate
+from nl2sql.curation.intake import Submission
 from nl2sql.curation.sources import stamped
 from nl2sql.documents import parse_json, plain_key, validate
 from nl2sql.errors import InputError
@@ -37,7 +37,7 @@ def plain_record(given: Any, place: str) -> Record:
     return record
 
 
-def read_record(given: Any, place: str, origin: str) -> Candidate:
+def read_record(given: Any, place: str, origin: str) -> Submission:
     record = plain_record(given, place)
     question, sql = first_text(record, QUESTION_KEYS), first_text(record, SQL_KEYS)
     if not sql and ("correct_answer" in record or "correct_keywords" in record):
@@ -62,7 +62,7 @@ def read_record(given: Any, place: str, origin: str) -> Candidate:
         raise InputError(f"{place}: there is no {missing}. It belongs under {keys[0]!r}, as text.")
     located = Located(trace.model_copy(update=dict(header)), place)
     # Only our own export has this key. It keeps its ids and dates, so that it gives the same store back.
-    return Candidate(located, first_text(record, ("id",))) if "trace" in record else stamped(located, origin)
+    return Submission(located, first_text(record, ("id",))) if "trace" in record else stamped(located, origin)
 
 
 def first_text(record: Record, keys: tuple[str, ...]) -> str:

@@ -5,7 +5,7 @@ from datetime import date
 from itertools import pairwise
 
 from nl2sql.agent.replies import is_bare_query
-from nl2sql.curation.intake import Batch, Candidate
+from nl2sql.curation.intake import Batch, Submission
 from nl2sql.documents import validate
 from nl2sql.errors import InputError
 from nl2sql.runlog.record import Run
@@ -13,12 +13,12 @@ from nl2sql.trace import QUERY, Header, Located, Step, Trace, pair, read_traces
 from nl2sql.words import as_text
 
 
-def stamped(located: Located, origin: str) -> Candidate:
+def stamped(located: Located, origin: str) -> Submission:
     """Record where an example came from and when, unless it says so itself."""
     trace = located.trace
     trace.origin = trace.origin or as_text(origin)
     trace.added = trace.added or date.today()
-    return Candidate(located)
+    return Submission(located)
 
 
 def from_texts(texts: Iterable[tuple[str, str, str]]) -> Batch:
@@ -26,7 +26,7 @@ def from_texts(texts: Iterable[tuple[str, str, str]]) -> Batch:
     batch = Batch()
     for text, source, origin in texts:
         try:
-            batch.candidates += [stamped(located, origin) for located in read_traces(text, source)]
+            batch.submissions += [stamped(located, origin) for located in read_traces(text, source)]
         except InputError as error:
             batch.invalid.append(str(error))
     return batch
@@ -69,7 +69,7 @@ def from_run(run: Run, question: str | None, sql: str | None, *, keep_rows: bool
 
 def label(batch: Batch, tags: Sequence[str], pinned: bool) -> Batch:
     given = validate(Header, {"tags": list(tags)}, "--tag").tags
-    for candidate in batch.candidates:
-        trace = candidate.located.trace
+    for submission in batch.submissions:
+        trace = submission.located.trace
         trace.tags, trace.pinned = list(dict.fromkeys([*trace.tags, *given])), trace.pinned or pinned
     return batch

@@ -7,13 +7,13 @@ from nl2sql.curation.intake import Batch
 from nl2sql.curation.sources import from_pair
 from nl2sql.errors import InputError, closest
 from nl2sql.examples.example import STARTER, Example, question_key
-from nl2sql.examples.store import ExampleStore
-from nl2sql.sqltext import KEYWORDS, normalise, tokens
+from nl2sql.examples.retrieval import Retriever
+from nl2sql.sql.text import KEYWORDS, normalise, tokens
 
 
-def suggestions(store: ExampleStore, limit: int) -> list[Example]:
+def suggestions(retriever: Retriever, limit: int) -> list[Example]:
     """Those that the store lacks, with one of each kind of query before a second of any."""
-    own = store.examples()
+    own = retriever.store.examples()
     known = {question_key(e.question) for e in own} | {normalise(e.sql or "") for e in own}
     seen: Counter[tuple[str, ...]] = Counter()
 
@@ -22,12 +22,14 @@ def suggestions(store: ExampleStore, limit: int) -> list[Example]:
         seen[kind] += 1
         return seen[kind]
 
-    fresh = [s for s in store.starters() if not {question_key(s.question), normalise(s.sql or "")} & known]
+    fresh = [
+        s for s in retriever.starters() if not {question_key(s.question), normalise(s.sql or "")} & known
+    ]
     return sorted(fresh, key=turn)[:limit]
 
 
-def from_starters(store: ExampleStore, starter_ids: Sequence[str]) -> Batch:
-    starters = {starter.id: starter for starter in store.starters()}
+def from_starters(retriever: Retriever, starter_ids: Sequence[str]) -> Batch:
+    starters = {starter.id: starter for starter in retriever.starters()}
     batch = Batch()
     for given in starter_ids:
         starter = starters.get(STARTER + given.removeprefix(STARTER))
@@ -35,5 +37,5 @@ def from_starters(store: ExampleStore, starter_ids: Sequence[str]) -> Batch:
             near = closest(given, starters)
             advice = f"Closest: {', '.join(near)}." if near else "See `nl2sql examples suggest`."
             raise InputError(f"There is no suggestion {given!r}. {advice}")
-        batch.candidates += from_pair(starter.question, starter.sql or "", starter.id).candidates
+        batch.submissions += from_pair(starter.question, starter.sql or "", starter.id).submissions
     return batch

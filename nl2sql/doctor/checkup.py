@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from nl2sql.databases.keys import find_keys
-from nl2sql.databases.plain.database import PlainDatabase
-from nl2sql.databases.profile import stored_tables
+from nl2sql.catalog.database import Database
+from nl2sql.catalog.keys import find_keys
 from nl2sql.doctor.columns import column_advice
 from nl2sql.doctor.deriving import derivations
 from nl2sql.doctor.installation import attempt, check_installation
@@ -20,8 +19,9 @@ from nl2sql.settings import Settings
 from nl2sql.words import counted
 
 
-def check_up(settings: Settings, database: PlainDatabase, root: Path | None, *, write: bool) -> Checkup:
-    reach = attempt("Database", lambda: f"{database.dialect}, {counted(len(database.tables()), 'table')}.")
+def check_up(settings: Settings, database: Database, root: Path | None, *, write: bool) -> Checkup:
+    engine = database.dialect.name
+    reach = attempt("Database", lambda: f"{engine}, {counted(len(database.schema().tables), 'table')}.")
     found = Checkup(installation=[*check_installation(settings), reach])
     if not reach.ok:
         return found
@@ -35,17 +35,17 @@ def check_up(settings: Settings, database: PlainDatabase, root: Path | None, *, 
     return found
 
 
-def _hidden_unasked(database: PlainDatabase, written: Help) -> Iterator[Advice]:
+def _hidden_unasked(database: Database, written: Help) -> Iterator[Advice]:
     for table in database.engine.tables():
-        if table.name.lower() in database.layout().hidden_tables and not written.table(table.name).hidden:
+        if table.name.lower() in database.schema().hidden_tables and not written.table(table.name).hidden:
             yield Advice(
                 kind="hidden", table=table.name, message="It is hidden too, as it draws on hidden data."
             )
 
 
-def _advice(database: PlainDatabase) -> Iterator[Advice]:
-    tables = stored_tables(database)
-    keys, notes = find_keys(tables), database.layout().notes
+def _advice(database: Database) -> Iterator[Advice]:
+    tables = database.schema().stored_tables
+    keys, notes = find_keys(tables), database.schema().notes
     for table in track(tables, "Checking tables"):
         try:
             sample = Sample.of(database, table)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from nl2sql.doctor.report import Advice, Entry
 from nl2sql.doctor.sample import ColumnSample
 from nl2sql.help import ColumnHelp
-from nl2sql.sqltext import display_name, quote_string
+from nl2sql.sql.text import display_name, quote_string
 from nl2sql.words import fold, name_words, one_line, shorten
 
 _MEANINGLESS = re.compile(r"[a-z]|(c|col|column|f|field|q|v|var|x|unnamed)[ _:]*\d+|[b-df-hj-np-tv-xz]{3,}")

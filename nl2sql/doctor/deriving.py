@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 
-from nl2sql.databases.base import Cell, query
-from nl2sql.databases.plain.rewriting import exact_name
 from nl2sql.doctor.report import Advice, Entry, Kind
 from nl2sql.doctor.sample import SAMPLED_ROWS, ColumnSample
+from nl2sql.engines.base import Cell
 from nl2sql.errors import QueryError
-from nl2sql.sqltext import SQLITE, quote_name, quote_string
+from nl2sql.sql.text import quote_name, quote_string
 from nl2sql.words import name_words, shorten
 
 _MISSING = {"", "-", "–", "—", "?", "na", "n/a", "nan", "none", "null", "unknown"}
@@ -31,8 +30,8 @@ Reader = Callable[[str], Cell]
 
 def derivations(column: ColumnSample) -> Iterator[Advice]:
     texts = [text for text in column.texts if text.strip().lower() not in _MISSING]
-    # PostgreSQL's money, dates and the like arrive as text, but are not stored so.
-    is_text = _is_sqlite(column) or re.search("text|char", column.column.type, re.IGNORECASE)
+    # Where types are strict, money, dates and the like arrive as text, but are not stored so.
+    is_text = not column.dialect.has_strict_types or re.search("text|char", column.column.type, re.IGNORECASE)
     if not (texts and is_text) or column.column.primary_key or column.column.references:
         return
     if found := _numbers(column, texts) or _dates(column, texts):
@@ -51,20 +50,15 @@ def _unless_done(column: ColumnSample, advice: Advice) -> Iterator[Advice]:
         yield advice
 
 
-def _is_sqlite(column: ColumnSample) -> bool:
-    return column.sample.database.dialect == SQLITE
-
-
 def _sql_name(column: ColumnSample) -> str:
-    return exact_name(column.real_name, column.sample.database.dialect)
+    return column.dialect.exact_name(column.real_name)
 
 
 def _where_digits(column: ColumnSample, expression: str) -> str:
-    """SQLite would read 'n/a' as 0, and PostgreSQL would fail on it."""
+    """An engine would read 'n/a' as 0, or fail on it."""
     if all(re.search(r"\d", str(cell)) for cell in set(column.cells) - {None}):
         return expression
-    test = "GLOB '*[0-9]*'" if _is_sqlite(column) else "~ '[0-9]'"
-    return f"CASE WHEN {_sql_name(column)} {test} THEN {expression} END"
+    return f"CASE WHEN {column.dialect.has_digit(_sql_name(column))} THEN {expression} END"
 
 
 def _propose(
@@ -74,8 +68,8 @@ def _propose(
     sample, source = column.sample, _sql_name(column)
     first_rows = f"SELECT {source} FROM {quote_name(sample.table.name)} LIMIT {SAMPLED_ROWS}"
     with suppress(QueryError):
-        rows = query(
-            sample.database, f"SELECT {source}, {expression} FROM ({first_rows}) AS s", SAMPLED_ROWS
+        rows = sample.database.query(
+            f"SELECT {source}, {expression} FROM ({first_rows}) AS s", SAMPLED_ROWS
         ).rows
         is_right = all(_is_same(None if cell is None else read(str(cell)), value) for cell, value in rows)
         taken = sample.table.column(name)
@@ -119,9 +113,9 @@ def _numbers(column: ColumnSample, texts: list[str]) -> Advice | None:
         cleaned = f"REPLACE({cleaned}, '{mark}', '')"
     if point == "," and point in used:
         cleaned = f"REPLACE({cleaned}, ',', '.')"
-    kinds = ("INTEGER", "REAL") if _is_sqlite(column) else ("BIGINT", "NUMERIC")
     is_fraction = point in used or any(isinstance(value, float) for value in column.counts)
-    expression = f"CAST({cleaned} AS {kinds[is_fraction]})"
+    kind = column.dialect.fraction_type if is_fraction else column.dialect.whole_type
+    expression = f"CAST({cleaned} AS {kind})"
     if scales := [f"WHEN {name} LIKE '%{k}%' THEN {size}" for k, size in _SCALES.items() if k in used]:
         expression += f" * CASE {' '.join(scales)} ELSE 1 END"
     message = (
@@ -152,17 +146,10 @@ def _dates(column: ColumnSample, texts: list[str]) -> Advice | None:
             if is_worded
             else None
         )
-    layout, name = layouts[0], _sql_name(column)
-    if _is_sqlite(column):
-        # printf takes the number that a text starts with.
-        second = f"SUBSTR({name}, INSTR({name}, '{layout[2]}') + 1)"
-        third = f"SUBSTR({second}, INSTR({second}, '{layout[2]}') + 1)"
-        parts = dict(zip(layout[1::3], (name, second, third), strict=True))
-        expression = f"PRINTF('%04d-%02d-%02d', {parts['Y']}, {parts['m']}, {parts['d']})"
-        expression = f"DATE({expression})"
-    else:
-        written = layout.replace("%Y", "YYYY").replace("%m", "MM").replace("%d", "DD")
-        expression = _where_digits(column, f"TO_DATE({name}, '{written}')")
+    layout = layouts[0]
+    expression = column.dialect.to_date(_sql_name(column), layout)
+    if column.dialect.has_strict_types:
+        expression = _where_digits(column, expression)
     return _propose(
         column, "date_as_text", message, f"{_stem(column)}_iso", expression, lambda t: _as_date(t, layout)
     )
@@ -180,12 +167,7 @@ def _labelled_numbers(column: ColumnSample, texts: list[str]) -> Iterator[Advice
         label = word + mark
         number = re.compile(rf"{label}(\d+(?:,\d{{3}})*(?:\.\d+)?)")
         is_fraction = any("." in found for text in texts for found in number.findall(text))
-        if _is_sqlite(column):
-            rest = f"SUBSTR({name}, INSTR({name}, '{label}') + {len(label)})"
-            cast = f"CAST({rest} AS {'REAL' if is_fraction else 'INTEGER'})"
-            expression = f"CASE WHEN {name} GLOB '*{label}[0-9]*' THEN {cast} END"
-        else:
-            expression = f"CAST(SUBSTRING({name} FROM '{label}([0-9]+(?:[.][0-9]+)?)') AS NUMERIC)"
+        expression = column.dialect.number_after(name, label, is_fraction=is_fraction)
 
         def read(text: str, number: re.Pattern[str] = number) -> Cell:
             return float(found[1].replace(",", "")) if (found := number.search(text)) else None

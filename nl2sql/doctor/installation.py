@@ -10,7 +10,7 @@ import psutil
 
 from nl2sql.doctor.report import Check
 from nl2sql.errors import ModelError, Nl2sqlError
-from nl2sql.examples.index import Index
+from nl2sql.index_file import IndexConnection
 from nl2sql.models import presets
 from nl2sql.models.loading import AUTO, check_model
 from nl2sql.models.machine import available_cores
@@ -76,7 +76,8 @@ def _llama() -> str:
 
 
 def _vector_extension() -> str:
-    with closing(Index(None).connection) as connection:
+    with closing(IndexConnection(None)) as connection:
+        connection.prepare()
         return f"{connection.execute('SELECT vec_version()').get}, in SQLite {apsw.sqlite_lib_version()}."
 
 

@@ -4,9 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from nl2sql.databases.base import Cell, Column, Database, Row, Table
-from nl2sql.databases.profile import first_rows
+from nl2sql.catalog.database import Database
+from nl2sql.catalog.profile import first_rows
 from nl2sql.doctor.report import Advice, Entry, Kind
+from nl2sql.engines.base import Cell, Row
+from nl2sql.sql.dialect import Dialect
+from nl2sql.sql.tables import Column, Table
 
 SAMPLED_ROWS = 50_000
 
@@ -42,6 +45,10 @@ class ColumnSample:
     @property
     def real_name(self) -> str:
         return self.column.real_name or self.column.name
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.sample.database.dialect
 
     @cached_property
     def counts(self) -> Counter[Cell]:

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from nl2sql.databases.base import Cell, Table, query
-from nl2sql.databases.keys import Key
-from nl2sql.databases.reading import Place
+from nl2sql.catalog.keys import Key
 from nl2sql.doctor.report import Advice, Entry
 from nl2sql.doctor.sample import SAMPLED_ROWS, ColumnSample, Sample
+from nl2sql.engines.base import Cell
 from nl2sql.errors import QueryError
-from nl2sql.sqltext import quote_name
+from nl2sql.sql.tables import ColumnRef, Table
+from nl2sql.sql.text import quote_name
 from nl2sql.words import counted, name_words
 
 # A column with fewer values than this may agree between rows by chance.
@@ -63,17 +63,17 @@ def missing_keys(sample: Sample, tables: Sequence[Table], keys: Sequence[Key]) -
         return
     targets = {child: parent for key in keys for child, parent in key.pairs}
     for column in sample.columns:
-        place = Place(sample.table.name, column.column.name)
-        target = targets.get(place)
+        ref = ColumnRef(sample.table.name, column.column.name)
+        target = targets.get(ref)
         if target and not column.column.references:
             yield column.advice(
                 "missing_key", f"No foreign key is declared. By its name, it is joined to {target}."
             )
-        if target and (strays := _strays(sample, place, target)):
+        if target and (strays := _strays(sample, ref, target)):
             message = f"In {counted(strays, 'row')} it matches no {target}, so a join leaves those out."
             yield column.advice("missing_key", message)
-        if not target and not column.column.primary_key and place not in targets.values():
-            yield from _undeclared(column, place, tables)
+        if not target and not column.column.primary_key and ref not in targets.values():
+            yield from _undeclared(column, ref, tables)
     if not any(column.primary_key for column in sample.table.columns) and not any(
         len(column.counts) == len(sample.rows) for column in sample.columns
     ):
@@ -81,16 +81,16 @@ def missing_keys(sample: Sample, tables: Sequence[Table], keys: Sequence[Key]) -
         yield Advice(kind="missing_key", table=sample.table.name, message=message)
 
 
-def _undeclared(column: ColumnSample, place: Place, tables: Sequence[Table]) -> Iterator[Advice]:
-    words = name_words(place.column)
+def _undeclared(column: ColumnSample, ref: ColumnRef, tables: Sequence[Table]) -> Iterator[Advice]:
+    words = name_words(ref.column)
     is_unique = len(column.counts) == len(column.cells)
     if len(words) < 2 or words[-1] not in ("id", "code", "key") or is_unique:
         return
     namesakes = [
-        Place(t.name, c.name) for t in tables if t.name != place.table and (c := t.column(place.column))
+        ColumnRef(t.name, c.name) for t in tables if t.name != ref.table and (c := t.column(ref.column))
     ]
     for target in namesakes[:5]:
-        if _strays(column.sample, place, target) == 0:
+        if _strays(column.sample, ref, target) == 0:
             message = f"No foreign key is declared, but all of its values are in {target}."
             yield column.advice("missing_key", message, column.note(f"Joins to {target}."))
             return
@@ -100,11 +100,11 @@ def _undeclared(column: ColumnSample, place: Place, tables: Sequence[Table]) -> 
         )
 
 
-def _strays(sample: Sample, child: Place, parent: Place) -> int | None:
+def _strays(sample: Sample, child: ColumnRef, parent: ColumnRef) -> int | None:
     values = f"SELECT {quote_name(child.column)} AS value FROM {quote_name(child.table)} LIMIT {SAMPLED_ROWS}"
     column = quote_name(parent.column)
     known = f"SELECT {column} FROM {quote_name(parent.table)} WHERE {column} IS NOT NULL"
     with suppress(QueryError):
         sql = f"SELECT COUNT(*) FROM ({values}) AS s WHERE value NOT IN ({known})"
-        return int(query(sample.database, sql, 1).rows[0][0] or 0)
+        return int(sample.database.query(sql, 1).rows[0][0] or 0)
     return None

@@ -8,19 +8,18 @@ from functools import cache
 from pathlib import Path
 
 from nl2sql.agent.prompt import render_instructions
-from nl2sql.answering import Answerer
-from nl2sql.databases.base import Database, column_names
+from nl2sql.answering.pipeline import Answerer
+from nl2sql.catalog.database import Database
 from nl2sql.errors import ReplyError
+from nl2sql.evaluation.adapting import adapt
 from nl2sql.evaluation.predictions import Prediction
 from nl2sql.evaluation.questions import Question
-from nl2sql.evaluation.report import Outcome, Query, ShownExample
-from nl2sql.examples.adapting import adapt
+from nl2sql.evaluation.report import Query, ScoredAnswer, ShownExample
 from nl2sql.examples.example import Match
-from nl2sql.examples.selection import nearest_own
-from nl2sql.examples.store import ExampleStore
+from nl2sql.examples.retrieval import Retriever
 from nl2sql.runlog.record import Run
-from nl2sql.sql import single_quote_strings
-from nl2sql.sqltext import normalise
+from nl2sql.sql.syntax import single_quote_strings
+from nl2sql.sql.text import normalise
 from nl2sql.trace import QUERY, Step
 from nl2sql.words import one_line
 
@@ -35,21 +34,25 @@ class Asker:
 
     def conditions(self, question: Question) -> str:
         """A hash of all that could change the answer. A resume reuses only a run with the same hash."""
-        answerer, actions = self.answerer, self.answerer.load_actions()
+        answerer, actions = self.answerer, self.answerer.actions
         facts = [
             (question.text, sorted(self.tags), self.leave_one_out),
             (answerer.settings, answerer.load_model().identity, _own_code()),
             render_instructions(answerer.settings, "dialect", "about", "schema"),
-            (actions.notes, actions.database.tables(), actions.database.fingerprint()),
-            [(example.id, example.text) for example in answerer.store.examples()],
+            (
+                actions.database.schema().notes,
+                actions.database.schema().tables,
+                actions.database.fingerprint(),
+            ),
+            [(example.id, example.text) for example in answerer.retriever.store.examples()],
         ]
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
-    def earlier(self, question: Question) -> Outcome | None:
+    def earlier(self, question: Question) -> ScoredAnswer | None:
         run = self.answerer.log.finished_under(self.conditions(question))
         return _from_run(question, run) if run else None
 
-    def ask(self, question: Question) -> Outcome:
+    def ask(self, question: Question) -> ScoredAnswer:
         """Any failure but a missing reply is raised: it would meet every later question too."""
         run = Run(question=question.text, kind="eval", conditions=self.conditions(question))
         with suppress(ReplyError):
@@ -57,9 +60,9 @@ class Asker:
         return _from_run(question, run)
 
 
-def from_prediction(question: Question, prediction: Prediction | None) -> Outcome:
+def from_prediction(question: Question, prediction: Prediction | None) -> ScoredAnswer:
     sql, answer = (prediction.sql, prediction.answer) if prediction else ("", "")
-    return Outcome(
+    return ScoredAnswer(
         id=question.id,
         question=question.text,
         predicted=Query(sql=sql) if sql else None,
@@ -69,22 +72,24 @@ def from_prediction(question: Question, prediction: Prediction | None) -> Outcom
 
 
 def from_nearest_example(
-    question: Question, store: ExampleStore, database: Database, tags: Sequence[str]
-) -> Outcome:
+    question: Question, retriever: Retriever, database: Database, tags: Sequence[str]
+) -> ScoredAnswer:
     """The baseline: what the store achieves with no model."""
-    outcome = Outcome(id=question.id, question=question.text)
-    match = next(iter(nearest_own(store, question.text, 1, tags)), None)
+    outcome = ScoredAnswer(id=question.id, question=question.text)
+    match = next(iter(retriever.nearest_own(question.text, 1, tags)), None)
     if match and match.sql:
-        sql = single_quote_strings(match.sql, column_names(database))
-        outcome.predicted = Query(sql=adapt(sql, one_line(match.question), question.text, store.links))
+        sql = single_quote_strings(match.sql, database.schema().column_names)
+        outcome.predicted = Query(
+            sql=adapt(sql, one_line(match.question), question.text, retriever.linker.links)
+        )
         outcome.examples = [_shown(match)]
     else:
         outcome.reason = "There is no example with a query."
     return outcome
 
 
-def _from_run(question: Question, run: Run) -> Outcome:
-    return Outcome(
+def _from_run(question: Question, run: Run) -> ScoredAnswer:
+    return ScoredAnswer(
         id=question.id,
         question=question.text,
         predicted=Query(sql=run.sql) if run.sql and run.status == "answered" else None,

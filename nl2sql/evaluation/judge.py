@@ -6,15 +6,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from nl2sql.agent.actions import describe_table
-from nl2sql.databases.base import Table
 from nl2sql.errors import ReplyError, StorageError
 from nl2sql.evaluation import judge_prompts
-from nl2sql.evaluation.report import METRICS, Outcome, Query
+from nl2sql.evaluation.report import METRICS, Query, ScoredAnswer
 from nl2sql.evaluation.workers import Workers
 from nl2sql.models.base import Message, Model
 from nl2sql.runlog.log import RunLog
 from nl2sql.settings import Settings
+from nl2sql.sql.tables import Table
 from nl2sql.words import one_line
 
 _STOP = ("\nQuestion:",)
@@ -34,10 +33,10 @@ class Judge:
     """Why some prompts got no reply."""
     _replies: dict[str, str] = field(default_factory=dict)
 
-    def judge_answers(self, outcomes: Sequence[Outcome]) -> None:
+    def judge_answers(self, outcomes: Sequence[ScoredAnswer]) -> None:
         """Both results are worded by the judge, so that the contender's own wording plays no part."""
 
-        def word(outcome: Outcome) -> None:
+        def word(outcome: ScoredAnswer) -> None:
             def worded(query: Query | None) -> str:
                 return (
                     one_line(self._ask(judge_prompts.wording(outcome.question, query.shown))) if query else ""
@@ -46,7 +45,7 @@ class Judge:
             outcome.judge_replies["reference"] = outcome.gold_answer or worded(outcome.gold)
             outcome.judge_replies["candidate"] = worded(outcome.predicted) or outcome.answer or ""
 
-        def prompt(outcome: Outcome) -> list[Message] | None:
+        def prompt(outcome: ScoredAnswer) -> list[Message] | None:
             answers = outcome.judge_replies["reference"], outcome.judge_replies["candidate"]
             return judge_prompts.answer_check(outcome.question, *answers) if all(answers) else None
 
@@ -59,12 +58,12 @@ class Judge:
         self.workers.each(word, answered, "Wording results")
         self._decide("answer", answered, prompt)
 
-    def judge_queries(self, metric: str, outcomes: Sequence[Outcome], tables: Sequence[Table]) -> None:
-        def prompt(outcome: Outcome) -> list[Message]:
+    def judge_queries(self, metric: str, outcomes: Sequence[ScoredAnswer], tables: Sequence[Table]) -> None:
+        def prompt(outcome: ScoredAnswer) -> list[Message]:
             assert outcome.predicted
             used = {name.lower() for name in outcome.predicted.tables}
             shown = [table for table in tables if metric == "sql_judge_all" or table.name.lower() in used]
-            schema = [] if metric == "sql_judge_none" else list(map(describe_table, shown))
+            schema = [] if metric == "sql_judge_none" else list(map(Table.describe, shown))
             return judge_prompts.sql_check(outcome.question, outcome.predicted.sql, schema)
 
         for outcome in outcomes:
@@ -72,9 +71,12 @@ class Judge:
         self._decide(metric, [o for o in outcomes if o.predicted and not o.predicted.error], prompt)
 
     def _decide(
-        self, metric: str, outcomes: Sequence[Outcome], prompt: Callable[[Outcome], list[Message] | None]
+        self,
+        metric: str,
+        outcomes: Sequence[ScoredAnswer],
+        prompt: Callable[[ScoredAnswer], list[Message] | None],
     ) -> None:
-        def decide(outcome: Outcome) -> None:
+        def decide(outcome: ScoredAnswer) -> None:
             messages = prompt(outcome)
             outcome.judge_replies[metric] = reply = self._ask(messages).strip() if messages else ""
             outcome.verdicts[metric] = judge_prompts.read_verdict(reply)

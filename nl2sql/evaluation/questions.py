@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from nl2sql.answering import tidy_question
 from nl2sql.curation.entries import Layout, files_in, read_entries
 from nl2sql.curation.records import (
     QUESTION_KEYS,
@@ -22,9 +21,9 @@ from nl2sql.curation.records import (
 from nl2sql.documents import parse_json, plain_key
 from nl2sql.errors import InputError
 from nl2sql.examples.example import Example
-from nl2sql.sqltext import split_first_statement, straighten_quotes, tokens
+from nl2sql.sql.text import split_first_statement, straighten_quotes, tokens
 from nl2sql.trace import Located, unwrap_code
-from nl2sql.words import as_text, counted
+from nl2sql.words import as_text, counted, tidy_question
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from nl2sql.databases.base import Row
+from nl2sql.engines.base import Row
 from nl2sql.evaluation.figures import Agreement, Score
 from nl2sql.runlog.record import Usage
 
@@ -46,7 +46,7 @@ class ShownExample(BaseModel):
     similarity: float | None
 
 
-class Outcome(BaseModel):
+class ScoredAnswer(BaseModel):
     """How one contender did on one question."""
 
     id: str
@@ -86,7 +86,7 @@ class Contender(BaseModel):
     supported: Score | None = None
     """How many of the `supported` answers are right."""
     median_usage: Usage | None = None
-    outcomes: list[Outcome]
+    outcomes: list[ScoredAnswer]
 
 
 class LeftOut(BaseModel):

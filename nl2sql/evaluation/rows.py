@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from nl2sql.databases.base import Cell, Row
+from nl2sql.engines.base import Cell, Row
 
 # Sums of floats differ in their last digits with the order of the rows.
 _SIGNIFICANT = Context(prec=12)

@@ -7,19 +7,19 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from nl2sql.agent.prompt import render_instructions
-from nl2sql.answering import Answerer
+from nl2sql.answering.pipeline import Answerer
 from nl2sql.errors import InputError
 from nl2sql.evaluation.asking import Asker, from_nearest_example, from_prediction
 from nl2sql.evaluation.judge import Judge
 from nl2sql.evaluation.plan import COMPARED, NO_MODEL, Plan, changed
 from nl2sql.evaluation.predictions import Prediction, read_predictions
 from nl2sql.evaluation.questions import Question, from_examples, read_questions
-from nl2sql.evaluation.report import Contender, LeftOut, Outcome, Report
+from nl2sql.evaluation.report import Contender, LeftOut, Report, ScoredAnswer
 from nl2sql.evaluation.scoring import BrokenGoldError, Scorer
 from nl2sql.evaluation.summary import summarise
 from nl2sql.evaluation.validity import check_questions, overlap_warnings
 from nl2sql.evaluation.workers import Workers
-from nl2sql.examples.store import hiding
+from nl2sql.examples.index import leaving_out
 from nl2sql.models.base import Model
 from nl2sql.models.loading import check_model
 from nl2sql.progress import track
@@ -36,7 +36,8 @@ class Evaluation:
 
     def __init__(self, plan: Plan, answerer: Answerer, load_model: Callable[[Settings], Model]) -> None:
         self._plan, self._answerer, self._load_model = plan, answerer, load_model
-        self._store, self._database = answerer.store, answerer.load_actions().database
+        self._retriever, self._database = answerer.retriever, answerer.actions.database
+        self._store = self._retriever.store
         self._scorer = Scorer(self._database)
         self._left_out: dict[str, LeftOut] = {}
         self._warnings: list[str] = []
@@ -143,16 +144,16 @@ class Evaluation:
 
     def _collect(
         self,
-        answer: Callable[[Question], Outcome],
+        answer: Callable[[Question], ScoredAnswer],
         questions: Sequence[Question],
         workers: Workers,
         name: str,
-    ) -> dict[str, Outcome]:
+    ) -> dict[str, ScoredAnswer]:
         """Each question's scored outcome, by its place."""
         outcomes = {}
 
         def work(question: Question) -> None:
-            with hiding(question.text if self._plan.leave_one_out else None):
+            with leaving_out(question.text if self._plan.leave_one_out else None):
                 outcome = answer(question)
             with self._leaving_out_if_broken(question):
                 self._scorer.score(question, outcome)
@@ -161,12 +162,12 @@ class Evaluation:
         workers.each(work, questions, name)
         return outcomes
 
-    def _ask(self, name: str, settings: Settings) -> tuple[Contender, dict[str, Outcome]]:
+    def _ask(self, name: str, settings: Settings) -> tuple[Contender, dict[str, ScoredAnswer]]:
         questions, plan = self._remaining(), self._plan
         if settings.retrieval in ("masked", "plain") and settings.k != 0:
             # Otherwise the first question's time would include embedding the store.
-            self._store.embed_new(settings.retrieval)
-            self._store.embedder.embed([questions[0].text])
+            self._retriever.embed_new(settings.retrieval)
+            self._retriever.embedder.embed([questions[0].text])
         with self._using(settings) as (model, workers):
             if settings.model in (None, "auto"):
                 name = name.replace("auto", model.identity.name, 1)
@@ -192,7 +193,7 @@ class Evaluation:
 
     def _score_predictions(
         self, name: str, found: dict[str, Prediction]
-    ) -> tuple[Contender, dict[str, Outcome]]:
+    ) -> tuple[Contender, dict[str, ScoredAnswer]]:
         questions = self._remaining()
         if missing := sum(question.place not in found for question in questions):
             self._warnings.append(
@@ -203,9 +204,9 @@ class Evaluation:
         )
         return Contender(name=name, kind="predictions", outcomes=[]), outcomes
 
-    def _ask_baseline(self) -> tuple[Contender, dict[str, Outcome]]:
-        def answer(question: Question) -> Outcome:
-            return from_nearest_example(question, self._store, self._database, self._plan.tags)
+    def _ask_baseline(self) -> tuple[Contender, dict[str, ScoredAnswer]]:
+        def answer(question: Question) -> ScoredAnswer:
+            return from_nearest_example(question, self._retriever, self._database, self._plan.tags)
 
         outcomes = self._collect(answer, self._remaining(), Workers(1), BASELINE)
         return Contender(name=BASELINE, kind="baseline", outcomes=[]), outcomes
@@ -223,7 +224,7 @@ class Evaluation:
                 if metric == "answer":
                     judge.judge_answers(outcomes)
                 else:
-                    judge.judge_queries(metric, outcomes, self._database.tables())
+                    judge.judge_queries(metric, outcomes, self._database.schema().tables)
         if judge.failures:
             failed = counted(len(judge.failures), "prompt")
             self._warnings.append(f"The judge had trouble with {failed}. The first: {judge.failures[0]}")

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 from nl2sql.agent.actions import SHOWN_CELL_LENGTH, SHOWN_ROWS, describe_result
-from nl2sql.databases.base import Database, Result, Row, column_names, query
+from nl2sql.catalog.database import Database
+from nl2sql.engines.base import Result, Row
 from nl2sql.errors import QueryError
 from nl2sql.evaluation import rows
 from nl2sql.evaluation.keywords import keywords_of, missing_keywords
 from nl2sql.evaluation.questions import Question
-from nl2sql.evaluation.report import Outcome, Query
-from nl2sql.sql import canonical, is_ordered, single_quote_strings
+from nl2sql.evaluation.report import Query, ScoredAnswer
+from nl2sql.sql.dialect import Dialect
+from nl2sql.sql.syntax import canonical, is_ordered, single_quote_strings
 from nl2sql.words import shorten
 
 MAX_COMPARED_ROWS = 100_000
@@ -38,7 +40,7 @@ class Scorer:
                 raise BrokenGoldError(f"{which} failed: {ran.query.error}")
         return results
 
-    def score(self, question: Question, outcome: Outcome) -> None:
+    def score(self, question: Question, outcome: ScoredAnswer) -> None:
         """Fill in an outcome that holds a predicted query or a worded answer, or neither."""
         outcome.label, outcome.gold_answer = question.label, question.answer or None
         if question.gold_result:
@@ -62,9 +64,9 @@ class Scorer:
             outcome.verdicts["keywords"] = not outcome.missing_keywords
 
     def _run(self, sql: str) -> _Ran:
-        sql = single_quote_strings(sql, column_names(self._database)) if '"' in sql else sql
+        sql = single_quote_strings(sql, self._database.schema().column_names) if '"' in sql else sql
         try:
-            result = query(self._database, sql, MAX_COMPARED_ROWS)
+            result = self._database.query(sql, MAX_COMPARED_ROWS)
         except QueryError as error:
             return _Ran(Query(sql=sql, error=str(error)), [])
         if result.truncated:
@@ -88,7 +90,7 @@ def _preview(sql: str, result: Result) -> Query:
     )
 
 
-def _compare(gold: _Ran, predicted: _Ran | None, dialect: str) -> dict[str, bool]:
+def _compare(gold: _Ran, predicted: _Ran | None, dialect: Dialect) -> dict[str, bool]:
     if predicted is None or predicted.query.error:
         return dict.fromkeys(["tolerant", "strict", "set", "exact"], False)
     ordered = is_ordered(gold.query.sql)

@@ -5,7 +5,7 @@ from statistics import median
 
 from nl2sql.evaluation.figures import Agreement, agreement, score
 from nl2sql.evaluation.plan import Plan
-from nl2sql.evaluation.report import METRICS, Contender, LeftOut, Outcome, Report, is_judged
+from nl2sql.evaluation.report import METRICS, Contender, LeftOut, Report, ScoredAnswer, is_judged
 from nl2sql.runlog.record import Usage
 from nl2sql.words import counted
 
@@ -43,7 +43,7 @@ def summarise(
     )
 
 
-def _decide(outcome: Outcome, wanted: str | None) -> str | None:
+def _decide(outcome: ScoredAnswer, wanted: str | None) -> str | None:
     """Set whether the outcome is right, and return the metric that said so."""
     metric = next((m for m in METRICS if m in outcome.verdicts and m.startswith(wanted or "")), None)
     outcome.right = bool(outcome.verdicts[metric]) if metric else None
@@ -71,7 +71,7 @@ def _add_figures(contender: Contender, first: Contender) -> None:
 
 
 def _agreements(
-    outcomes: Sequence[Outcome], metrics: Sequence[str], labels: str | None
+    outcomes: Sequence[ScoredAnswer], metrics: Sequence[str], labels: str | None
 ) -> Iterator[Agreement]:
     """Every metric against the user's labels. Without any, each judge against execution."""
     for metric in metrics:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from nl2sql.sqltext import POSTGRES, SQLITE
+from nl2sql.sql.dialect import Dialect
 from nl2sql.trace import Trace, read_trace
 from nl2sql.words import fold
 
@@ -15,18 +15,6 @@ UNREVIEWED = "unreviewed"
 BUILTIN = "builtin:"
 STARTER = "starter:"
 BUILTIN_FOLDER = Path(__file__).with_name("builtin")
-# The built-in examples are written for SQLite. These are the pieces that PostgreSQL writes otherwise.
-_IN_POSTGRES = {
-    "sailed_on TEXT": "sailed_on DATE",
-    "outcome TEXT. Most": "outcome text. Most",
-    "strftime('%Y', sailed_on) = '2024'": "EXTRACT(YEAR FROM sailed_on) = 2024",
-    "CAST reads the digits at the start of a text": "SUBSTRING takes what the pattern's brackets match",
-    "SUBSTR(remarks, INSTR(remarks, 'crew of ') + 8)": "SUBSTRING(remarks FROM 'crew of ([0-9]+)')",
-    "remarks LIKE": "remarks ILIKE",
-    "AS INTEGER) DESC": "AS INTEGER) DESC NULLS LAST",
-    '"COUNT(*)"': '"count"',
-    '"MAX(fare)"': '"max"',
-}
 
 
 class Example(BaseModel):
@@ -70,14 +58,14 @@ def read_example(example_id: str, text: str, source: str) -> Example:
     )
 
 
-def read_builtin(path: Path, dialect: str) -> str:
+def read_builtin(path: Path, dialect: Dialect) -> str:
     text = path.read_text("utf-8")
-    for piece, other in _IN_POSTGRES.items() if dialect == POSTGRES else []:
+    for piece, other in dialect.example_changes.items():
         text = text.replace(piece, other)
     return text
 
 
 @cache
-def builtin_examples(dialect: str = SQLITE) -> list[Example]:
+def builtin_examples(dialect: Dialect) -> list[Example]:
     paths = sorted(BUILTIN_FOLDER.glob("*.txt"))
     return [read_example(BUILTIN + path.stem, read_builtin(path, dialect), str(path)) for path in paths]

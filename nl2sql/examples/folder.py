@@ -10,15 +10,12 @@ from pathlib import Path
 
 from nl2sql.errors import StorageError
 from nl2sql.examples.example import Example, read_example
-from nl2sql.examples.watch import FolderWatch
 from nl2sql.files import flush_folder, read_text, write_durably
 from nl2sql.progress import track
 from nl2sql.trace import MAX_TRACE_BYTES
 from nl2sql.words import as_text, fold
 
 TRACES_FOLDER = "traces"
-# From this many files on, looking at each would be most of the time that a search takes.
-WATCHED_FILES = 2000
 Stamp = tuple[int, int, int, int]
 
 
@@ -27,19 +24,12 @@ class TraceFolder:
         self.path = path
         self._draft = path / ".writing"
         self._decided = path / ".written"
-        self._stamps: dict[str, Stamp] = {}
-        self._watch: FolderWatch | None = None
 
     def stamps(self) -> dict[str, Stamp]:
         """Each trace file's name, with numbers that change whenever the file does."""
         if not self.path.is_dir():
             return {}
-        if self._watch and self._watch.is_unchanged():
-            return self._stamps
-        self.close()
-        # Begun before the listing, so that no change falls between the two.
-        watch = FolderWatch(self.path) if len(self._stamps) >= WATCHED_FILES else None
-        stamps, has_links = {}, False
+        stamps = {}
         with os.scandir(self.path) as entries:
             for entry in entries:
                 name = entry.name
@@ -50,14 +40,7 @@ class TraceFolder:
                     except OSError:
                         continue  # Deleted since it was listed, or a link to nothing.
                     stamps[name] = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-                    has_links |= entry.is_symlink()  # A watch does not see a link's target change.
-        self._stamps, self._watch = stamps, None if has_links else watch
         return stamps
-
-    def close(self) -> None:
-        if self._watch:
-            self._watch.close()
-        self._watch = None
 
     def read(self, name: str) -> Example:
         path = self.path / name

@@ -5,26 +5,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, permutations, zip_longest
 
-from nl2sql.databases.base import Cell, Table
-from nl2sql.databases.keys import Key, find_keys
-from nl2sql.databases.profile import ColumnProfile, Profile
+from nl2sql.catalog.keys import Key
+from nl2sql.catalog.schema import ColumnProfile, Schema
+from nl2sql.engines.base import Cell
 from nl2sql.examples.example import STARTER, Example, question_key, read_example
-from nl2sql.sqltext import POSTGRES, display_name, quote_string
+from nl2sql.sql.dialect import Dialect
+from nl2sql.sql.tables import Table
+from nl2sql.sql.text import display_name, quote_string
 from nl2sql.trace import pair, write_trace
 from nl2sql.words import name_words, plural, singular_to_show
 
 MAX_STARTERS = 400
-# PostgreSQL's types that a question does not simply compare or sort by.
-_COMPOUND_TYPE = re.compile(r".*\[\]|(jsonb?|xml|money|point|line|lseg|box|path|polygon|circle|geo\w+)\b.*")
 
 Draft = tuple[str, str, str]
 """A kind, a question and its SQL."""
 
 
-def write_starters(tables: Sequence[Table], profile: Profile) -> list[Example]:
+def write_starters(schema: Schema) -> list[Example]:
     """Each table and key gives one in turn, so that a large schema is covered thinly rather than in part."""
-    things = {table.name: _Thing(table, profile[table.name]) for table in tables if table.name in profile}
-    keys = [key for key in find_keys(tables) if {key.child, key.parent} <= set(things)]
+    things = {table.name: _Thing(table, schema) for table in schema.tables if table.name in schema.profile}
+    keys = [key for key in schema.keys if {key.child, key.parent} <= set(things)]
     keys = [key for key in keys if key.child != key.parent]
     writers = [(thing.table, _on_table(thing)) for thing in things.values()]
     writers += [(f"{key.child} {key.parent}", _along_key(key, things, keys)) for key in keys]
@@ -65,7 +65,7 @@ class _Column:
     table: str
     profile: ColumnProfile
     type: str
-    is_postgres: bool
+    dialect: Dialect
 
     @property
     def said(self) -> str:
@@ -89,36 +89,31 @@ class _Column:
         for mark in ",$":
             if any(mark in str(value) for value in self.profile.values):
                 sql = f"REPLACE({sql}, '{mark}', '')"
-        return f"CAST(NULLIF({sql}, '') AS NUMERIC)" if self.is_postgres else f"CAST({sql} AS REAL)"
+        return self.dialect.to_number(sql)
 
     @property
     def descending(self) -> str:
-        return "DESC NULLS LAST" if self.is_postgres else "DESC"
+        return "DESC NULLS LAST" if self.dialect.sorts_missing_highest else "DESC"
 
     def year(self) -> tuple[str, Cell]:
         """The SQL for its year, and one year that it holds."""
         if self.profile.kind != "date":
             return self.sql, self.value
-        year = str(self.value)[:4]
-        if not self.is_postgres:
-            return f"strftime('%Y', {self.sql})", year
-        if self.type.startswith(("date", "timestamp")):
-            return f"EXTRACT(YEAR FROM {self.sql})", int(year)
-        return f"LEFT({self.sql}::text, 4)", year
+        return self.dialect.year(self.sql, self.type, str(self.value)[:4])
 
 
 class _Thing:
     """A table, as a question would speak of its rows."""
 
-    def __init__(self, table: Table, columns: Sequence[ColumnProfile]) -> None:
+    def __init__(self, table: Table, schema: Schema) -> None:
         self.table, self.sql = table.name, display_name(table.name)
         self.one = singular_to_show(_spoken(table.name))
         self.many = plural(self.one)
-        types, is_postgres = {c.name: c.type for c in table.columns}, table.dialect == POSTGRES
+        types = {column.name: column.type for column in table.columns}
         self._columns = [
-            _Column(table.name, column, types.get(column.name, ""), is_postgres)
-            for column in columns
-            if column.values and not (is_postgres and _COMPOUND_TYPE.fullmatch(types.get(column.name, "")))
+            _Column(table.name, column, types.get(column.name, ""), schema.dialect)
+            for column in schema.profile[table.name]
+            if column.values and not schema.dialect.is_compound(types.get(column.name, ""))
         ]
         self.numbers = self._of_kind("number", "number_as_text")
         self.categories = self._of_kind("category")
@@ -174,11 +169,10 @@ def _of_category(thing: _Thing, column: _Column, *, first: bool) -> Iterator[Dra
     )
     if not first:
         return
-    matching = f"COUNT(*) FILTER (WHERE {test})" if column.is_postgres else f"SUM({test})"
     yield (
         "share",
         f"What percentage of {many} have {having}?",
-        f"SELECT 100.0 * {matching} / COUNT(*) FROM {table}",
+        f"SELECT 100.0 * {column.dialect.count_where(test)} / COUNT(*) FROM {table}",
     )
     yield (
         "count-each",
@@ -263,8 +257,8 @@ def _along_key(key: Key, things: dict[str, _Thing], keys: Sequence[Key]) -> Iter
         f"the {role} {picker.value}" if picker is label else f"a {role} with the {picker.said} {picker.value}"
     )
     test = f"{picker.full} = {_literal(picker.value)}"
-    # PostgreSQL shows only what is grouped by, or what a primary key that is grouped by settles.
-    group = f"{target}, {label.full}" if label.is_postgres and label.full != str(target) else str(target)
+    is_shown_anyway = label.dialect.allows_ungrouped_columns or label.full == str(target)
+    group = str(target) if is_shown_anyway else f"{target}, {label.full}"
 
     yield "count", f"How many {child.many} have {picked}?", f"SELECT COUNT(*) {joined} WHERE {test}"
     if shown := child.label if child.is_named else next(iter(child.details), None):

@@ -37,7 +37,7 @@ class RunLog:
             *(run.conditions, run.model_dump_json()),
         )
 
-    def save_findings(self, run: Run) -> None:
+    def save_audit(self, run: Run) -> None:
         """An audit takes a while. A run that was marked meanwhile stays so, and a removed one stays gone."""
         sql = "UPDATE runs SET record = json_set(?, '$.mark', mark) WHERE id = ?"
         self._write(sql, run.model_dump_json(), run.run_id)

@@ -8,10 +8,10 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field
 
 from nl2sql.agent.prompt import Part
-from nl2sql.databases.base import Result, Row
+from nl2sql.engines.base import Result, Row
 from nl2sql.examples.example import Match
 from nl2sql.models.base import ModelIdentity, Reply
-from nl2sql.runlog.findings import Counterfactual, Method, Records, ScoredQuery, Shown, Verification
+from nl2sql.runlog.audit_results import Counterfactual, Method, Records, ScoredQuery, Shown, Verification
 from nl2sql.trace import Step
 
 Status = Literal["answered", "no_answer", "failed"]

@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 
 from nl2sql.errors import InputError
 from nl2sql.examples.example import Example
-from nl2sql.examples.store import ExampleStore
+from nl2sql.examples.retrieval import Retriever
+from nl2sql.runlog.audit_results import Effect
 from nl2sql.runlog.filters import Filter
-from nl2sql.runlog.findings import Effect
 from nl2sql.runlog.log import RunLog
 from nl2sql.runlog.record import RunSummary
 from nl2sql.words import as_text
@@ -64,10 +64,10 @@ def usage_of_all(log: RunLog, own: Sequence[Example]) -> list[ExampleUsage]:
     return sorted(found, key=lambda usage: (not usage.suspect, -usage.touched, usage.id))
 
 
-def usage_of_one(log: RunLog, store: ExampleStore, given: str, limit: int) -> UsageWithRuns:
-    example_id, now = identify(log, store, given), None
+def usage_of_one(log: RunLog, retriever: Retriever, given: str, limit: int) -> UsageWithRuns:
+    example_id, now = identify(log, retriever, given), None
     with suppress(InputError):  # It has been removed, or cannot be read.
-        now = found if (found := store.get(example_id)).id == example_id else None
+        now = found if (found := retriever.get(example_id)).id == example_id else None
     usage = UsageWithRuns(
         id=example_id,
         question=now.question if now else None,
@@ -87,10 +87,10 @@ def usage_of_one(log: RunLog, store: ExampleStore, given: str, limit: int) -> Us
     return usage
 
 
-def identify(log: RunLog, store: ExampleStore, given: str) -> str:
+def identify(log: RunLog, retriever: Retriever, given: str) -> str:
     """An example's whole id. Runs remember those that the store no longer has."""
     is_remembered = log.read("SELECT 1 FROM uses WHERE example = ? LIMIT 1", as_text(given))
-    return given if is_remembered else store.get(given).id
+    return given if is_remembered else retriever.get(given).id
 
 
 def _counts(log: RunLog, where: str, *arguments: str) -> dict[str, dict[str, Any]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from nl2sql.databases.base import Cell
+from nl2sql.engines.base import Cell
 from nl2sql.errors import InputError
 from nl2sql.sheets.numbers import NumberForm
 from nl2sql.sheets.report import LISTED, LoadedColumn, quoted, setting

@@ -8,7 +8,7 @@ from nl2sql.errors import DatabaseError, InputError
 from nl2sql.settings import SHEET_SETTINGS, SHEETS_FILE, Settings, read_settings, write_settings
 from nl2sql.sheets import record
 from nl2sql.sheets.report import LISTED, Loaded
-from nl2sql.sqltext import tokens, unquote
+from nl2sql.sql.text import tokens, unquote
 
 
 @dataclass

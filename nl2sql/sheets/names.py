@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from nl2sql.sqltext import KEYWORDS
+from nl2sql.sql.text import KEYWORDS
 
 MAX_NAME_LENGTH = 63
 _SPELT = {"%": "percent", "#": "number", "$": "dollars", "€": "euros", "£": "pounds", "&": "and"}

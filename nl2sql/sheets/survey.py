@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from nl2sql.databases.base import Cell
+from nl2sql.engines.base import Cell
 from nl2sql.sheets.dates import read_date, read_serial_date
 from nl2sql.sheets.numbers import NumberForm, read_number
 from nl2sql.sheets.report import LISTED

@@ -22,7 +22,7 @@ from nl2sql.sheets.names import MAX_NAME_LENGTH, column_name, distinct_names
 from nl2sql.sheets.report import LoadedColumn, LoadedTable
 from nl2sql.sheets.survey import Survey
 from nl2sql.sheets.totals import Totals, footnotes
-from nl2sql.sqltext import quote_name
+from nl2sql.sql.text import quote_name
 from nl2sql.words import name_words, one_line, shorten
 
 # 1954 to 2064, as a spreadsheet counts days.

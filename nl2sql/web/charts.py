@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from nl2sql.databases.base import Cell
+from nl2sql.engines.base import Cell
 from nl2sql.runlog.record import Answer
 from nl2sql.words import name_words
 

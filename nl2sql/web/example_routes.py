@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
-from nl2sql.curation.intake import Added, Options
+from nl2sql.curation.intake import Added
 from nl2sql.errors import InputError
 from nl2sql.examples.example import Example, Match
 from nl2sql.files import MEGABYTE, decode, read_bytes
@@ -82,13 +82,13 @@ def edit(example_id: str, change: Edit, service: Served) -> Added:
     """As `nl2sql examples edit --json`. 409 means that it no longer reads as `before`."""
     with service.pool.borrow_to_query() as workspace:
         with or_not_found():
-            name = workspace.store.file_name(example_id)
-        before = read_bytes(workspace.store.folder.path / name, MEGABYTE)
-        if decode(before, name) != change.before:
+            file = workspace.example_file(example_id)
+        before = read_bytes(file, MEGABYTE)
+        if decode(before, file.name) != change.before:
             raise HTTPException(
                 409, "Someone changed this example while you were editing it. Copy your text, and reload."
             )
-        return workspace.intake.edit(name, before, as_text(change.text), "The example", Options())
+        return workspace.edit_example(file, before, as_text(change.text), "The example")
 
 
 @router.delete("/examples/{example_id}", dependencies=CHANGES)

@@ -11,9 +11,8 @@ from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
 from starlette.responses import Response, StreamingResponse
 
-from nl2sql.answering import tidy_question
-from nl2sql.databases.base import Row
-from nl2sql.runlog.findings import Records
+from nl2sql.engines.base import Row
+from nl2sql.runlog.audit_results import Records
 from nl2sql.runlog.record import Answer, Mark, Run, RunSummary, Status
 from nl2sql.settings import Retrieval
 from nl2sql.trace import Step
@@ -22,6 +21,7 @@ from nl2sql.web.jobs import Event, Tell
 from nl2sql.web.problems import Problem, or_not_found
 from nl2sql.web.service import CHANGES, Body, Limit, Served
 from nl2sql.web.wording import Wording, word_run, word_step
+from nl2sql.words import tidy_question
 from nl2sql.workspace import Workspace
 
 router = APIRouter()

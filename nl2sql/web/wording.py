@@ -5,8 +5,8 @@ import re
 from pydantic import BaseModel
 
 from nl2sql.audit.phrases import Line
-from nl2sql.reports import findings
-from nl2sql.runlog.findings import Shown
+from nl2sql.reports import run_text
+from nl2sql.runlog.audit_results import Shown
 from nl2sql.runlog.record import Run
 from nl2sql.trace import QUERY, Step
 from nl2sql.web.charts import Chart, chart_for
@@ -88,7 +88,7 @@ def word_run(run: Run) -> Wording:
         sql_to_correct=run.written_sql or run.sql or last_try,
         steps=list(map(word_step, run.steps)),
         why=_why(run),
-        facts=findings.record_facts(run, hash_length=16),
+        facts=run_text.record_facts(run, hash_length=16),
     )
 
 
@@ -96,7 +96,7 @@ def word_step(step: Step) -> WordedStep:
     title = _ACTIONS.get(step.action, "Tried to answer without a query")
     return WordedStep(
         title=f"{title}, which failed" if step.failed and step.action else title,
-        source=findings.step_source(step.source),
+        source=run_text.step_source(step.source),
         input=step.input,
         observation=shorten(step.observation, 500),
         failed=step.failed,
@@ -114,23 +114,23 @@ def _support(run: Run) -> str:
 def _why(run: Run) -> Why:
     can_measure = bool(run.examples) and run.status == "answered" and not run.influence_method
     if run.influence_method:
-        summary = findings.influence_text(run, name=lambda example: f"“{example.question}”")
+        summary = run_text.influence_text(run, name=lambda example: f"“{example.question}”")
     elif run.examples:
         summary = "The model was shown these examples. Being similar does not mean that it followed one."
     else:
         summary = "No example had a part in this."
     return Why(
         summary=summary,
-        method=findings.method_text(run) if run.influence_method else "",
+        method=run_text.method_text(run) if run.influence_method else "",
         can_measure=can_measure,
         examples=[
             WordedExample(
                 **dict(example),
                 is_stored=example.is_own,
-                effect_text=findings.EFFECTS.get(example.effect or "", ""),
-                bar=findings.bar_length(run, example),
+                effect_text=run_text.EFFECTS.get(example.effect or "", ""),
+                bar=run_text.bar_length(run, example),
             )
-            for example in findings.ranked(run)
+            for example in run_text.ranked(run)
         ],
-        changes=findings.changes_from_leader(run),
+        changes=run_text.changes_from_leader(run),
     )

@@ -13,7 +13,7 @@ import nl2sql
 from benchmark import benchmark_folders, data_files, is_right, read_jsonl, share
 from benchmark_notes import help_text
 from nl2sql.evaluation.plan import Plan
-from nl2sql.evaluation.report import Outcome
+from nl2sql.evaluation.report import ScoredAnswer
 from nl2sql.trace import QUERY
 from recording import recording_of, replaying
 
@@ -37,7 +37,7 @@ def prepare(folder: Path, root: Path, *, examples: bool) -> None:
             workspace.import_examples(folder / "examples.jsonl")
 
 
-def facts(workspace: nl2sql.Workspace, outcome: Outcome, metric: str, *, is_tuning: bool) -> dict:
+def facts(workspace: nl2sql.Workspace, outcome: ScoredAnswer, metric: str, *, is_tuning: bool) -> dict:
     """What one answer adds to each count, and its time."""
     run, right = workspace.audit(outcome.run_id), bool(outcome.verdicts[metric])
     queries = [step for step in run.steps if step.action == QUERY]

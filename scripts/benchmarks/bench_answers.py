@@ -12,7 +12,7 @@ import nl2sql
 from bench_postgres import copy_of
 from benchmark import benchmark_folders, read_jsonl, scratch_workspace, stocked_workspace
 from benchmark_notes import help_text
-from nl2sql.databases.opening import open_database
+from nl2sql.engines.opening import open_engine
 from recording import recording_of, replaying
 from scratch_postgres import scratch_server
 
@@ -81,7 +81,7 @@ def on_geography(folder: Path, model: str) -> Iterator[tuple[str, dict]]:
         for item in sample(folder, 3, seed=2):
             yield f"In steps: {item['id']}", answer(workspace, item["question"], retrieval="static")
     with (
-        closing(open_database(str(folder / "geography.sqlite"))) as sqlite,
+        closing(open_engine(str(folder / "geography.sqlite"))) as sqlite,
         scratch_server() as server,
         copy_of(sqlite, server.address()) as address,
         scratch_workspace(address, model=model, **PATIENT) as workspace,

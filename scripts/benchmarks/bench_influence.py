@@ -72,7 +72,9 @@ def audit(root: Path, database: str, run_id: str, ids: dict[str, str]) -> Findin
 def report(found: list[Finding]) -> None:
     hidden = [finding for finding in found if not finding.most_similar]
     controls = [finding.control for finding in found]
-    print(f"answers that follow the quirk: {len(found)}, on {len({f.database for f in found})} databases")
+    print(
+        f"answers that follow the quirk: {len(found)}, on {len({f._parts.database for f in found})} databases"
+    )
     print(f"planted example first by influence: {share(sum(f.ranks_first for f in found), len(found))}")
     print(f"  and said to have led: {share(sum(f.led for f in found), len(found))}")
     print(f"  first by similarity: {share(len(found) - len(hidden), len(found))}")

@@ -9,8 +9,8 @@ import time
 import click
 
 from benchmark import scratch_workspace
+from nl2sql.runlog.audit_results import Shown
 from nl2sql.runlog.connection import connect
-from nl2sql.runlog.findings import Shown
 from nl2sql.runlog.log import RUNS_FILE, RunLog
 
 REPEATS = 5

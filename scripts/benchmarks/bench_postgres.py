@@ -15,11 +15,11 @@ import sqlglot
 from psycopg.conninfo import conninfo_to_dict
 
 from benchmark import read_jsonl, scratch_workspace, share
-from nl2sql.databases.base import Database, Row, query
-from nl2sql.databases.opening import open_database
+from nl2sql.engines.base import Engine, Row
+from nl2sql.engines.opening import open_engine
 from nl2sql.errors import QueryError
 from nl2sql.evaluation.rows import same_set
-from nl2sql.sqltext import quote_name
+from nl2sql.sql.text import quote_name
 from scratch_postgres import scratch_server
 
 MAX_ROWS = 100_000
@@ -28,7 +28,7 @@ TYPES = {"int": "bigint", "real": "float8", "floa": "float8", "doub": "float8"}
 
 
 @contextmanager
-def copy_of(source: Database, address: str) -> Iterator[str]:
+def copy_of(source: Engine, address: str) -> Iterator[str]:
     """The address of a new database on that server, with the tables, rows and keys of `source`."""
     name = f"nl2sql_bench_{random.randrange(10**9)}"
     with psycopg.connect(address, autocommit=True) as server:
@@ -41,7 +41,7 @@ def copy_of(source: Database, address: str) -> Iterator[str]:
             server.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-def copy_tables(source: Database, target: psycopg.Connection) -> None:
+def copy_tables(source: Engine, target: psycopg.Connection) -> None:
     for table in source.tables():
         if table.is_view or any(column.references for column in table.columns):
             raise click.ClickException("Views and foreign keys are not copied. Use a database with none.")
@@ -58,13 +58,13 @@ def copy_tables(source: Database, target: psycopg.Connection) -> None:
     target.execute("ANALYZE")
 
 
-def port(sql: str, sqlite: Database, postgres: Database) -> tuple[str | None, str]:
+def port(sql: str, sqlite: Engine, postgres: Engine) -> tuple[str | None, str]:
     """A query for PostgreSQL that gives the same rows, if there is one, and how it came about."""
-    wanted = query(sqlite, sql, MAX_ROWS).rows
+    wanted = sqlite.execute(sql).fetch(MAX_ROWS).rows
     translated = sqlglot.transpile(sql, read="sqlite", write="postgres")[0]
     for candidate, how in ((sql, "the same as written"), (translated, "the same once sqlglot translates it")):
         try:
-            if same_set(wanted, query(postgres, candidate, MAX_ROWS).rows):
+            if same_set(wanted, postgres.execute(candidate).fetch(MAX_ROWS).rows):
                 return candidate, how
             problem = "other rows"
         except QueryError as error:
@@ -86,7 +86,7 @@ def answer_all(
         by_model = [n for n, answer in enumerate(answers) if answer.sql_source not in ("stored", "adapted")]
         seconds = statistics.median([answers[n].usage.seconds for n in by_model] or [0])
         print(
-            f"{workspace.database.dialect}: right {share(sum(right), len(right))}. "
+            f"{workspace.schema().dialect.name}: right {share(sum(right), len(right))}. "
             f"Of {len(by_model)} that went to the model, "
             f"{sum(right[n] for n in by_model)} right, in a median of {seconds:.1f} s.",
             flush=True,
@@ -108,11 +108,11 @@ def main(folder: Path, server: str | None, model: str, count: int) -> None:
     questions = random.Random(0).sample(read_jsonl(folder / "dev.jsonl"), count)
     examples = read_jsonl(folder / "examples.jsonl")
     with ExitStack() as stack:
-        sqlite = stack.enter_context(closing(open_database(file)))
+        sqlite = stack.enter_context(closing(open_engine(file)))
         address = stack.enter_context(
             copy_of(sqlite, server or stack.enter_context(scratch_server()).address())
         )
-        postgres = stack.enter_context(closing(open_database(address)))
+        postgres = stack.enter_context(closing(open_engine(address)))
         ported = [port(example["sql"], sqlite, postgres) for example in examples]
         print("Examples:", dict(Counter(how for _, how in ported)))
         print(
@@ -121,7 +121,7 @@ def main(folder: Path, server: str | None, model: str, count: int) -> None:
 
         # An example that is not portable is left out on both engines.
         kept = [(example, sql) for example, (sql, _) in zip(examples, ported, strict=True) if sql]
-        gold = [query(sqlite, question["sql"], MAX_ROWS).rows for question in questions]
+        gold = [sqlite.execute(question["sql"]).fetch(MAX_ROWS).rows for question in questions]
         first = answer_all(file, [example for example, _ in kept], questions, gold, model)
         second = answer_all(
             address, [example | {"sql": sql} for example, sql in kept], questions, gold, model

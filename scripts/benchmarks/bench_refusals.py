@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from benchmark import read_jsonl, scratch_workspace, share
-from nl2sql.agent.relevance import Vocabulary
-from nl2sql.help import Help
+from nl2sql.checks.relevance import Vocabulary
 
 
 @click.command()
@@ -16,9 +15,9 @@ def main(data: Path) -> None:
     total = refused = warned = 0
     for questions in sorted(data.rglob("dev.jsonl")):
         with scratch_workspace(next(questions.parent.glob("*.sqlite"))) as workspace:
-            vocabulary = Vocabulary(workspace.database.tables(), Help(), [])
+            vocabulary = Vocabulary(workspace.schema(), [])
             for question in (item["question"] for item in read_jsonl(questions)):
-                links = workspace.store.mentions(question, Help())
+                links = workspace._parts.linker.mentions(question)
                 refusal = vocabulary.missing_table(question) or vocabulary.unknown_subject(question, links)
                 warnings = [] if refusal else vocabulary.count_warnings(question, links)
                 total, refused, warned = total + 1, refused + bool(refusal), warned + bool(warnings)

@@ -12,13 +12,12 @@ import apsw
 import click
 
 from benchmark import read_jsonl, scratch_workspace, share
-from nl2sql.agent.asked import Asked
 from nl2sql.agent.prompt import build_prompt
-from nl2sql.databases.holdings import Holdings
-from nl2sql.examples.selection import select
+from nl2sql.catalog.probes import Probes
+from nl2sql.context import Context
 from nl2sql.models.loading import load_model
-from nl2sql.sql import table_names
-from nl2sql.sqltext import quote_name
+from nl2sql.sql.syntax import table_names
+from nl2sql.sql.text import quote_name
 
 TABLES, WIDTH = 500, 200
 # The made-up tables use everyday words on purpose, so that many of them compete for a question's.
@@ -74,22 +73,24 @@ def build(path: Path, data: Path, widened: str) -> None:
 
 
 def measure(workspace, model, questions: list[dict], label: str, verbose: bool) -> None:
-    store, actions, settings = workspace.store, workspace.actions(), workspace.settings
+    parts, settings = workspace._parts, workspace.settings
     with_tables = with_columns = 0
     tokens, counts, seconds = [], [], []
     for item in questions:
         started, question = time.perf_counter(), item["question"]
-        examples = select(store, question, settings.retrieval, settings.examples_to_retrieve)
-        asked = Asked(question, store.mentions(question, actions.notes), examples, Holdings(actions.database))
-        prompt = build_prompt(asked, store, actions.notes, model, settings)
+        examples = workspace.search(question)
+        context = Context(
+            question, parts.linker.mentions(question), workspace.schema(), Probes(parts.database), examples
+        )
+        prompt = build_prompt(context, parts.linker, model, settings)
         seconds.append(time.perf_counter() - started)
         tokens.append(model.count_tokens(prompt.parts))
         counts.append(len(prompt.given_tables))
-        gold = asked.read(item["sql"])
+        gold = context.schema.parse_as_meant(item["sql"])
         missed = set(map(str.lower, table_names(item["sql"]).values())) - gold.cte_names
         missed -= set(map(str.lower, prompt.given_tables))
         with_tables += not missed
-        with_columns += not missed and all(p.column in prompt.given_tables[p.table] for p in gold.places())
+        with_columns += not missed and all(p.column in prompt.given_tables[p.table] for p in gold.columns())
         if missed and verbose:
             print(f"  {question}\n    lacks {sorted(missed)}; has {list(prompt.given_tables)}")
     print(
@@ -113,7 +114,7 @@ def main(data: Path, model: str, explore: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         build(Path(scratch, "all.sqlite"), data, widened)
         with scratch_workspace(Path(scratch, "all.sqlite"), model=model) as workspace:
-            print(f"{len(workspace.database.tables())} tables; {widened} has {WIDTH} columns")
+            print(f"{len(workspace.schema().tables)} tables; {widened} has {WIDTH} columns")
             with closing(load_model(workspace.settings, None)) as loaded:
                 measure(workspace, loaded, questions, "Empty store", explore)
                 if not explore:

@@ -11,8 +11,7 @@ from pathlib import Path
 import click
 
 from benchmark import read_jsonl, scratch_workspace
-from nl2sql.databases.base import column_names, query
-from nl2sql.sql import single_quote_strings
+from nl2sql.sql.syntax import single_quote_strings
 
 
 @click.command()
@@ -26,11 +25,11 @@ def main(folder: Path, count: int) -> None:
     predicted = [(sql, f"SELECT 1, * FROM ({sql})", gold[n - 1])[n % 3] for n, sql in enumerate(gold)]
 
     with scratch_workspace(next(folder.glob("*.sqlite"))) as workspace:
-        columns = column_names(workspace.database)
+        columns = workspace.schema().column_names
         runnable = [single_quote_strings(sql, columns) for sql in gold + predicted]
         started = time.perf_counter()
         for sql in runnable:
-            query(workspace.database, sql, 10**6)
+            workspace._parts.database.query(sql, 10**6)
         query_seconds = time.perf_counter() - started
 
         for name, queries in (("gold", gold), ("predicted", predicted)):

@@ -12,8 +12,8 @@ import click
 import nl2sql
 from benchmark import is_right, read_jsonl, stocked_workspace
 from conventional import Conventional
-from nl2sql import answering
 from nl2sql.agent.actions import Actions
+from nl2sql.answering import pipeline
 from nl2sql.models.decoding import Decoder
 
 STAGES = ("retrieval", "reading", "generation", "query", "the rest", "to the result", "to the answer")
@@ -26,7 +26,7 @@ class Timed:
         self._workspace = workspace
         self._spent: Counter[str] = Counter()
         self._first_called: dict[str, float] = {}
-        self._watch(answering, "build_prompt", "prompt")
+        self._watch(pipeline, "build_prompt", "prompt")
         self._watch(Decoder, "read", "reading")
         self._watch(Decoder, "_evaluate", "model")
         self._watch(Actions, "run", "query")
@@ -99,8 +99,8 @@ def report(pairs: list[dict[str, dict]]) -> None:
 def main(folder: Path, model: str, count: int, each: click.File | None) -> None:
     """FOLDER holds a database, its examples and its questions."""
     with stocked_workspace(folder, model=model) as workspace:
-        print(f"start-up: the model loads in {seconds(workspace._load_model):.2f} s")
-        workspace.store.embed_new("plain")
+        print(f"start-up: the model loads in {seconds(workspace._parts.model):.2f} s")
+        workspace._parts.retriever.embed_new("plain")
         ours, baseline = Timed(workspace), Conventional(workspace)
         pairs = []
         for record in read_jsonl(folder / "dev.jsonl")[:count]:

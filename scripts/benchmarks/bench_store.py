@@ -41,7 +41,7 @@ def main(sizes: tuple[int, ...]) -> None:
             importing = seconds(workspace.import_examples, file)
             questions = [f"Count the Horror games with fewer than {number} players" for number in range(100)]
             searches = sorted(1000 * seconds(workspace.search, question) for question in questions)
-            embedder = workspace.store.embedder
+            embedder = workspace._parts.retriever.embedder
             with mock.patch.object(embedder, "embed", wraps=embedder.embed) as embed:
                 adding = seconds(workspace.add, **example(size))
         embedded = sum(len(call.args[0]) for call in embed.call_args_list)

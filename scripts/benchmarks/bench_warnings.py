@@ -8,13 +8,12 @@ import click
 
 from benchmark import read_jsonl, share, stocked_workspace
 from benchmark_notes import help_text
-from nl2sql.agent.asked import Asked
-from nl2sql.agent.checks import result_warnings
-from nl2sql.agent.doubts import doubts
-from nl2sql.agent.mending import mend
-from nl2sql.agent.relevance import Vocabulary
-from nl2sql.databases.base import query
-from nl2sql.databases.holdings import Holdings
+from nl2sql.catalog.probes import Probes
+from nl2sql.checks.question_values import doubts
+from nl2sql.checks.relevance import Vocabulary
+from nl2sql.checks.suite import result_warnings
+from nl2sql.context import Context
+from nl2sql.repair.mending import mend
 
 # These guess at what the question means, so on a gold query they are false. The rest state facts.
 GUESSES = re.compile("^The question |from an example|^Nothing in the database")
@@ -28,15 +27,17 @@ def main(data: Path) -> None:
     for file in sorted(data.rglob("dev.jsonl")):
         with stocked_workspace(file.parent) as workspace:
             (workspace.root / "help.yaml").write_text(help_text(file.parent), "utf-8")
-            database, notes = workspace.database, workspace.actions().notes
+            database, notes = workspace._parts.database, workspace.schema().notes
             for item in read_jsonl(file):
-                question, holdings = item["question"], Holdings(database)
+                question, probes = item["question"], Probes(database)
                 examples = workspace.search(question)
-                asked = Asked(question, workspace.store.mentions(question, notes), examples, holdings)
+                asked = Context(question, workspace._parts.linker.mentions(question), examples, probes)
                 sql = asked.read(item["sql"]).sql
-                result = query(database, sql, workspace.settings.max_rows)
-                vocabulary = Vocabulary(database.tables(), notes, [e.question for e in examples if e.is_own])
-                warnings = result_warnings(sql, result, holdings, notes) + doubts(sql, asked)
+                result = database.query(sql, workspace.settings.max_rows)
+                vocabulary = Vocabulary(
+                    database.schema().tables, notes, [e.question for e in examples if e.is_own]
+                )
+                warnings = result_warnings(sql, result, probes, notes) + doubts(sql, asked)
                 warnings += vocabulary.count_warnings(question, asked.mentions)
                 for warning in warnings:
                     print(f"{file.parent.name}: {question}\n    {warning}")

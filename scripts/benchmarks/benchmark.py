@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import nl2sql
-from nl2sql.databases.base import query
 from nl2sql.errors import QueryError
 from nl2sql.evaluation.rows import same_set
 
@@ -44,9 +43,9 @@ def stocked_workspace(folder: Path, **settings: object) -> Iterator[nl2sql.Works
 
 
 def is_right(workspace: nl2sql.Workspace, sql: str | None, gold: str) -> bool:
-    wanted = query(workspace.database, gold, 100_000).rows
+    wanted = workspace._parts.database.query(gold, 100_000).rows
     try:
-        return bool(sql) and same_set(wanted, query(workspace.database, sql, 100_000).rows)
+        return bool(sql) and same_set(wanted, workspace._parts.database.query(sql, 100_000).rows)
     except QueryError:
         return False
 

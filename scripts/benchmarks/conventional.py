@@ -28,15 +28,15 @@ class Conventional:
             n_threads_batch=threads,
             verbose=False,
         )
-        tables = workspace.database.execute("SELECT sql FROM sqlite_master WHERE type = 'table'").rows
+        tables = workspace._parts.database.execute("SELECT sql FROM sqlite_master WHERE type = 'table'").rows
         self._system = "Answer each question with one SQLite query and nothing else.\n\n" + "\n\n".join(
             definition for (definition,) in tables
         )
 
     def ask(self, question: str) -> dict:
-        began, store = time.perf_counter(), self._workspace.store
-        [vector] = store.embedder.embed([question])
-        nearest = store.with_vectors("plain", lambda index: index.nearest(vector, "plain", EXAMPLES, ()))
+        began, retriever = time.perf_counter(), self._workspace._parts.retriever
+        [vector] = retriever.embedder.embed([question])
+        nearest = retriever.with_vectors("plain", lambda index: index.nearest(vector, "plain", EXAMPLES, ()))
         chat = [{"role": "system", "content": self._system}]
         for example in sorted(nearest, key=lambda example: -example.similarity):
             chat.append({"role": "user", "content": example.question})
@@ -52,7 +52,7 @@ class Conventional:
 
         step = read_reply(text)
         sql = step.input if isinstance(step, Step) else None
-        with suppress(QueryError), closing(self._workspace.database.execute(sql or "").rows) as rows:
+        with suppress(QueryError), closing(self._workspace._parts.database.execute(sql or "").rows) as rows:
             list(zip(range(self._workspace.settings.max_rows), rows, strict=False))
         ended = time.perf_counter()
         return {

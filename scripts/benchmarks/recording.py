@@ -158,7 +158,7 @@ def replaying(path: Path, *, may_ask: bool = True) -> Iterator[Recording]:
     try:
         with (
             time_machine.travel(FROZEN_DATE),
-            mock.patch("nl2sql.workspace.load_model", lambda *given: ReplayedModel(recording, *given)),
+            mock.patch("nl2sql.parts.load_model", lambda *given: ReplayedModel(recording, *given)),
         ):
             yield recording
     finally:

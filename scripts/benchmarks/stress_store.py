@@ -72,7 +72,7 @@ def plan(operation: str, name: str, root: Path) -> tuple[Work, Pairs]:
     if operation == "edit":
         question, file = "How many users are there?", root / "traces" / "count-users.txt"
         before, text = file.read_bytes(), f"Question: {question}\nAction: sql-query\nAction Input: {sql}\n"
-        return lambda workspace: workspace.intake.edit(file.name, before, text, "edit", Options()), {
+        return lambda workspace: workspace._parts.intake.edit(file.name, before, text, "edit", Options()), {
             question: sql
         }
     return lambda workspace: workspace.reindex(), {}

@@ -1,0 +1,1 @@
+"""From a question to its outcome. Start at `pipeline.py`."""

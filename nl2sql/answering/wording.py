@@ -1,0 +1,29 @@
+"""A result in words, by code alone, so that the words cannot stray from the rows."""
+
+from nl2sql.engines.base import Cell, Result
+from nl2sql.words import counted, one_line, shorten
+
+_MAX_LISTED = 10
+_MAX_LENGTH = 300
+
+
+def plain_wording(result: Result) -> str:
+    rows, width = result.rows, len(result.columns)
+    if not rows:
+        return "No rows match."
+    if len(rows) == 1 and width > 1:
+        text = ", ".join(f"{name}: {_cell(cell)}" for name, cell in zip(result.columns, rows[0], strict=True))
+    else:
+        items = [": ".join(map(_cell, row)) for row in rows[:_MAX_LISTED]]
+        text = ("; " if any("," in item or ":" in item for item in items) else ", ").join(items)
+    if len(rows) == 1 and not result.truncated:
+        return shorten(text, _MAX_LENGTH)
+    if len(rows) <= _MAX_LISTED and width <= 2 and len(text) <= _MAX_LENGTH and not result.truncated:
+        return text
+    return f"The query returned {'more than ' * result.truncated}{counted(len(rows), 'row')}."
+
+
+def _cell(cell: Cell) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.15g}" if abs(cell) >= 1e6 else f"{cell:.8g}"
+    return "NULL" if cell is None else one_line(str(cell))

@@ -1,0 +1,81 @@
+"""What kind of thing each column holds, judged from a table's first rows."""
+
+import re
+import time
+from collections import Counter
+
+from nl2sql.catalog.database import Database
+from nl2sql.catalog.keys import find_keys
+from nl2sql.catalog.schema import ColumnKind, ColumnProfile, Profile
+from nl2sql.engines.base import Cell, Result
+from nl2sql.errors import QueryError
+from nl2sql.sql.tables import Table
+from nl2sql.sql.text import quote_name
+from nl2sql.words import name_words
+
+SAMPLED_ROWS = 2000
+MAX_SECONDS = 15
+FEW_VALUES = 6
+_SHORT = 40
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_PLAIN_NUMBER = re.compile(r"-?\$?(0|[1-9]\d{0,2}(,\d{3})+|[1-9]\d*)(\.\d+)?")
+_IDENTIFYING = {"id", "key", "zip", "postal", "phone"}
+
+
+def first_rows(database: Database, table: Table, count: int) -> Result:
+    # By name, as a login that is granted only some columns may not use `*`.
+    columns = ", ".join(quote_name(column.name) for column in table.columns)
+    return database.query(f"SELECT {columns} FROM {quote_name(table.name)} LIMIT {count + 1}", count)
+
+
+def read_profile(database: Database) -> Profile:
+    tables = database.schema().stored_tables
+    children = {(child.table, child.column) for key in find_keys(tables) for child, _ in key.pairs}
+    profile: Profile = {}
+    deadline = time.monotonic() + MAX_SECONDS
+    for table in tables:
+        if time.monotonic() > deadline:
+            break
+        try:
+            sample = first_rows(database, table, SAMPLED_ROWS)
+        except QueryError:
+            continue
+        profile[table.name] = []
+        for position, column in enumerate(table.columns):
+            counts = Counter(row[position] for row in sample.rows if row[position] not in (None, ""))
+            is_key = (table.name, column.name) in children or (
+                column.primary_key and all(isinstance(value, int) for value in counts)
+            )
+            values = [value for value, _ in counts.most_common(FEW_VALUES) if _is_short(value)]
+            profile[table.name].append(
+                ColumnProfile(
+                    name=column.name,
+                    kind="key" if is_key else _kind(column.name, counts),
+                    values=values,
+                    is_complete=len(values) == len(counts) and not sample.truncated,
+                )
+            )
+    return profile
+
+
+def _is_short(value: Cell) -> bool:
+    return not isinstance(value, str) or (len(value) <= _SHORT and value.isprintable() and value[:2] != "x'")
+
+
+def _kind(name: str, counts: Counter[Cell]) -> ColumnKind:
+    words = name_words(name)
+    if _IDENTIFYING.intersection(words):
+        return "key"
+    if not counts or 2 * sum(map(_is_short, counts)) < len(counts):
+        return "other"
+    if all(_ISO_DATE.match(str(value)) for value in counts):
+        return "date"
+    if "year" in words and all(re.fullmatch(r"-?\d{1,4}", str(value)) for value in counts):
+        return "year"
+    if set(counts) <= {0, 1}:
+        return "category"
+    if all(isinstance(value, int | float) for value in counts):
+        return "number"
+    if all(_PLAIN_NUMBER.fullmatch(str(value)) for value in counts):
+        return "number_as_text"
+    return "category" if len(counts) <= 0.7 * counts.total() else "name"

@@ -1,0 +1,93 @@
+"""All that is known of a database before a question is asked."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from pydantic import BaseModel
+
+from nl2sql.catalog.keys import Key, find_keys
+from nl2sql.engines.base import Cell
+from nl2sql.help import Help
+from nl2sql.sql.dialect import Dialect
+from nl2sql.sql.parsed import ParsedQuery
+from nl2sql.sql.syntax import single_quote_strings
+from nl2sql.sql.tables import Table
+
+ColumnKind = Literal["key", "number", "number_as_text", "year", "date", "category", "name", "other"]
+
+
+class ColumnProfile(BaseModel):
+    name: str
+    kind: ColumnKind
+    values: list[Cell]
+    """The most common ones. Long texts are left out."""
+    is_complete: bool
+    """Whether the column holds no other values."""
+
+
+Profile = dict[str, list[ColumnProfile]]
+
+
+@dataclass
+class Schema:
+    """As help.yaml presents it: with plain names and derived columns, and without what is hidden."""
+
+    dialect: Dialect
+    tables: list[Table]
+    """Those that may be seen, with the columns that may be seen."""
+    notes: Help
+    """By plain name, and with the database's own comments."""
+    hidden_tables: set[str] = field(default_factory=set)
+    hidden_columns: dict[str, set[str]] = field(default_factory=dict)
+    """By table. These names, like those of the hidden tables, are in lower case."""
+    profile: Profile = field(default_factory=dict)
+    """It takes a read of the rows, so it is kept in the index, and only `Linker.schema` fills it in."""
+
+    @cached_property
+    def keys(self) -> list[Key]:
+        return find_keys(self.tables)
+
+    @cached_property
+    def column_names(self) -> dict[str, list[str]]:
+        return {table.name: [name for c in table.columns for name in c.names] for table in self.tables}
+
+    @property
+    def stored_tables(self) -> list[Table]:
+        """Views are left out, as even their first rows may be slow."""
+        return [table for table in self.tables if table.is_materialized or not table.is_view]
+
+    def parse(self, sql: str) -> ParsedQuery:
+        return ParsedQuery(sql, self.tables, self.dialect)
+
+    def parse_as_meant(self, sql: str) -> ParsedQuery:
+        """With each double-quoted word that names no column taken for a text."""
+        return self.parse(single_quote_strings(sql, self.column_names))
+
+    @property
+    def hides(self) -> bool:
+        return bool(self.hidden_tables or self.hidden_columns)
+
+    @cached_property
+    def is_as_stored(self) -> bool:
+        return not self.hides and not any(c.real_name or c.expression for t in self.tables for c in t.columns)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self.tables).encode()).hexdigest()
+
+    @cached_property
+    def _by_name(self) -> dict[str, Table]:
+        return {table.name.lower(): table for table in self.tables}
+
+    def table(self, name: str) -> Table | None:
+        return self._by_name.get(name.lower())
+
+    def hidden_in(self, table: str) -> set[str]:
+        return self.hidden_columns.get(table.lower(), set())
+
+    def hides_any(self, refs: Iterable[tuple[str, str]]) -> bool:
+        """Each is a table and a column."""
+        return any(t.lower() in self.hidden_tables or c.lower() in self.hidden_in(t) for t, c in refs)

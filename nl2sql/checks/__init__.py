@@ -1,0 +1,1 @@
+"""Findings about a query and its answer. `suite.py` lists the checks."""

@@ -1,1 +1,0 @@
-"""The user's database: the protocol, a file per engine, and the values that it holds."""

@@ -1,0 +1,1 @@
+"""The protocol for a database engine, and a folder for each engine."""

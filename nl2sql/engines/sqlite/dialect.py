@@ -1,0 +1,69 @@
+"""SQLite's SQL."""
+
+import re
+from types import MappingProxyType
+
+from sqlglot import exp
+
+from nl2sql.sql.dialect import Dialect
+from nl2sql.sql.text import display_name
+
+
+class SQLiteDialect(Dialect):
+    name, grammar = "SQLite", "sqlite"
+    has_booleans = has_strict_types = sorts_missing_highest = False
+    allows_ungrouped_columns = True
+    division_tolerance = 0
+    whole_type, fraction_type = "INTEGER", "REAL"
+    null_safe_equality = exp.Is
+    row_columns = ("rowid", "oid", "_rowid_")
+    bypassing_functions = re.compile(r"pragma_.*|sqlite_(dbpage|stmt)|dbstat")
+    example_changes = MappingProxyType({})
+
+    def exact_name(self, name: str) -> str:
+        return display_name(name)
+
+    def obscures_names(self, sql: str) -> bool:
+        return False
+
+    def reads_clock(self, tree: exp.Expr) -> bool:
+        return False
+
+    def is_compound(self, column_type: str) -> bool:
+        return False
+
+    def sortable(self, sql: str, column_type: str) -> str:
+        return sql
+
+    def comparable(self, sql: str) -> str:
+        return sql
+
+    def row_identity(self, table: str) -> str:
+        return f"{table}.rowid"
+
+    def count_where(self, test: str) -> str:
+        return f"SUM({test})"
+
+    def has_digit(self, sql: str) -> str:
+        return f"{sql} GLOB '*[0-9]*'"
+
+    def to_number(self, sql: str) -> str:
+        return f"CAST({sql} AS REAL)"
+
+    def number_after(self, sql: str, label: str, *, is_fraction: bool) -> str:
+        rest = f"SUBSTR({sql}, INSTR({sql}, '{label}') + {len(label)})"
+        cast = f"CAST({rest} AS {'REAL' if is_fraction else 'INTEGER'})"
+        return f"CASE WHEN {sql} GLOB '*{label}[0-9]*' THEN {cast} END"
+
+    def to_date(self, sql: str, layout: str) -> str:
+        # printf takes the number that a text starts with.
+        second = f"SUBSTR({sql}, INSTR({sql}, '{layout[2]}') + 1)"
+        third = f"SUBSTR({second}, INSTR({second}, '{layout[2]}') + 1)"
+        parts = dict(zip(layout[1::3], (sql, second, third), strict=True))
+        return f"DATE(PRINTF('%04d-%02d-%02d', {parts['Y']}, {parts['m']}, {parts['d']}))"
+
+    def year(self, sql: str, column_type: str, example: str) -> tuple[str, str | int]:
+        return f"strftime('%Y', {sql})", example
+
+
+SQLITE = SQLiteDialect()

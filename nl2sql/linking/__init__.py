@@ -1,0 +1,1 @@
+"""The values, columns and tables that a question is about."""

@@ -1,0 +1,180 @@
+"""The values that a question means, however it spells them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from nl2sql.catalog.schema import Schema
+from nl2sql.documents import read_date
+from nl2sql.help import Help
+from nl2sql.linking.index import ValueIndex
+from nl2sql.linking.values import Value, link_values, value_key, word_spans
+from nl2sql.sql.tables import Table
+from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, bare, name_words, singular, words
+
+# Among more values than this, some are bound to be everyday words, or one slip away from them.
+MANY_VALUES = 300
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"\b(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{4}}"
+    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d\d?(?:st|nd|rd|th)? {_MONTH},? \d{{4}})\b",
+    re.IGNORECASE,
+)
+
+_ENDINGS = ("s", "es", "n", "an", "ian", "ed", "ful")
+
+How = Literal["exact", "form", "code", "initials", "part", "typo"]
+
+
+@dataclass(frozen=True)
+class Mention:
+    start: int
+    end: int
+    written: str
+    values: Sequence[Value]
+    how: How
+    is_marked: bool
+    """Quotes, a capital or its form set it apart, so it is no everyday word that a cell happens to hold."""
+
+    @property
+    def is_guess(self) -> bool:
+        return self.how in ("initials", "part", "typo")
+
+    def is_written_as(self, text: str) -> bool:
+        return bare(text) in {bare(self.written), *(bare(value.text) for value in self.values)}
+
+
+def find_mentions(question: str, index: ValueIndex, schema: Schema) -> list[Mention]:
+    """Left to right. Where two overlap, a guess gives way, and else the shorter."""
+    finder = _Finder(question, index, schema.tables)
+    found = [*finder.exact(), *finder.codes(schema.notes), *finder.loose()]
+    kept: list[Mention] = []
+    for mention in sorted(found, key=lambda m: (m.is_guess, m.start - m.end)):
+        if all(mention.end <= other.start or other.end <= mention.start for other in kept):
+            kept.append(mention)
+    return sorted(kept, key=lambda mention: mention.start)
+
+
+def find_dates(question: str) -> dict[str, str]:
+    """Each date that has one reading, as written and in ISO form."""
+    dates = {}
+    for match in _DATE.finditer(question):
+        with suppress(ValueError):
+            dates[match[0]] = read_date(re.sub(r"(?<=\d)(st|nd|rd|th)", "", match[0])).isoformat()
+    return dates
+
+
+def _forms(key: str) -> list[str]:
+    """The key itself, its plural, and what it may be made from: "asian" from "asia", "cities" from "city"."""
+    stems = [key.removesuffix(ending) for ending in _ENDINGS if len(key) - len(ending) > 2 + (ending != "s")]
+    others = [key + "s", key + "es", re.sub("y$", "ies", key), re.sub("ies$", "y", key)] * (len(key) > 2)
+    return list(dict.fromkeys([key, *others, *stems]))
+
+
+class _Finder:
+    def __init__(self, question: str, index: ValueIndex, tables: Sequence[Table]) -> None:
+        self._question, self._index, self._tables = question, index, tables
+        self._counts = index.value_counts()
+        names = [name for table in tables for name in (table.name, *(c.name for c in table.columns))]
+        self._schema_words = {singular(word) for name in names for word in name_words(name)}
+        self._asked_words = {singular(word) for word in words(question)}
+        self._spans = word_spans(question)
+
+    def exact(self) -> Iterator[Mention]:
+        for link in link_values(self._question, self._index.look_up):
+            yield from self._mention(link.start, link.end, link.values, "exact")
+
+    def codes(self, notes: Help) -> Iterator[Mention]:
+        meanings: dict[str, list[Value]] = {}
+        for table in self._tables:
+            for column in table.columns:
+                for code, meaning in notes.table(table.name).column(column.name).values.items():
+                    meanings.setdefault(value_key(meaning), []).append(Value(table.name, column.name, code))
+        for start, end in self._spans:
+            written = self._question[start:end]
+            for values in filter(None, map(meanings.get, _forms(value_key(written)))):
+                yield Mention(start, end, written, values, "code", is_marked=True)
+
+    def loose(self) -> Iterator[Mention]:
+        """Plurals, initials, the first words of a name, and slips of the keyboard."""
+        by_letter: dict[str, list[str]] = {}
+        for start, end in self._spans:
+            written = self._question[start:end]
+            key = value_key(written)
+            own = key.split()
+            if not own or self._is_plain(key) or own[0] in FUNCTION_WORDS or own[-1] in FUNCTION_WORDS:
+                continue
+            if key[0] not in by_letter:
+                by_letter[key[0]] = self._index.keys_starting(key[0])
+            near = by_letter[key[0]]
+            if key in near:
+                continue
+            yield from self._mention(start, end, self._look_up(_forms(key)), "form")
+
+            is_name = self._is_marked(start, end)
+            if re.fullmatch(r"[A-Z][a-z]+( (of )?[A-Z][a-z]+)+", written):
+                initials = "".join(word[0] for word in own if word != "of")
+                codes = [v for v in self._look_up([initials]) if v.text.isupper() and self._is_few(v)]
+                yield from self._mention(start, end, codes, "initials")
+            longer = [held for held in near if held.startswith(key + " ")] if is_name else []
+            if len(longer) == 1:
+                yield from self._mention(start, end, self._look_up(longer), "part")
+            if len(key) >= 5 and not any(character.isdigit() for character in key):
+                slips = 1 if len(key) < 10 else 2
+                found = process.extract(key, near, scorer=OSA.distance, score_cutoff=slips, limit=2)
+                close = [match[0] for match in found]
+                if len(close) == 1 and (is_name or len(key) > 7 or self._question.islower()):
+                    yield from self._mention(start, end, self._look_up(close), "typo")
+
+    def _look_up(self, keys: list[str]) -> list[Value]:
+        return [value for values in self._index.look_up(keys).values() for value in values]
+
+    def _mention(self, start: int, end: int, values: Sequence[Value], how: How) -> Iterator[Mention]:
+        written = self._question[start:end]
+        is_quoted = self._is_quoted(start, end)
+        if self._is_plain(value_key(written)) and not is_quoted:
+            values = [
+                value for value in values if self._is_few(value) and how == "exact" and len(written) > 2
+            ]
+            if len(words(written)) == 1 and not self._is_marked(start, end):
+                return
+        is_marked = self._is_marked(start, end)
+        is_marked &= how != "typo" or len(written) > 5
+        likely = [value for value in values if is_marked or self._is_few(value) or self._fits(value, written)]
+        if likely:
+            yield Mention(start, end, written, likely, how, is_marked)
+
+    def _is_plain(self, key: str) -> bool:
+        """Whether all its words say what to compute, or name a table or column."""
+        everyday = FUNCTION_WORDS | MEASURE_WORDS
+        return (len(key) > 2 or key not in FUNCTION_WORDS) and all(
+            word in everyday or singular(word) in everyday or singular(word) in self._schema_words
+            for word in key.split()
+        )
+
+    def _is_quoted(self, start: int, end: int) -> bool:
+        around = self._question[start - 1 : start] + self._question[end : end + 1]
+        return bool(re.fullmatch("['\"‘“]['\"’”]", around))
+
+    def _is_marked(self, start: int, end: int) -> bool:
+        written = self._question[start:end]
+        opens_sentence = re.search(r"(^|[.?!:])\s*$", self._question[:start])
+        has_capital = not written[1:].islower() if opens_sentence else not written.islower()
+        return self._is_quoted(start, end) or has_capital or any(c.isdigit() for c in written)
+
+    def _is_few(self, value: Value) -> bool:
+        return self._counts.get(value.ref, 0) <= MANY_VALUES
+
+    def _fits(self, value: Value, written: str) -> bool:
+        """An unmarked word is one of many values only with some further sign that it is."""
+        table = next((table for table in self._tables if table.name == value.table), None)
+        names = [value.table, *(column.name for column in table.columns)] if table else []
+        is_topic = any(
+            singular(word) in self._asked_words for name in names for word in name_words(name)[-1:]
+        )
+        return value.text == written or " " in written or is_topic or self._question.islower()

@@ -1,0 +1,70 @@
+"""The parts behind a `Workspace`, wired together."""
+
+from pathlib import Path
+from typing import Any
+
+from nl2sql.agent.actions import Actions
+from nl2sql.answering.pipeline import Answerer
+from nl2sql.catalog.database import Database
+from nl2sql.creation import refuse_own_files
+from nl2sql.curation.intake import Intake
+from nl2sql.engines.opening import open_engine
+from nl2sql.examples.embedder import SentenceEmbedder
+from nl2sql.examples.retrieval import Retriever
+from nl2sql.examples.store import ExampleStore
+from nl2sql.index_file import IndexFile
+from nl2sql.linking.linker import Linker
+from nl2sql.models.base import Model
+from nl2sql.models.loading import load_model
+from nl2sql.runlog.log import RunLog
+from nl2sql.runlog.memory import MemoryLog
+from nl2sql.settings import Settings, load_settings
+from nl2sql.sheets.copy import LoadedCopy
+
+
+class Parts:
+    def __init__(self, root: Path | None, arguments: dict[str, Any]) -> None:
+        self.root = root
+        settings = self.settings = load_settings(root, arguments)
+        if root:
+            refuse_own_files(root, Path(settings.database))
+        self.copy = LoadedCopy.of(root, settings, arguments)
+        engine = open_engine(settings.database, settings.query_seconds)
+        self.database = Database(engine, root, self.copy.require) if self.copy else Database(engine, root)
+        self.actions = Actions(self.database, settings.max_rows)
+
+        self.index_file = IndexFile(root)
+        self.linker = Linker(self.index_file, self.database)
+        self.store = ExampleStore(root, self.index_file)
+        self.retriever = Retriever(
+            self.store, self.linker, self.database, SentenceEmbedder(settings.embedder)
+        )
+        form = settings.retrieval if settings.retrieval in ("masked", "plain") else None
+        self.intake = Intake(self.store, self.retriever, self.actions, form)
+        self.log = RunLog(root) if root else MemoryLog()
+        self._model: Model | None = None
+
+    def close(self) -> None:
+        self.index_file.close()
+        self.database.engine.close()
+        self._close_model()
+
+    def _close_model(self) -> None:
+        if self._model:
+            self._model.close()
+        self._model = None
+
+    def model(self) -> Model:
+        self._model = self._model or load_model(self.settings, self.root)
+        return self._model
+
+    def another_model(self, settings: Settings) -> Model:
+        self._close_model()  # Two might not fit in memory.
+        return load_model(settings, self.root)
+
+    def answerer(self, *, log: bool = True, **changes: Any) -> Answerer:
+        settings = self.settings.changed(changes)
+        answerer = Answerer(settings, self.retriever, self.actions, self.model, self.log, keeps_runs=log)
+        if self.copy:
+            answerer.data_warnings = self.copy.warnings
+        return answerer

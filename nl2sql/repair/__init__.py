@@ -1,0 +1,1 @@
+"""What code can mend in a model's query, without asking the model again."""

@@ -1,0 +1,79 @@
+"""What differs between engines' SQL. Code asks the dialect how to do a thing, never which engine it is."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+
+class Dialect(ABC):
+    """Each engine's folder has one. A method's `sql` is a column or an expression, ready quoted."""
+
+    name: str
+    """As the model and the user are told it."""
+    grammar: str
+    """sqlglot's name for it."""
+    has_booleans: bool
+    has_strict_types: bool
+    """Whether a column holds only its declared type, and text that is no number is never read as 0."""
+    sorts_missing_highest: bool
+    allows_ungrouped_columns: bool
+    division_tolerance: float
+    """How far a factor of 1.0 may move a quotient that had lost no fraction."""
+    whole_type: str
+    fraction_type: str
+    null_safe_equality: type[exp.Expr]
+    row_columns: tuple[str, ...]
+    """Those that every table has without declaring them."""
+    bypassing_functions: re.Pattern[str]
+    """Those that read data without naming its table, and so would get round hiding."""
+    example_changes: Mapping[str, str]
+    """The pieces of the built-in examples that it writes otherwise."""
+
+    @abstractmethod
+    def exact_name(self, name: str) -> str:
+        """A table or column, quoted where the engine would otherwise read another name."""
+
+    @abstractmethod
+    def obscures_names(self, sql: str) -> bool:
+        """Whether a query names a table or column in a way that the parser does not follow."""
+
+    @abstractmethod
+    def reads_clock(self, tree: exp.Expr) -> bool:
+        """Whether a query takes today's date from the engine's keywords, as well as from the text 'now'."""
+
+    @abstractmethod
+    def is_compound(self, column_type: str) -> bool:
+        """Whether a question would not simply compare or sort by it."""
+
+    @abstractmethod
+    def sortable(self, sql: str, column_type: str) -> str: ...
+
+    @abstractmethod
+    def comparable(self, sql: str) -> str:
+        """In a form that can be compared with a column of any other type."""
+
+    @abstractmethod
+    def row_identity(self, table: str) -> str: ...
+
+    @abstractmethod
+    def count_where(self, test: str) -> str: ...
+
+    @abstractmethod
+    def has_digit(self, sql: str) -> str: ...
+
+    @abstractmethod
+    def to_number(self, sql: str) -> str: ...
+
+    @abstractmethod
+    def number_after(self, sql: str, label: str, *, is_fraction: bool) -> str:
+        """The 25 of "Age: 25", or NULL."""
+
+    @abstractmethod
+    def to_date(self, sql: str, layout: str) -> str:
+        """`layout` is as for `strptime`: a day, a month and a year, with one mark between them."""
+
+    @abstractmethod
+    def year(self, sql: str, column_type: str, example: str) -> tuple[str, str | int]:
+        """A date's year, and the year `example` as the type that it must be compared with."""
