@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
 from itertools import accumulate, count
 from typing import Annotated, Any
@@ -19,8 +20,9 @@ from pydantic_core import to_jsonable_python
 
 from nl2sql.errors import InputError, Nl2sqlError
 from nl2sql.examples.example import UNREVIEWED
+from nl2sql.findings import Finding
 from nl2sql.progress import Cancellation, stop_if_cancelled
-from nl2sql.runlog.record import Answer
+from nl2sql.runlog.record import TYPED_QUERY_KEYS, Answer
 from nl2sql.trace import Step
 from nl2sql.words import shorten
 from nl2sql.workspace import Workspace
@@ -73,8 +75,8 @@ class Tools:
         """Run one read-only query. An error says how to mend it. `warnings` names faults found in the data,
         such as numbers kept as text, a value that is not there or a join that repeats rows: mend the query
         or tell the user. At most 100 rows come back, so count and sum in SQL, not from `rows`."""
-        keys = {"run_id", "sql", "columns", "rows", "truncated", "warnings"}
-        return await self._in_turn(lambda: self._workspace.query(sql, log=self._log).model_dump(include=keys))
+        ask = partial(self._workspace.query, sql, log=self._log)
+        return await self._in_turn(lambda: ask().model_dump(include=TYPED_QUERY_KEYS))
 
     async def ask(self, question: Question, context: Context[Any, Any]) -> CallToolResult:
         """Have nl2sql answer from a stored example, or else with its own language model, which is usually
@@ -166,6 +168,8 @@ def _cut_rows(result: dict[str, Any]) -> None:
         warnings.append(f"Values that end in … were cut at {MAX_CELL_LENGTH:,} characters.")
     if warnings:
         result.update(rows=rows, truncated=True, warnings=[*result.get("warnings", []), *warnings])
+    if "findings" in result:
+        result["findings"] += [Finding.warning("truncated", warning).model_dump() for warning in warnings]
 
 
 def serve(workspace: Workspace, *, allow_add: bool, log: bool) -> None:

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from nl2sql.agent.actions import Actions
-from nl2sql.answering.pipeline import Answerer
+from nl2sql.answering.outcome import Outcome
+from nl2sql.answering.pipeline import Pipeline
 from nl2sql.catalog.database import Database
 from nl2sql.creation import refuse_own_files
 from nl2sql.curation.intake import Intake
@@ -12,12 +13,14 @@ from nl2sql.engines.opening import open_engine
 from nl2sql.examples.embedder import SentenceEmbedder
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.examples.store import ExampleStore
+from nl2sql.findings import Finding
 from nl2sql.index_file import IndexFile
 from nl2sql.linking.linker import Linker
 from nl2sql.models.base import Model
 from nl2sql.models.loading import load_model
 from nl2sql.runlog.log import RunLog
 from nl2sql.runlog.memory import MemoryLog
+from nl2sql.runlog.recorder import Recorder
 from nl2sql.settings import Settings, load_settings
 from nl2sql.sheets.copy import LoadedCopy
 
@@ -39,8 +42,7 @@ class Parts:
         self.retriever = Retriever(
             self.store, self.linker, self.database, SentenceEmbedder(settings.embedder)
         )
-        form = settings.retrieval if settings.retrieval in ("masked", "plain") else None
-        self.intake = Intake(self.store, self.retriever, self.actions, form)
+        self.intake = Intake(self.store, self.retriever, self.actions, settings.compared_form)
         self.log = RunLog(root) if root else MemoryLog()
         self._model: Model | None = None
 
@@ -62,9 +64,13 @@ class Parts:
         self._close_model()  # Two might not fit in memory.
         return load_model(settings, self.root)
 
-    def answerer(self, *, log: bool = True, **changes: Any) -> Answerer:
+    def recorder(self, *, log: bool = True, **changes: Any) -> Recorder:
         settings = self.settings.changed(changes)
-        answerer = Answerer(settings, self.retriever, self.actions, self.model, self.log, keeps_runs=log)
+        pipeline = Pipeline(settings, self.database, self.retriever, self.model, self._workspace_findings)
+        return Recorder(pipeline, self.log, keeps_runs=log)
+
+    def _workspace_findings(self, outcome: Outcome) -> list[Finding]:
+        found = self.log.marks_against(outcome.rests_on) if outcome.rests_on else []
         if self.copy:
-            answerer.data_warnings = self.copy.warnings
-        return answerer
+            found += self.copy.findings(outcome.chosen.result.sql if outcome.chosen else "")
+        return found

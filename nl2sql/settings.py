@@ -85,6 +85,11 @@ class Settings(TypedByHand):
     def examples_to_retrieve(self) -> int:
         return _USUAL_K if self.k is None else self.k
 
+    @property
+    def compared_form(self) -> str | None:
+        """The form of question that retrieval compares, if it compares any."""
+        return self.retrieval if self.retrieval in ("masked", "plain") else None
+
     def changed(self, changes: dict[str, Any], source: str = "Settings") -> "Settings":
         """A copy with some settings replaced. `None` leaves a setting as it is."""
         given = validate(Settings, changes, source)

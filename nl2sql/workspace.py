@@ -125,7 +125,7 @@ class Workspace:
         self, question: str, *, tags: Sequence[str], on_step: Callable[[Step], None] | None, **changes: Any
     ) -> Run:
         """`ask`, but with the whole record, which a folder that cannot be written would not keep."""
-        return self._parts.answerer(**changes).ask(question, _listed(tags), on_step)
+        return self._parts.recorder(**changes).ask(question, _listed(tags), on_step)
 
     def search(
         self, question: str, k: int | None = None, *, retrieval: str | None = None, tags: Sequence[str] = ()
@@ -135,7 +135,7 @@ class Workspace:
         return self._parts.retriever.select(tidy_question(question), settings.retrieval, count, _listed(tags))
 
     def query(self, sql: str, *, log: bool = True) -> Answer:
-        return self._parts.answerer(log=log).query(sql).as_answer()
+        return self._parts.recorder(log=log).query(sql).as_answer()
 
     def write_csv(self, answer: Answer | Records, file: TextIO) -> None:
         """The whole result. Only one that was truncated is fetched again."""
@@ -149,7 +149,7 @@ class Workspace:
     def evaluate(self, plan: "Plan") -> "report.Report":
         from nl2sql.evaluation.runner import Evaluation  # Late, as few commands need it.
 
-        return Evaluation(plan, self._parts.answerer(), self._parts.another_model).run()
+        return Evaluation(plan, self._parts.recorder(), self._parts.another_model).run()
 
     # The data
 
@@ -218,13 +218,7 @@ class Workspace:
         if influence or counterfactual or verify or rows:
             from nl2sql.audit.auditor import Auditor  # Late, as numpy is slow to load.
 
-            auditor = Auditor(
-                self.settings,
-                self._parts.database,
-                self._parts.linker,
-                self._parts.another_model,
-                self._parts.log,
-            )
+            auditor = Auditor(self._parts.recorder().pipeline, self._parts.another_model, self._parts.log)
             auditor.examine(run, scores=influence, replays=counterfactual, verification=verify, records=rows)
         return run
 
@@ -323,7 +317,7 @@ class Workspace:
     def reindex(self) -> None:
         self.index_values()
         self._parts.store.read_again()
-        self._parts.retriever.embed_new(self._parts.intake.form or "masked")
+        self._parts.retriever.embed_new(self.settings.compared_form or "masked")
 
 
 def _listed(tags: Sequence[str]) -> list[str]:

@@ -70,12 +70,12 @@ def test_the_four_actions(newsroom):
 
 def test_values_are_linked_in_materialized_views_and_taken_in_again(newsroom, postgres):
     def linked():
-        return [str(link.values[0].place) for link in newsroom._parts.linker.links("From Southbay to Kelso")]
+        return [str(link.values[0].ref) for link in newsroom._parts.linker.links("From Southbay to Kelso")]
 
-    assert linked() == ["places.ref"]
+    assert linked() == ["places.place"]
     postgres.run("INSERT INTO city VALUES (5, 'Kelso', 'UK')")
     newsroom.reindex()
-    assert linked() == ["places.ref", "city.city_name"]
+    assert linked() == ["places.place", "city.city_name"]
 
 
 def test_the_built_in_examples_are_shown_in_the_dialect(newsroom):

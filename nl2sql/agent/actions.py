@@ -36,7 +36,7 @@ class Actions:
 
     def run(self, action: str, given: str) -> Observation:
         if action == QUERY:
-            return describe_result(self.database.query(given, self._max_rows))
+            return describe_result(self.query(given))
         if action == "tables":
             return Observation(self._list_tables(given))
         if action == "schema":
@@ -46,6 +46,9 @@ class Actions:
         raise QueryError(
             f"There is no action {shorten(action, 40)!r}. The actions are: {', '.join(ACTIONS)}."
         )
+
+    def query(self, sql: str) -> Result:
+        return self.database.query(sql, self._max_rows)
 
     def _list_tables(self, search: str) -> str:
         """All of them, if they fit. Otherwise those with a word of `search` in their name or a column's."""

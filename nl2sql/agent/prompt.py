@@ -1,7 +1,7 @@
 """The prompt, as a list of parts. A run stores them, so an audit never has to render a prompt again."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,7 @@ from nl2sql.catalog.schema import Schema
 from nl2sql.context import Context
 from nl2sql.errors import InputError
 from nl2sql.examples.example import BUILTIN_FOLDER, STARTER, Match
-from nl2sql.examples.selection import CLOSE
+from nl2sql.examples.selection import CLOSE, held_back
 from nl2sql.files import MEGABYTE, read_text
 from nl2sql.linking.linker import Linker
 from nl2sql.linking.mentions import Mention
@@ -46,15 +46,24 @@ class Part(Message):
 @dataclass
 class Prompt:
     parts: list[Part]
-    examples: list[Match]
-    """Those that fit."""
+    retrieved: Sequence[Match]
+    examples: Sequence[Match]
+    """Those of the retrieved that fit."""
+    held_back: Collection[str]
+    """The ids of those that the model sees only if its first query is unconvincing."""
     given_tables: dict[str, list[str]] | None
     """The tables and columns that it shows, if it does not show them all."""
 
+    @property
+    def first_parts(self) -> list[Part]:
+        return [part for part in self.parts if part.example_id not in self.held_back]
 
-def build_prompt(context: Context, linker: Linker, model: Model, settings: Settings) -> Prompt:
+
+def build_prompt(
+    context: Context, retrieved: Sequence[Match], linker: Linker, model: Model, settings: Settings
+) -> Prompt:
     room = model.context_tokens - min(2 * settings.max_tokens + OBSERVATION_TOKENS, model.context_tokens // 3)
-    schema, matches = linker.schema(), context.examples
+    schema, matches = linker.schema(), retrieved
     values = {match.id: _values_of(match, context, linker.mentions(match.question)) for match in matches}
     rendered = {match.id: render_example(match, schema, values[match.id]) for match in matches}
     examples_use = [value.ref for match in matches for value in values[match.id]]
@@ -104,7 +113,10 @@ def build_prompt(context: Context, linker: Linker, model: Model, settings: Setti
             shown.append(match)
     listed = {table.name: [column.name for column in table.columns] for table in given}
     fitting = [match for match in matches if match in shown]
-    return Prompt(assemble(instructions, given, shown), fitting, None if given == schema.tables else listed)
+    shows_all = settings.k is not None or settings.effort == "high"
+    spare = [] if shows_all else [match.id for match in held_back(fitting)]
+    parts = assemble(instructions, given, shown)
+    return Prompt(parts, retrieved, fitting, spare, None if given == schema.tables else listed)
 
 
 def _own_queries(matches: Sequence[Match]) -> list[tuple[str, float]]:

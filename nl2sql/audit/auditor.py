@@ -3,16 +3,14 @@
 import logging
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from nl2sql.agent.actions import Actions
+from nl2sql.answering.pipeline import Pipeline
 from nl2sql.audit import influence, replay
 from nl2sql.audit.recorded_model import check_same_server, recorded_settings
 from nl2sql.audit.records import records_behind
 from nl2sql.audit.verification import verify
-from nl2sql.catalog.database import Database
 from nl2sql.errors import InputError, StorageError
-from nl2sql.linking.linker import Linker
 from nl2sql.models.base import Model, Scorer
 from nl2sql.runlog.log import RunLog
 from nl2sql.runlog.record import Run
@@ -23,9 +21,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Auditor:
-    settings: Settings
-    database: Database
-    linker: Linker
+    pipeline: Pipeline
     load_model: Callable[[Settings], Model]
     runs: RunLog
 
@@ -33,8 +29,8 @@ class Auditor:
         if run.status != "answered":
             raise InputError(f"Run {run.run_id} has no answer to examine. `nl2sql audit` shows its steps.")
         # The quick checks go first, so that their refusals do not come after a wait.
-        verified = verify(run, self.database) if verification else None
-        behind = records_behind(run, self.database) if records else None
+        verified = verify(run, self.pipeline.database) if verification else None
+        behind = records_behind(run, self.pipeline.database) if records else None
         if (scores or replays) and run.examples:
             self._weigh_examples(run, scores=scores, replays=replays)
         run.verification, run.records = verified, behind
@@ -52,16 +48,15 @@ class Auditor:
         try:
             self.runs.save_audit(run)
         except StorageError as error:
-            log.warning("The findings were not saved. %s", error)
+            log.warning("What the audit found was not saved. %s", error)
 
     def _ask_model(self, run: Run, *, scores: bool, replays: bool) -> None:
-        settings = recorded_settings(run, self.settings)
+        settings = recorded_settings(run, self.pipeline.settings)
         with closing(self.load_model(settings)) as model:
             check_same_server(run, model)
             if replays or not isinstance(model, Scorer):
-                actions = Actions(self.database, settings.max_rows)
-                mentions = self.linker.mentions(run.question)
-                run.counterfactual = replay.replay(run, model, settings, actions, mentions)
+                pipeline = replace(self.pipeline, settings=settings, load_model=lambda: model)
+                run.counterfactual = replay.replay(run, pipeline)
             if scores and isinstance(model, Scorer):
                 influence.measure(run, model)
             elif not run.scored_queries:

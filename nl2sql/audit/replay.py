@@ -1,76 +1,66 @@
 """Asking a recorded question again without each example, from the recorded prompt and on today's data."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
 
-from nl2sql.agent.actions import Actions
-from nl2sql.agent.attempts import Attempts
-from nl2sql.agent.loop import Loop
+from nl2sql.agent.prompt import Prompt
+from nl2sql.agent.transcript import Transcript
+from nl2sql.answering.pipeline import Pipeline, Request
 from nl2sql.audit.lineage import opening_prompt, with_only
-from nl2sql.catalog.probes import Probes
-from nl2sql.context import Context
 from nl2sql.engines.base import Row
-from nl2sql.linking.mentions import Mention
-from nl2sql.models.base import Model
+from nl2sql.errors import InputError
+from nl2sql.examples.example import Match
+from nl2sql.examples.retrieval import Retriever
 from nl2sql.progress import track
 from nl2sql.runlog.audit_results import Counterfactual, Effect, Replay
 from nl2sql.runlog.record import Run
-from nl2sql.settings import Settings
-from nl2sql.sql.dialect import Dialect
 from nl2sql.sql.syntax import canonical
 
 _ROWS_KEPT = 10
+_Answered = tuple[str | None, list[Row]]
 
 
-@dataclass
-class _Replayed:
-    sql: str | None
-    rows: list[Row]
-    dialect: Dialect
+def replay(run: Run, pipeline: Pipeline) -> Counterfactual:
+    never_shown = list(_dropped_examples(run, pipeline.retriever))
 
-    @property
-    def canonical(self) -> str | None:
-        return self.sql and canonical(self.sql, self.dialect)
-
-    def against(self, other: "_Replayed", without: list[str]) -> Replay:
-        same_rows = Counter(map(tuple, self.rows)) == Counter(map(tuple, other.rows))
-        return Replay(
-            without=without,
-            sql=self.sql,
-            rows=self.rows[:_ROWS_KEPT],
-            sql_changed=self.canonical != other.canonical,
-            rows_changed=not same_rows or bool(self.sql) != bool(other.sql),
-        )
-
-
-def replay(
-    run: Run, model: Model, settings: Settings, actions: Actions, mentions: Sequence[Mention]
-) -> Counterfactual:
-    dialect = actions.database.dialect
-
-    def ask(without: list[str]) -> _Replayed:
+    def ask(without: list[str]) -> _Answered:
         examples = [example for example in run.examples if example.id not in without]
         kept = [example.id for example in examples]
-        spare = [name for name in kept if name not in run.first_examples]
-        attempts = Attempts(
-            Context(run.question, mentions, actions.database.schema(), Probes(actions.database), examples),
-            actions,
-        )
-        prompt = with_only(opening_prompt(run), kept)
-        loop = Loop(prompt, model, attempts, settings, [] if spare == kept else spare)
-        list(loop.run())
-        chosen = None if loop.declined else loop.chosen
-        return _Replayed(chosen.sql, chosen.result.rows, dialect) if chosen else _Replayed(None, [], dialect)
+        later = [name for name in kept if name not in run.first_examples]
+        parts, held_back = with_only(opening_prompt(run), kept), [] if later == kept else later
+        prompt = Prompt(parts, [*examples, *never_shown], examples, held_back, run.given_tables)
+        chosen = pipeline.answer(Request(run.question, prompt=prompt), Transcript()).chosen
+        return (chosen.sql, chosen.result.rows) if chosen else (None, [])
 
-    every = [example.id for example in run.examples]
-    # Examples that teach the same stand in for each other, which only dropping them all shows.
-    drops = [[name] for name in every] + [every] * (len(every) > 1)
+    def compare(now: _Answered, before: _Answered, without: list[str]) -> Replay:
+        (sql, rows), (sql_before, rows_before) = now, before
+        spellings = {one and canonical(one, pipeline.database.dialect) for one in (sql, sql_before)}
+        same_rows = Counter(map(tuple, rows)) == Counter(map(tuple, rows_before))
+        return Replay(
+            without=without,
+            sql=sql,
+            rows=rows[:_ROWS_KEPT],
+            sql_changed=len(spellings) > 1,
+            rows_changed=not same_rows or bool(sql) != bool(sql_before),
+        )
+
+    drops = [[example.id] for example in run.examples]
+    if len(drops) > 1:
+        # Examples that teach the same stand in for each other, which only dropping them all shows.
+        drops.append([example.id for example in run.examples])
     control, *others = map(ask, track([[], *drops], "Asking again"))
     return Counterfactual(
-        control=control.against(_Replayed(run.written_sql, run.rows, dialect), []),
-        replays=[outcome.against(control, without) for outcome, without in zip(others, drops, strict=True)],
+        control=compare(control, (run.written_sql, run.rows), []),
+        replays=[compare(other, control, without) for other, without in zip(others, drops, strict=True)],
     )
+
+
+def _dropped_examples(run: Run, retriever: Retriever) -> Iterator[Match]:
+    """The model never saw these, but their words count as known. The run kept only their ids."""
+    for example_id in run.dropped_examples:
+        with suppress(InputError):
+            yield Match(**dict(retriever.get(example_id)), similarity=None)
 
 
 def credit_by_changes(run: Run) -> None:

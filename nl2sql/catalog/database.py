@@ -48,6 +48,9 @@ class Database:
         self._require()
         return self.engine.fingerprint()
 
+    def is_small(self) -> bool:
+        return self.engine.is_small()
+
     def execute(self, sql: str, *, seconds: float | None = None) -> Cursor:
         return start(self.engine, self.schema(), sql, seconds)
 

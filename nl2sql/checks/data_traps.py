@@ -8,8 +8,8 @@ from itertools import chain
 from sqlglot import exp
 
 from nl2sql.catalog.probes import Probes
-from nl2sql.checks.text_numbers import numbers_as_text
 from nl2sql.engines.base import Cell, Result, Row
+from nl2sql.findings import Finding
 from nl2sql.repair.nulls import with_nulls_last
 from nl2sql.sql.parsed import ParsedQuery, sources, spelt_out
 from nl2sql.sql.tables import ColumnRef
@@ -20,23 +20,18 @@ MANY_MISSING = 0.2
 _MAX_TIED = 100
 
 
-def pitfalls(parsed: ParsedQuery, result: Result, probes: Probes) -> list[str]:
-    found = [
-        *numbers_as_text(parsed, probes),
-        *_integer_division(parsed, result, probes),
-        *_other_spellings(parsed, probes),
-        *_lost_last_day(parsed, probes),
-        *_aggregates(parsed, probes),
-        *_tie(parsed, probes),
-    ]
+def data_traps(parsed: ParsedQuery, result: Result, probes: Probes) -> Iterator[Finding]:
+    yield from _integer_division(parsed, result, probes)
+    yield from _other_spellings(parsed, probes)
+    yield from _lost_last_day(parsed, probes)
+    yield from _aggregates(parsed, probes)
+    yield from _tie(parsed, probes)
     if with_nulls_last(parsed, probes):
-        found.append(
-            f"{parsed.dialect.name} sorts missing values as the highest, so LIMIT kept those. Add NULLS LAST."
-        )
-    return list(dict.fromkeys(found))
+        problem = f"{parsed.dialect.name} sorts missing values as the highest, so LIMIT kept those."
+        yield Finding.warning("nulls_first", f"{problem} Add NULLS LAST.")
 
 
-def _integer_division(parsed: ParsedQuery, result: Result, probes: Probes) -> Iterator[str]:
+def _integer_division(parsed: ParsedQuery, result: Result, probes: Probes) -> Iterator[Finding]:
     tree = parsed.tree.copy()
     # `year / 10 * 10` drops the remainder on purpose.
     divisions = [
@@ -50,7 +45,10 @@ def _integer_division(parsed: ParsedQuery, result: Result, probes: Probes) -> It
         )
     exact = probes.rows(parsed.write(tree), len(result.rows) + (not result.truncated)) if divisions else None
     if exact is not None and not _agree(result.rows, exact, parsed.dialect.division_tolerance):
-        yield "The query divides whole numbers, which drops the fraction: 7 / 2 gives 3, not 3.5."
+        yield Finding.warning(
+            "integer_division",
+            "The query divides whole numbers, which drops the fraction: 7 / 2 gives 3, not 3.5.",
+        )
 
 
 def _agree(rows: list[Row], others: list[Row], tolerance: float) -> bool:
@@ -62,7 +60,7 @@ def _agree(rows: list[Row], others: list[Row], tolerance: float) -> bool:
     return len(rows) == len(others) and all(map(is_same, chain(*rows), chain(*others)))
 
 
-def _other_spellings(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
+def _other_spellings(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
     conditions = [c for c in parsed.conditions() if c.literal.is_string and c.is_direct]
     for condition in conditions:
         ref, text = condition.ref, condition.text
@@ -72,10 +70,13 @@ def _other_spellings(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
         others = [v for v in probes.spellings(ref, text) + probes.listings(ref, text) if v not in named]
         if others:
             listed = ", ".join(map(quote_string, others[:5]))
-            yield f"{ref} also holds {listed}, which the query does not count as {quote_string(text)}."
+            yield Finding.warning(
+                "other_spellings",
+                f"{ref} also holds {listed}, which the query does not count as {quote_string(text)}.",
+            )
 
 
-def _lost_last_day(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
+def _lost_last_day(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
     for condition in parsed.conditions():
         ref, day = condition.ref, condition.text
         is_bound = condition.is_direct and condition.operator in ("lte", "eq")
@@ -83,9 +84,10 @@ def _lost_last_day(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
             table, column = quote_name(ref.table), quote_name(ref.column)
             later = f"{column} > '{day}' AND CAST({column} AS TEXT) LIKE '{day}_%'"
             if probes.rows(f"SELECT 1 FROM {table} WHERE {later} LIMIT 1"):
-                yield (
+                yield Finding.warning(
+                    "last_day_lost",
                     f"{ref} holds times of day, so the rows on {day} itself are left out. "
-                    f"Compare date({ref}) instead."
+                    f"Compare date({ref}) instead.",
                 )
 
 
@@ -99,7 +101,7 @@ def _over_same_rows(parsed: ParsedQuery, select: exp.Select, figures: str, *, gr
     return text
 
 
-def _aggregates(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
+def _aggregates(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
     for total in parsed.tree.find_all(exp.Sum, exp.Avg):
         select, columns = total.parent_select, list(total.find_all(exp.Column))
         refs = {parsed.resolve(column) for column in columns}
@@ -113,7 +115,7 @@ def _aggregates(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
 
 def _repeated_rows(
     parsed: ParsedQuery, select: exp.Select, column: exp.Column, word: str, probes: Probes
-) -> Iterator[str]:
+) -> Iterator[Finding]:
     source = parsed.source_of(column)
     if source is None or len(sources(select)) < 2:
         return
@@ -121,15 +123,16 @@ def _repeated_rows(
     groups = _over_same_rows(parsed, select, f"COUNT({row}) AS n, COUNT(DISTINCT {row}) AS own", grouped=True)
     for counted_rows, own_rows in probes.rows(f"SELECT SUM(n), SUM(own) FROM ({groups}) AS counts") or []:
         if counted_rows != own_rows:
-            yield (
+            yield Finding.warning(
+                "repeated_rows",
                 f"A join repeats rows of {source.name}, so the {word} of {column.name} "
-                f"counts {own_rows:,} rows as {counted_rows:,}."
+                f"counts {own_rows:,} rows as {counted_rows:,}.",
             )
 
 
 def _missing_values(
     parsed: ParsedQuery, select: exp.Select, column: exp.Column, ref: ColumnRef, word: str, probes: Probes
-) -> Iterator[str]:
+) -> Iterator[Finding]:
     name = parsed.write(column)
     # Where types are strict, text is never taken for 0: the query would have failed.
     is_wordy = "FALSE" if parsed.dialect.has_strict_types else f"NOT {parsed.dialect.has_digit(name)}"
@@ -138,15 +141,19 @@ def _missing_values(
         rows, filled, wordy = (int(figure or 0) for figure in row)
         known = filled - wordy
         if wordy and (word == "average" or not known):
-            yield (
+            yield Finding.warning(
+                "text_as_zero",
                 f"{ref} holds no number in {wordy:,} of {counted(rows, 'row')}, "
-                f"and the {word} takes that text for 0."
+                f"and the {word} takes that text for 0.",
             )
         elif known and rows - known >= MANY_MISSING * rows:
-            yield f"{ref} is missing in {rows - known:,} of {rows:,} rows. The {word} covers {known:,}."
+            yield Finding.warning(
+                "missing_values",
+                f"{ref} is missing in {rows - known:,} of {rows:,} rows. The {word} covers {known:,}.",
+            )
 
 
-def _tie(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
+def _tie(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
     select = parsed.tree
     limit, order = select.args.get("limit"), select.args.get("order")
     count = limit and (limit.args.get("expression") or limit.args.get("count"))  # Or FETCH FIRST's.
@@ -160,5 +167,7 @@ def _tie(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
     # A tie among rows that read the same hides nothing.
     tied = [row for row in rows[1:] if row[-len(keys) :] == rows[0][-len(keys) :] and row != rows[0]]
     if tied and last:
-        others = "at least " * (len(tied) == _MAX_TIED) + counted(len(tied), "more row")
-        yield f"There is a tie for the last place shown. LIMIT left out {others}."
+        others = (
+            f"at least {_MAX_TIED} more rows" if len(tied) == _MAX_TIED else counted(len(tied), "more row")
+        )
+        yield Finding.warning("tie", f"There is a tie for the last place shown. LIMIT left out {others}.")

@@ -1,23 +1,24 @@
 """No rows may be the truth, so a later query must keep the conditions of one that had none."""
 
+from collections.abc import Iterator
+
 from sqlglot import exp
 
 from nl2sql.context import Context
+from nl2sql.findings import Finding
 from nl2sql.sql.parsed import Condition
 from nl2sql.words import bare, leading_number, numbers_in, overlap
 
 
-def lost_conditions(before: str, after: str, context: Context) -> list[Condition]:
-    """The conditions of a query with no rows that a later one has given up, rather than put right."""
+def dropped_conditions(before: str, after: str, context: Context) -> Iterator[Finding]:
+    """Whether a query has given up a condition of one with no rows, rather than put it right."""
     earlier, parsed = context.schema.parse_as_meant(before), context.schema.parse_as_meant(after)
     later = parsed.conditions()
     if not earlier.tree.find(exp.Or):
         later = [new for new in later if not _is_optional(new)]
-    return [
-        old
-        for old in earlier.conditions()
-        if _is_asked_for(old, context) and not any(_stands_for(new, old, context) for new in later)
-    ]
+    wanted = (old for old in earlier.conditions() if _is_asked_for(old, context))
+    if any(not any(_stands_for(new, old, context) for new in later) for old in wanted):
+        yield Finding.fatal("dropped_condition", "The query gets its rows by giving up a condition.")
 
 
 def _is_optional(condition: Condition) -> bool:

@@ -1,7 +1,4 @@
-"""How well a query fits the question's words.
-
-A misfit is too weak a sign to warn of, and it reads English only. It is enough to look for a better query.
-"""
+"""How well a query fits the question's words. These read English only, so all that they find are hints."""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +7,7 @@ from sqlglot import exp
 
 from nl2sql.context import Context
 from nl2sql.engines.base import Result
+from nl2sql.findings import Finding
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, name_words, singular
 
@@ -43,8 +41,7 @@ _LOW = r"(?<!at )least|fewest|lowest|smallest|shortest|minimum|lightest|cheapest
 _HIGH = r"(?<!at )most|highest|largest|biggest|greatest|longest|tallest|maximum|heaviest|latest|descending"
 
 
-def misfits(sql: str, result: Result, context: Context) -> list[str]:
-    parsed = context.schema.parse_as_meant(sql)
+def wording_hints(parsed: ParsedQuery, result: Result, context: Context) -> list[Finding]:
     select = parsed.tree.find(exp.Select)
     if select is None:
         return []
@@ -59,9 +56,10 @@ def misfits(sql: str, result: Result, context: Context) -> list[str]:
         for example in own
         for name in _unused_names(example.question, context.schema.parse_as_meant(example.sql or ""))
     }
+    unused = sorted(set(_unused_names(question, parsed)) - usual)
     return [
         *_operations(question, names, parsed, select, result),
-        *sorted(set(_unused_names(question, parsed)) - usual),
+        *(Finding.hint("name_not_used", f"The query uses nothing called {name}.") for name in unused),
         *_counts_repeats(question, parsed, select, context),
         *_unasked_values(parsed, context),
         *_unasked_columns(question, parsed, select),
@@ -71,7 +69,7 @@ def misfits(sql: str, result: Result, context: Context) -> list[str]:
 
 def _operations(
     question: str, names: str, parsed: ParsedQuery, select: exp.Select, result: Result
-) -> Iterator[str]:
+) -> Iterator[Finding]:
     def says(pattern: str) -> bool:
         # In a table with a column `average`, the word may be just that column's name.
         return any(match[0] not in names for match in re.finditer(rf"\b(?:{pattern})\b", question))
@@ -79,34 +77,36 @@ def _operations(
     tree = parsed.tree
     for kinds, cue in _CUES:
         if any(item.find(*kinds) for item in select.expressions) and not re.search(rf"\b({cue})\b", question):
-            yield f"unasked {kinds[0].key}"
+            yield Finding.hint("unasked_measure", f"The question does not ask for a {kinds[0].key}.")
     for cue, kinds in _NEEDS:
         if says(cue) and not tree.find(*kinds):
-            yield f"no {kinds[0].key}"
+            yield Finding.hint("missing_measure", "The question asks for a calculation that the query lacks.")
 
     has_number = any(isinstance(cell, int | float) for row in result.rows[:1] for cell in row)
     if says("each") and tree.find(exp.AggFunc) and not tree.find(exp.Group, exp.Window, exp.Subquery):
-        yield "no group"
+        yield Finding.hint("missing_group", "The question says each, but nothing is grouped.")
     counts = any(item.find(exp.Count, exp.Sum) for item in select.expressions)
     if re.search(r"\bhow many\b|^count\b|^what is the (total )?number of\b", question):
         is_one_figure = has_number and len(result.rows) == 1 and not re.search(r"\bid\b", names)
-        yield from ["no count"] * (not counts and not is_one_figure)
+        if not counts and not is_one_figure:
+            yield Finding.hint("missing_count", "The question asks how many, but nothing is counted.")
         is_split = re.search(r"\b(each|per|by|every|and|as well)\b", question)
-        yield from ["split count"] * (counts and len(result.rows) > 1 and not is_split)
+        if counts and len(result.rows) > 1 and not is_split:
+            yield Finding.hint("split_count", "The question asks for one count, but there are several.")
 
     first_keys = [order.expressions[0] for order in tree.find_all(exp.Order)]
     goes_high = tree.find(exp.Max) or any(key.args.get("desc") for key in first_keys)
     goes_low = tree.find(exp.Min) or any(not key.args.get("desc") for key in first_keys)
     if (says(_LOW) and goes_high and not goes_low) or (says(_HIGH) and goes_low and not goes_high):
-        yield "wrong end"
+        yield Finding.hint("wrong_end", "The query takes the wrong end of the order.")
 
     negates = tree.find(exp.NEQ, exp.Except) or any(
         n.find(exp.In, exp.Exists, exp.Like) for n in tree.find_all(exp.Not)
     )
     if negates and not re.search(rf"\b({_NEGATION})\b", question):
-        yield "unasked negation"
+        yield Finding.hint("unasked_negation", "The query excludes something unasked.")
     if says(_NEGATION) and not (negates or tree.find(exp.Not, exp.Is) or _has_codes(parsed)):
-        yield "no negation"
+        yield Finding.hint("missing_negation", "The question excludes what the query does not.")
 
 
 def _has_codes(parsed: ParsedQuery) -> bool:
@@ -132,12 +132,12 @@ def _unused_names(question: str, parsed: ParsedQuery) -> Iterator[str]:
     for stems in {tuple(_stems(name)) for name in names}:
         is_said = f" {' '.join(stems)} " in said and not MEASURE_WORDS.issuperset(stems)
         if is_said and not any(all(stem in name for stem in stems) for name in used_stems):
-            yield f"unused {' '.join(stems)}"
+            yield " ".join(stems)
 
 
 def _counts_repeats(
     question: str, parsed: ParsedQuery, select: exp.Select, context: Context
-) -> Iterator[str]:
+) -> Iterator[Finding]:
     """To count the values of a column, rather than the rows of a table, is to count each once."""
     counted = re.search(r"\b(?:how many|number of) (\w+)", question)
     noun = singular(counted[1]) if counted else ""
@@ -145,10 +145,10 @@ def _counts_repeats(
     for count in select.find_all(exp.Count):
         ref = parsed.resolve(count.this) if count.this else None
         if ref and not is_table and _stems(ref.column) == [noun] and context.probes.texts(ref):
-            yield "counts repeats"
+            yield Finding.hint("counts_repeats", f"The query counts repeats of {ref}.")
 
 
-def _unasked_values(parsed: ParsedQuery, context: Context) -> Iterator[str]:
+def _unasked_values(parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
     own_queries = [example.sql or "" for example in context.examples if example.is_own]
     for condition in parsed.conditions():
         text = condition.text
@@ -156,15 +156,21 @@ def _unasked_values(parsed: ParsedQuery, context: Context) -> Iterator[str]:
         is_name = condition.ref and text.lower() in condition.ref.table.lower()
         is_usual_number = not condition.literal.is_string and any(text in sql for sql in own_queries)
         if not (is_code or is_name or is_usual_number or context.says(text)):
-            yield f"unasked {text}"
+            yield Finding.hint("unasked_value", f"The question does not say {text}.")
 
 
-def _unasked_columns(question: str, parsed: ParsedQuery, select: exp.Select) -> Iterator[str]:
+def _unasked_columns(question: str, parsed: ParsedQuery, select: exp.Select) -> Iterator[Finding]:
     said = {stem for stem in _stems(question) if len(stem) > 1}
     shown = [item.unalias() for item in select.expressions if isinstance(item.unalias(), exp.Column)]
     unasked = [c for c in shown if not c.is_star and not any(s in "".join(_stems(c.name)) for s in said)]
-    if len(select.expressions) > 1 and not re.search(r",| and |\b(each|per|by|with|along)\b", question):
-        yield from (f"extra {column.name}" for column in unasked[:1] if "name" not in column.name.lower())
+    asks_for_several = re.search(r",| and |\b(each|per|by|with|along)\b", question)
+    if (
+        len(select.expressions) > 1
+        and not asks_for_several
+        and unasked
+        and "name" not in unasked[0].name.lower()
+    ):
+        yield Finding.hint("unasked_column", f"The question does not ask for {unasked[0].name}.")
     fixed = {
         c.ref
         for c in parsed.conditions()
@@ -172,16 +178,16 @@ def _unasked_columns(question: str, parsed: ParsedQuery, select: exp.Select) -> 
     }
     is_alone = len(shown) == len(select.expressions) == 1
     if is_alone and parsed.resolve(shown[0]) in fixed and not select.find(exp.Or, exp.In):
-        yield "echo"
+        yield Finding.hint("echoed_value", "The query gives back the value that it filters on.")
     if any(item.is_star for item in select.expressions):
-        yield "every column"
+        yield Finding.hint("every_column", "The query selects every column.")
 
 
-def _odd_endings(question: str, select: exp.Select) -> Iterator[str]:
+def _odd_endings(question: str, select: exp.Select) -> Iterator[Finding]:
     limit, order, group = (select.args.get(clause) for clause in ("limit", "order", "group"))
     if limit and not re.search(rf"\b({_EXTREME}|\d+|two|three|four|five|ten|one|an?)\b", question):
-        yield "unasked limit"
+        yield Finding.hint("unasked_limit", "The question does not ask for a limit.")
     if limit and not order and re.search(rf"\b({_EXTREME})\b", question):
-        yield "unsorted limit"
+        yield Finding.hint("unsorted_limit", "The query limits rows that are in no order.")
     if order and not group and any(isinstance(item.unalias(), exp.AggFunc) for item in select.expressions):
-        yield "sorted total"
+        yield Finding.hint("sorted_total", "The query sorts a single total.")

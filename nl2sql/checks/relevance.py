@@ -12,6 +12,7 @@ from rapidfuzz.distance import OSA
 
 from nl2sql.catalog.schema import Schema
 from nl2sql.errors import closest
+from nl2sql.findings import Finding
 from nl2sql.linking.mentions import Mention
 from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, name_words, singular, words
 
@@ -83,7 +84,7 @@ class Vocabulary:
             "If it holds them under another name, say so in help.yaml, or add an example."
         )
 
-    def count_warnings(self, question: str, mentions: Sequence[Mention]) -> list[str]:
+    def unknown_count(self, question: str, mentions: Sequence[Mention]) -> list[Finding]:
         """A warning if the question counts something that is not known here. It may be a synonym."""
         counted = re.search(r"\b(?:how many|number of) ((?:\w+ ?){1,2})", question, re.IGNORECASE)
         subject = (
@@ -95,4 +96,5 @@ class Vocabulary:
         if not topics or subject[0] == "people" or topics & values or any(map(self.knows, topics)):
             return []
         unknown = next(word for word in subject if _topics(word))
-        return [f"Nothing in the database is called {unknown!r}. Check what the query counts."]
+        message = f"Nothing in the database is called {unknown!r}. Check what the query counts."
+        return [Finding.warning("unknown_count", message)]

@@ -7,6 +7,7 @@ from itertools import pairwise
 from sqlglot import exp
 
 from nl2sql.catalog.probes import Probes
+from nl2sql.findings import Finding
 from nl2sql.sql.parsed import ParsedQuery, within
 from nl2sql.sql.text import quote_string
 
@@ -16,7 +17,7 @@ _ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Round)
 _ORDERINGS = (exp.Ordered, exp.Min, exp.Max, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 
 
-def numbers_as_text(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
+def numbers_as_text(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
     for column in parsed.tree.find_all(exp.Column):
         ref = parsed.resolve(column)
         uses = _uses(column)
@@ -30,13 +31,17 @@ def numbers_as_text(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
             continue
         if dressed:
             effect = "misreads as numbers" if is_calculated else "compares letter by letter"
-            yield f"{ref} holds text such as {quote_string(dressed[0])}, which the database {effect}."
+            yield Finding.warning(
+                "numbers_as_text",
+                f"{ref} holds text such as {quote_string(dressed[0])}, which the database {effect}.",
+            )
         elif not is_calculated and (
             pair := next((p for p in pairwise(sorted(numeric)) if _is_reversed(*p)), None)
         ):
-            yield (
+            yield Finding.warning(
+                "numbers_as_text",
                 f"{ref} holds numbers as text, which the database compares letter by letter: "
-                f"{quote_string(pair[0])} comes before {quote_string(pair[1])}."
+                f"{quote_string(pair[0])} comes before {quote_string(pair[1])}.",
             )
     yield from _half_cleaned(parsed, probes)
     if parsed.dialect.has_strict_types:
@@ -63,7 +68,7 @@ def _is_reversed(first: str, second: str) -> bool:
     return float(first) > float(second)
 
 
-def _half_cleaned(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
+def _half_cleaned(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
     """Removing the `$` from '$56.7M' still leaves a scale that is lost."""
     for cast in filter(_is_numeric_cast, parsed.tree.find_all(exp.Cast)):
         inner, removed = cast.this, list[str]()
@@ -73,11 +78,14 @@ def _half_cleaned(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
         for text in probes.texts(ref) if ref else []:
             left = re.sub("|".join(map(re.escape, removed)), "", text).strip("%+ ")
             if _DRESSED_NUMBER.fullmatch(text) and not _CLEAN_NUMBER.fullmatch(left):
-                yield f"{ref} holds text such as {quote_string(text)}, which the query only partly cleans."
+                yield Finding.warning(
+                    "numbers_as_text",
+                    f"{ref} holds text such as {quote_string(text)}, which the query only partly cleans.",
+                )
                 break
 
 
-def _lost_scale(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
+def _lost_scale(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
     """A regular expression that keeps only the digits of '$56.7M' leaves nothing for the cast to refuse."""
     for cast in filter(_is_numeric_cast, parsed.tree.find_all(exp.Cast)):
         cleaning = cast.find(exp.RegexpReplace, exp.Substring, exp.Translate)
@@ -86,4 +94,7 @@ def _lost_scale(parsed: ParsedQuery, probes: Probes) -> Iterator[str]:
         )
         texts = filter(_DRESSED_NUMBER.fullmatch, probes.texts(ref) if ref else [])
         if scaled := next((text for text in texts if re.search("[a-z]", text, re.IGNORECASE)), None):
-            yield f"{ref} holds text such as {quote_string(scaled)}, which the query only partly cleans."
+            yield Finding.warning(
+                "numbers_as_text",
+                f"{ref} holds text such as {quote_string(scaled)}, which the query only partly cleans.",
+            )

@@ -57,13 +57,15 @@ def help_(table: str, column: str | None, as_json: bool) -> None:
 @common_options
 def query(sql: str | None, csv: str | None, no_log: bool, as_json: bool) -> None:
     """Run one SELECT statement, and record it as a run."""
+    from nl2sql.runlog.record import TYPED_QUERY_KEYS
+
     sql, csv = text_and_csv(sql, csv, as_json, "SQL")
     workspace = open_workspace()
     answer = workspace.query(sql, log=not no_log)
     if csv:
         views.write_csv(workspace, answer, csv)
     if as_json:
-        print_json(answer.model_dump(include={"run_id", "sql", "columns", "rows", "truncated", "warnings"}))
+        print_json(answer.model_dump(include=TYPED_QUERY_KEYS))
         return
     if not csv:
         views.print_rows(answer, limit=None)

@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 
 from nl2sql.agent.prompt import render_instructions
-from nl2sql.answering.pipeline import Answerer
 from nl2sql.catalog.database import Database
 from nl2sql.errors import ReplyError
 from nl2sql.evaluation.adapting import adapt
@@ -18,6 +17,7 @@ from nl2sql.evaluation.report import Query, ScoredAnswer, ShownExample
 from nl2sql.examples.example import Match
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.runlog.record import Run
+from nl2sql.runlog.recorder import Recorder
 from nl2sql.sql.syntax import single_quote_strings
 from nl2sql.sql.text import normalise
 from nl2sql.trace import QUERY, Step
@@ -28,35 +28,35 @@ from nl2sql.words import one_line
 class Asker:
     """Asks through the product itself, and records each run under its conditions."""
 
-    answerer: Answerer
+    recorder: Recorder
     tags: Sequence[str]
     leave_one_out: bool
 
     def conditions(self, question: Question) -> str:
         """A hash of all that could change the answer. A resume reuses only a run with the same hash."""
-        answerer, actions = self.answerer, self.answerer.actions
+        pipeline, schema = self.recorder.pipeline, self.recorder.pipeline.database.schema()
         facts = [
             (question.text, sorted(self.tags), self.leave_one_out),
-            (answerer.settings, answerer.load_model().identity, _own_code()),
-            render_instructions(answerer.settings, "dialect", "about", "schema"),
+            (pipeline.settings, pipeline.load_model().identity, _own_code()),
+            render_instructions(pipeline.settings, "dialect", "about", "schema"),
             (
-                actions.database.schema().notes,
-                actions.database.schema().tables,
-                actions.database.fingerprint(),
+                schema.notes,
+                schema.tables,
+                pipeline.database.fingerprint(),
             ),
-            [(example.id, example.text) for example in answerer.retriever.store.examples()],
+            [(example.id, example.text) for example in pipeline.retriever.store.examples()],
         ]
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def earlier(self, question: Question) -> ScoredAnswer | None:
-        run = self.answerer.log.finished_under(self.conditions(question))
+        run = self.recorder.log.finished_under(self.conditions(question))
         return _from_run(question, run) if run else None
 
     def ask(self, question: Question) -> ScoredAnswer:
         """Any failure but a missing reply is raised: it would meet every later question too."""
         run = Run(question=question.text, kind="eval", conditions=self.conditions(question))
         with suppress(ReplyError):
-            self.answerer.carry_out(run, self.tags)
+            self.recorder.carry_out(run, self.tags)
         return _from_run(question, run)
 
 

@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from nl2sql.agent.prompt import render_instructions
-from nl2sql.answering.pipeline import Answerer
 from nl2sql.errors import InputError
 from nl2sql.evaluation.asking import Asker, from_nearest_example, from_prediction
 from nl2sql.evaluation.judge import Judge
@@ -23,6 +22,7 @@ from nl2sql.examples.index import leaving_out
 from nl2sql.models.base import Model
 from nl2sql.models.loading import check_model
 from nl2sql.progress import track
+from nl2sql.runlog.recorder import Recorder
 from nl2sql.settings import Settings, is_server_model
 from nl2sql.words import counted
 
@@ -34,9 +34,10 @@ BASELINE = "no-model baseline"
 class Evaluation:
     """Making one reads and checks all input, so that a mistake shows before any model has run."""
 
-    def __init__(self, plan: Plan, answerer: Answerer, load_model: Callable[[Settings], Model]) -> None:
-        self._plan, self._answerer, self._load_model = plan, answerer, load_model
-        self._retriever, self._database = answerer.retriever, answerer.actions.database
+    def __init__(self, plan: Plan, recorder: Recorder, load_model: Callable[[Settings], Model]) -> None:
+        self._plan, self._recorder, self._load_model = plan, recorder, load_model
+        settings, self._database = recorder.pipeline.settings, recorder.pipeline.database
+        self._retriever = recorder.pipeline.retriever
         self._store = self._retriever.store
         self._scorer = Scorer(self._database)
         self._left_out: dict[str, LeftOut] = {}
@@ -51,11 +52,12 @@ class Evaluation:
         self._judged = plan.judged_metrics(recorded=any(q.gold_result for q in self._questions))
         check_questions(self._questions, plan, self._judged)
 
-        self._variants = plan.variants(answerer.settings)
-        self._judge = changed(answerer.settings, {"model": plan.judge_model, "temperature": 0})
-        for settings in [*self._variants.values(), *[self._judge] * bool(self._judged)]:
-            render_instructions(settings)
-            check_model(settings)
+        self._variants = plan.variants(settings)
+        self._judge = changed(settings, {"model": plan.judge_model, "temperature": 0})
+        judges = [self._judge] if self._judged else []
+        for used in [*self._variants.values(), *judges]:
+            render_instructions(used)
+            check_model(used)
         self._baseline = self._wants_baseline()
 
     def run(self) -> Report:
@@ -89,7 +91,7 @@ class Evaluation:
 
     def _chosen(self, questions: list[Question]) -> list[Question]:
         if self._plan.sample and self._plan.sample < len(questions):
-            chance = random.Random(self._answerer.settings.seed)
+            chance = random.Random(self._recorder.pipeline.settings.seed)
             questions = [
                 questions[n] for n in sorted(chance.sample(range(len(questions)), self._plan.sample))
             ]
@@ -164,7 +166,7 @@ class Evaluation:
 
     def _ask(self, name: str, settings: Settings) -> tuple[Contender, dict[str, ScoredAnswer]]:
         questions, plan = self._remaining(), self._plan
-        if settings.retrieval in ("masked", "plain") and settings.k != 0:
+        if settings.compared_form and settings.k != 0:
             # Otherwise the first question's time would include embedding the store.
             self._retriever.embed_new(settings.retrieval)
             self._retriever.embedder.embed([questions[0].text])
@@ -172,8 +174,8 @@ class Evaluation:
             if settings.model in (None, "auto"):
                 name = name.replace("auto", model.identity.name, 1)
                 settings = settings.changed({"model": model.identity.name})
-            answerer = replace(self._answerer, settings=settings, load_model=lambda: model)
-            asker = Asker(answerer, plan.tags, plan.leave_one_out)
+            pipeline = replace(self._recorder.pipeline, settings=settings, load_model=lambda: model)
+            asker = Asker(replace(self._recorder, pipeline=pipeline), plan.tags, plan.leave_one_out)
             earlier = {q.place: found for q in questions if plan.resume and (found := asker.earlier(q))}
             if plan.resume:
                 log.info(
@@ -219,7 +221,7 @@ class Evaluation:
             return None
         outcomes = [outcome for contender in contenders for outcome in contender.outcomes]
         with self._using(self._judge) as (model, workers):
-            judge = Judge(model, self._judge, workers, self._answerer.log, self._plan.resume)
+            judge = Judge(model, self._judge, workers, self._recorder.log, self._plan.resume)
             for metric in self._judged:
                 if metric == "answer":
                     judge.judge_answers(outcomes)

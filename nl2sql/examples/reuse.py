@@ -33,14 +33,14 @@ class Slot:
 
 
 @dataclass
-class Form:
+class Template:
     """A question as its fixed words and its slots."""
 
     question: str
     slots: list[Slot]
 
     @classmethod
-    def of(cls, question: str, mentions: Sequence[Mention]) -> "Form":
+    def of(cls, question: str, mentions: Sequence[Mention]) -> "Template":
         slots = [Slot(m.start, m.end, m.written, m) for m in mentions]
         for number in _NUMBER.finditer(question):
             if not any(m.start <= number.start() < m.end for m in mentions):
@@ -56,7 +56,7 @@ class Form:
         return [[word for word in piece[:-1] if word != "the"] + piece[-1:] for piece in pieces]
 
 
-def put_values_in(parsed: ParsedQuery, example: Form, asked: Form) -> str | None:
+def put_values_in(parsed: ParsedQuery, example: Template, asked: Template) -> str | None:
     """The example's query for the question's values, or `None` unless each has one sure place in it.
 
     The words around the values are not compared here.

@@ -1,19 +1,22 @@
 """What the user's own examples vouch for: a query to run without the model, or one that the model wrote."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import and_, or_
+from typing import Literal
 
-from nl2sql.context import Context
+from nl2sql.catalog.schema import Schema
 from nl2sql.examples.example import UNREVIEWED, Match
-from nl2sql.examples.reuse import Form, put_values_in
+from nl2sql.examples.retrieval import Retriever
+from nl2sql.examples.reuse import Template, put_values_in
 from nl2sql.linking.mentions import Mention
-from nl2sql.sql.dialect import Dialect
 from nl2sql.sql.syntax import canonical
 from nl2sql.words import one_line, singular, words
 
+# How many of the nearest examples may vouch for an answer.
+_NEARBY = 30
 _WORTH_COMPARING = 0.5
 # Words that can be left out of a question without changing what it asks.
 _FILLER = frozenset(
@@ -26,83 +29,85 @@ _FILLER = frozenset(
 
 
 @dataclass
-class Cover:
+class Reuse:
     example: Match
     sql: str
     """The example's query, with the question's values."""
-    form: Form
+    template: Template
+    source: Literal["stored", "adapted"]
 
 
-def stored_query(same: Sequence[Match], asked: Context) -> Cover | None:
-    """The query of the examples that ask this very question, if they agree on one."""
-    form = Form(asked.question, [])
-    covers = [
-        Cover(example, asked.schema.parse_as_meant(example.sql or "").sql, form)
-        for example in same
-        if _vouches(example)
-    ]
-    return _agreed(covers, asked.schema.dialect)
-
-
-def _vouches(example: Match) -> bool:
-    return bool(example.sql) and example.is_own and UNREVIEWED not in example.tags
-
-
-def _agreed(covers: Sequence[Cover], dialect: Dialect) -> Cover | None:
-    return covers[0] if len({canonical(cover.sql, dialect) for cover in covers}) == 1 else None
-
-
+@dataclass
 class Support:
     """Similarity earns nothing: "most" and "fewest" are nearly the same to an embedder."""
 
-    def __init__(self, asked: Context, nearby: Sequence[Match], find: Callable[[str], list[Mention]]) -> None:
-        self._form = Form.of(asked.question, asked.mentions)
-        self._dialect = asked.schema.dialect
-        self._covers = list(self._fitting(asked, nearby, find))
+    question: str
+    mentions: Sequence[Mention]
+    schema: Schema
+    retriever: Retriever
+    form: str | None
+    """The form in which questions are compared. With none, no example vouches for anything."""
+    tags: Sequence[str]
 
-    def _fitting(
-        self, asked: Context, nearby: Sequence[Match], find: Callable[[str], list[Mention]]
-    ) -> Iterator[Cover]:
-        for example in nearby:
+    def reusable(self) -> Reuse | None:
+        """An example that asks this very question, or differs only in its values, unless two disagree."""
+        if self.form and (same := self.retriever.same_question(self.question, self.tags)):
+            queries = ((e, self.schema.parse_as_meant(e.sql or "").sql) for e in filter(_vouches, same))
+            alike = [Reuse(example, sql, self._template, "stored") for example, sql in queries]
+        else:
+            alike = [one for one in self._adapted if one.template.pieces() == self._template.pieces()]
+        return alike[0] if len({canonical(one.sql, self.schema.dialect) for one in alike}) == 1 else None
+
+    @cached_property
+    def _template(self) -> Template:
+        return Template.of(self.question, self.mentions)
+
+    @cached_property
+    def _adapted(self) -> list[Reuse]:
+        """The nearby examples that can take the question's values, whatever their other words."""
+        found = []
+        for example in (
+            self.retriever.nearest_own(self.question, _NEARBY, self.tags, self.form) if self.form else []
+        ):
             if example.sql and _vouches(example) and (example.similarity or 0) >= _WORTH_COMPARING:
                 question = one_line(example.question)
-                form = Form.of(question, find(question))
-                if sql := put_values_in(asked.schema.parse_as_meant(example.sql), form, self._form):
-                    yield Cover(example, sql, form)
-
-    def adapted(self) -> Cover | None:
-        """An example that differs from the question only in its values, unless another such disagrees."""
-        alike = [cover for cover in self._covers if cover.form.pieces() == self._form.pieces()]
-        return _agreed(alike, self._dialect)
+                template = Template.of(question, self.retriever.linker.mentions(question))
+                if sql := put_values_in(self.schema.parse_as_meant(example.sql), template, self._template):
+                    found.append(Reuse(example, sql, template, "adapted"))
+        return found
 
     def behind(self, sql: str) -> Match | None:
         """An example that runs this query and asks this question, if in other words.
 
         Other words count as the same only where the user's examples use them for this very query.
         """
-        wanted = canonical(sql, self._dialect)
-        agreeing = [cover for cover in self._covers if canonical(cover.sql, self._dialect) == wanted]
-        if len(self._form.slots) > 1:
+        wanted = canonical(sql, self.schema.dialect)
+        agreeing = [one for one in self._adapted if canonical(one.sql, self.schema.dialect) == wanted]
+        if len(self._template.slots) > 1:
             # "From A to B" is not "to A from B".
-            agreeing = [cover for cover in agreeing if _leads(cover.form) == _leads(self._form)]
+            agreeing = [one for one in agreeing if _leads(one.template) == _leads(self._template)]
         if not agreeing:
             return None
-        asked, wordings = _words(self._form), [_words(cover.form) for cover in agreeing]
+        asked, wordings = _words(self._template), [_words(one.template) for one in agreeing]
         if not reduce(and_, wordings) <= asked <= reduce(or_, wordings):
             return None
 
-        def distance(cover: Cover) -> int:
-            return ((asked | _words(cover.form)) - (asked & _words(cover.form))).total()
+        def distance(one: Reuse) -> int:
+            return ((asked | _words(one.template)) - (asked & _words(one.template))).total()
 
         closest = min(agreeing, key=distance)
-        rivals = [cover for cover in self._covers if canonical(cover.sql, self._dialect) != wanted]
+        rivals = [one for one in self._adapted if canonical(one.sql, self.schema.dialect) != wanted]
         return None if any(distance(rival) <= distance(closest) for rival in rivals) else closest.example
 
 
-def _words(form: Form) -> Counter[str]:
-    found = (singular(word) for piece in form.pieces() for word in piece)
+def _vouches(example: Match) -> bool:
+    return bool(example.sql) and example.is_own and UNREVIEWED not in example.tags
+
+
+def _words(template: Template) -> Counter[str]:
+    found = (singular(word) for piece in template.pieces() for word in piece)
     return Counter(word for word in found if word not in _FILLER)
 
 
-def _leads(form: Form) -> list[list[str]]:
-    return [piece[-1:] for piece in form.pieces()[:-1]]
+def _leads(template: Template) -> list[list[str]]:
+    return [piece[-1:] for piece in template.pieces()[:-1]]

@@ -53,7 +53,7 @@ class Linker:
         return self._file.using(up_to_date)
 
     def follow_data(self, db: IndexConnection) -> None:
-        engine, indexed = self._database.engine, db.fact("data")
+        indexed = db.fact("data")
         try:
             fingerprint, schema = self._database.fingerprint(), self._database.schema()
         except DatabaseError as error:
@@ -63,7 +63,7 @@ class Linker:
         if fingerprint == indexed and has_same_columns:
             return
         # Stale values of a large database may wait, but not those of a column that has since been hidden.
-        if indexed and has_same_columns and not engine.is_small():
+        if indexed and has_same_columns and not self._database.is_small():
             self._warn_once(
                 "The data has changed since its values were indexed. Run `nl2sql examples reindex`."
             )

@@ -11,6 +11,7 @@ import pydantic
 from nl2sql.errors import InputError, StorageError
 from nl2sql.examples.example import Example
 from nl2sql.files import is_writable
+from nl2sql.findings import Finding
 from nl2sql.runlog.connection import connect, scrub
 from nl2sql.runlog.filters import Filter
 from nl2sql.runlog.record import Run, RunSummary
@@ -93,14 +94,21 @@ class RunLog:
                 )
         return run_ids
 
-    def marked_wrong(self, example: Example) -> str | None:
-        """The id of a run that rested on this example, as it reads now, and that the user marked wrong."""
-        rows = self.read(
-            """SELECT id FROM runs WHERE mark = 'wrong' AND record ->> '$.rests_on.text' = ?
-               ORDER BY number DESC LIMIT 1""",
-            example.text,
+    def marks_against(self, example: Example) -> list[Finding]:
+        """Whether the user marked a run wrong that rested on this example, as it reads now."""
+        sql = """SELECT id FROM runs WHERE mark = 'wrong' AND record ->> '$.rests_on.text' = ?
+                 ORDER BY number DESC LIMIT 1"""
+        try:
+            rows = self.read(sql, example.text)
+        except StorageError:
+            return [
+                Finding.warning("marks_unread", "The log cannot be read, so a mark of wrong may be missed.")
+            ]
+        advice = f"Mend it with `nl2sql examples edit {example.id}`."
+        messages = (
+            f"Run {run} rested on the same example, and was marked wrong. {advice}" for (run,) in rows
         )
-        return rows[0][0] if rows else None
+        return [Finding.warning("marked_wrong", message) for message in messages]
 
     def finished_under(self, conditions: str) -> Run | None:
         sql = "SELECT id FROM runs WHERE conditions = ? AND status != 'failed' ORDER BY number DESC LIMIT 1"

@@ -3,13 +3,14 @@
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field, model_validator
 
 from nl2sql.agent.prompt import Part
-from nl2sql.engines.base import Result, Row
+from nl2sql.engines.base import Row
 from nl2sql.examples.example import Match
+from nl2sql.findings import Finding, shown
 from nl2sql.models.base import ModelIdentity, Reply
 from nl2sql.runlog.audit_results import Counterfactual, Method, Records, ScoredQuery, Shown, Verification
 from nl2sql.trace import Step
@@ -43,10 +44,30 @@ class Answer(BaseModel):
     support: Literal["supported", "unverified"] = "unverified"
     supported_by: str | None = None
     """The id of the example behind a `supported` answer."""
-    warnings: list[str] = Field(default_factory=list)
+    findings: list[Finding] = Field(default_factory=list)
     examples: Sequence[Match] = Field(default_factory=list)
     """Those in the prompt, the most similar first; or the one whose query was run without the model."""
     usage: Usage = Field(default_factory=Usage)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def warnings(self) -> list[str]:
+        return [finding.message for finding in shown(self.findings)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _findings_from_warnings(cls, stored: Any) -> Any:
+        """The first release stored only the warnings' text."""
+        if not isinstance(stored, dict) or "findings" in stored:
+            return stored
+        texts = stored.get("warnings", [])
+        found = [
+            Finding.warning("caveat" if text.startswith("Caveat on ") else "other", text) for text in texts
+        ]
+        return stored | {"findings": found}
+
+
+TYPED_QUERY_KEYS = {"run_id", "sql", "columns", "rows", "truncated", "warnings", "findings"}
 
 
 class Run(Answer):
@@ -82,22 +103,10 @@ class Run(Answer):
     """True only of the moment when it was asked for, so it is not stored. Nor are `records`."""
     records: Records | None = None
 
-    def note_shown(self, retrieved: Sequence[Match]) -> None:
-        in_prompt = {part.example_id for part in self.prompt}
-        self.examples = [Shown(**dict(match)) for match in retrieved if match.id in in_prompt]
-        self.dropped_examples = [match.id for match in retrieved if match.id not in in_prompt]
-
     def credit_directly(self) -> None:
         """The one example's query was run without the model, so there is nothing to measure."""
         self.influence_method = "direct"
         self.examples[0].influence, self.examples[0].effect = 1, "led"
-
-    def answered(self, sql: str, result: Result) -> Self:
-        self.status, self.reason = "answered", None
-        self.sql, self.written_sql = result.sql or sql, sql
-        self.columns, self.rows, self.truncated = result.columns, result.rows, result.truncated
-        self.result_sha256 = result.sha256()
-        return self
 
     def as_answer(self) -> Answer:
         return Answer.model_validate(self.model_dump(include=set(Answer.model_fields)))

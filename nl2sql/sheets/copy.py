@@ -1,10 +1,13 @@
 """A workspace's loaded copy of its spreadsheets."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from nl2sql.errors import DatabaseError, InputError
+from nl2sql.findings import Finding
 from nl2sql.settings import SHEET_SETTINGS, SHEETS_FILE, Settings, read_settings, write_settings
 from nl2sql.sheets import record
 from nl2sql.sheets.report import LISTED, Loaded
@@ -49,34 +52,33 @@ class LoadedCopy:
         if not (self.root / SHEETS_FILE).exists():
             raise DatabaseError("The spreadsheets are not loaded yet. Run `nl2sql reload`.")
 
-    def warnings(self, sql: str | None) -> list[str]:
+    def findings(self, sql: str) -> Iterator[Finding]:
         """What an answer with this query should say of the data."""
+        may_be_stale = "The loaded copy of the spreadsheets may be out of date."
+        stale, advice = partial(Finding.warning, "stale_copy"), "Run `nl2sql reload`."
         if (last := record.read_record(self.root)) is None:
-            return ["The loaded copy of the spreadsheets may be out of date. Run `nl2sql reload`."]
+            yield stale(f"{may_be_stale} {advice}")
+            return
         try:
             settings = self._settings()
             now = record.stamps_of(self.root, record.source_files(self.root, settings))
         except InputError as error:
-            return [f"The loaded copy of the spreadsheets may be out of date. {error}"]
+            yield stale(f"{may_be_stale} {error}")
+            return
 
-        found = []
         if newer := [name for name, stamp in now.items() if stamp and stamp != last.stamps.get(name)]:
-            found.append(f"{_listed(newer)} newer than the loaded copy. Run `nl2sql reload`.")
+            yield stale(f"{_listed(newer)} newer than the loaded copy. {advice}")
         if gone := [name for name in last.stamps if not now.get(name)]:
-            found.append(
+            yield stale(
                 f"{_listed(gone)} gone, but still in the loaded copy. Check `sources` in nl2sql.toml."
             )
         if last.settings != record.reading_settings(settings):
-            found.append(
-                "The spreadsheets' settings have changed since they were loaded. Run `nl2sql reload`."
-            )
-        named = {unquote(token[0]).lower() for token in tokens(sql or "") if token.lastgroup != "string"}
-        return found + [
-            f"{table.name} seems to hold a totals row, which would double a sum. "
-            "`nl2sql reload` shows how to leave it out."
-            for table in last.loaded.sheets
-            if table.totals_rows and table.name.lower() in named
-        ]
+            yield stale(f"The spreadsheets' settings have changed since they were loaded. {advice}")
+        named = {unquote(token[0]).lower() for token in tokens(sql) if token.lastgroup != "string"}
+        for table in last.loaded.sheets:
+            if table.totals_rows and table.name.lower() in named:
+                problem = f"{table.name} seems to hold a totals row, which would double a sum."
+                yield Finding.warning("totals_row", f"{problem} `nl2sql reload` shows how to leave it out.")
 
 
 def _listed(names: list[str]) -> str:

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from nl2sql.engines.base import Cell
+from nl2sql.findings import shown
 from nl2sql.runlog.record import Answer
 from nl2sql.words import name_words
 
@@ -37,7 +38,7 @@ def chart_for(answer: Answer) -> Chart | None:
     """One amount for each of a few names, or for each of many dates. Part of a result is never drawn."""
     if answer.truncated or len(answer.columns) != 2 or not 2 <= len(answer.rows) <= MAX_POINTS:
         return None
-    if any(not warning.startswith("Caveat on ") for warning in answer.warnings):
+    if any(finding.code != "caveat" for finding in shown(answer.findings)):
         return None  # It would lend weight to figures that a check has found fault with.
     for label, measure in ((0, 1), (1, 0)):
         labels, values = ([row[column] for row in answer.rows] for column in (label, measure))

@@ -12,6 +12,7 @@ from starlette.background import BackgroundTask
 from starlette.responses import Response, StreamingResponse
 
 from nl2sql.engines.base import Row
+from nl2sql.findings import Finding
 from nl2sql.runlog.audit_results import Records
 from nl2sql.runlog.record import Answer, Mark, Run, RunSummary, Status
 from nl2sql.settings import Retrieval
@@ -56,6 +57,7 @@ class QueryResult(BaseModel):
     rows: list[Row]
     truncated: bool
     warnings: list[str]
+    findings: list[Finding]
 
 
 class Verdict(Body):
@@ -107,7 +109,7 @@ async def cancel(job_id: str, service: Served) -> None:
 def query(statement: Statement, service: Served) -> QueryResult:
     """As `nl2sql db query --json`."""
     with service.pool.borrow_to_query() as workspace:
-        return QueryResult(**dict(workspace.query(statement.sql, log=statement.log)))
+        return QueryResult(**workspace.query(statement.sql, log=statement.log).model_dump())
 
 
 @router.get("/runs")

@@ -74,14 +74,16 @@ def main(model: str, rows: int) -> None:
 
         inside, rest = Stopwatch(), []
         inside.watch(LlamaModel, "reply")
-        inside.watch(Actions, "run")
+        inside.watch(Actions, "query")
         with nl2sql.open(folder, model=model) as workspace:
             workspace.ask("How many rows does payments have?")  # Loads the model and the embedder.
             for question in QUESTIONS:
                 inside.seconds = 0
                 answer = workspace.ask(question)
                 rest.append(answer.usage.seconds - inside.seconds)
-                skipped = " (checks skipped)" * any("skipped" in warning for warning in answer.warnings)
+                skipped = " (checks skipped)" * any(
+                    finding.code == "checks_skipped" for finding in answer.findings
+                )
                 print(f"{rest[-1]:.2f} s{skipped}  {question}\n    {answer.sql}", flush=True)
         print(
             f"Outside the model and the query: median {statistics.median(rest):.2f} s, most {max(rest):.2f} s"

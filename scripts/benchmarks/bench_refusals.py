@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from benchmark import read_jsonl, scratch_workspace, share
+from benchmark import benchmark_folders, data_files, read_jsonl, scratch_workspace, share
 from nl2sql.checks.relevance import Vocabulary
 
 
@@ -13,13 +13,13 @@ from nl2sql.checks.relevance import Vocabulary
 def main(data: Path) -> None:
     """Every dev.jsonl below DATA, with no examples and no help.yaml: the hardest case."""
     total = refused = warned = 0
-    for questions in sorted(data.rglob("dev.jsonl")):
-        with scratch_workspace(next(questions.parent.glob("*.sqlite"))) as workspace:
+    for folder in benchmark_folders(data):
+        with scratch_workspace(data_files(folder)) as workspace:
             vocabulary = Vocabulary(workspace.schema(), [])
-            for question in (item["question"] for item in read_jsonl(questions)):
+            for question in (item["question"] for item in read_jsonl(folder / "dev.jsonl")):
                 links = workspace._parts.linker.mentions(question)
                 refusal = vocabulary.missing_table(question) or vocabulary.unknown_subject(question, links)
-                warnings = [] if refusal else vocabulary.count_warnings(question, links)
+                warnings = [] if refusal else vocabulary.unknown_count(question, links)
                 total, refused, warned = total + 1, refused + bool(refusal), warned + bool(warnings)
                 if refusal or warnings:
                     print(f"{'refused' if refusal else 'warned'}: {question}")

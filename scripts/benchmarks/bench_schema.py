@@ -80,9 +80,9 @@ def measure(workspace, model, questions: list[dict], label: str, verbose: bool) 
         started, question = time.perf_counter(), item["question"]
         examples = workspace.search(question)
         context = Context(
-            question, parts.linker.mentions(question), workspace.schema(), Probes(parts.database), examples
+            question, parts.linker.mentions(question), workspace.schema(), Probes(parts.database)
         )
-        prompt = build_prompt(context, parts.linker, model, settings)
+        prompt = build_prompt(context, examples, parts.linker, model, settings)
         seconds.append(time.perf_counter() - started)
         tokens.append(model.count_tokens(prompt.parts))
         counts.append(len(prompt.given_tables))

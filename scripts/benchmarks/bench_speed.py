@@ -29,7 +29,7 @@ class Timed:
         self._watch(pipeline, "build_prompt", "prompt")
         self._watch(Decoder, "read", "reading")
         self._watch(Decoder, "_evaluate", "model")
-        self._watch(Actions, "run", "query")
+        self._watch(Actions, "query", "query")
 
     def _watch(self, owner: object, name: str, stage: str) -> None:
         function = getattr(owner, name)

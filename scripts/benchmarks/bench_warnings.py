@@ -1,6 +1,5 @@
 """The warnings that gold queries draw, and what mending does to them. No language model is run."""
 
-import re
 from collections import Counter
 from pathlib import Path
 
@@ -8,15 +7,17 @@ import click
 
 from benchmark import read_jsonl, share, stocked_workspace
 from benchmark_notes import help_text
+from nl2sql.agent.candidate import Candidate
 from nl2sql.catalog.probes import Probes
-from nl2sql.checks.question_values import doubts
+from nl2sql.checks import suite
 from nl2sql.checks.relevance import Vocabulary
-from nl2sql.checks.suite import result_warnings
 from nl2sql.context import Context
+from nl2sql.findings import shown
 from nl2sql.repair.mending import mend
+from nl2sql.trace import QUERY, Step
 
 # These guess at what the question means, so on a gold query they are false. The rest state facts.
-GUESSES = re.compile("^The question |from an example|^Nothing in the database")
+GUESSES = {"value_not_used", "number_not_used", "value_from_example", "date_from_example", "unknown_count"}
 
 
 @click.command()
@@ -27,26 +28,26 @@ def main(data: Path) -> None:
     for file in sorted(data.rglob("dev.jsonl")):
         with stocked_workspace(file.parent) as workspace:
             (workspace.root / "help.yaml").write_text(help_text(file.parent), "utf-8")
-            database, notes = workspace._parts.database, workspace.schema().notes
+            parts, schema = workspace._parts, workspace.schema()
             for item in read_jsonl(file):
-                question, probes = item["question"], Probes(database)
-                examples = workspace.search(question)
-                asked = Context(question, workspace._parts.linker.mentions(question), examples, probes)
-                sql = asked.read(item["sql"]).sql
-                result = database.query(sql, workspace.settings.max_rows)
-                vocabulary = Vocabulary(
-                    database.schema().tables, notes, [e.question for e in examples if e.is_own]
+                question = item["question"]
+                mentions, examples = parts.linker.mentions(question), workspace.search(question)
+                context = Context(question, mentions, schema, Probes(parts.database), examples)
+                sql = schema.parse_as_meant(item["sql"]).sql
+                result = parts.actions.query(sql)
+                gold = Candidate(sql, Step(action=QUERY), result, suite.on_models_query(sql, result, context))
+                vocabulary = Vocabulary(schema, [e.question for e in examples if e.is_own])
+                warnings = shown(suite.on_answer(gold, context)) + vocabulary.unknown_count(
+                    question, mentions
                 )
-                warnings = result_warnings(sql, result, probes, notes) + doubts(sql, asked)
-                warnings += vocabulary.count_warnings(question, asked.mentions)
                 for warning in warnings:
-                    print(f"{file.parent.name}: {question}\n    {warning}")
-                mended = mend(sql, asked)
+                    print(f"{file.parent.name}: {question}\n    {warning.message}")
+                mended = mend(sql, context)
                 if mended.changes:
                     print(f"{file.parent.name}: {question}\n    {sql}\n    mended: {mended.sql}")
                 counts["all"] += 1
                 counts["drew any warning"] += bool(warnings)
-                counts["drew a guess"] += any(map(GUESSES.search, warnings))
+                counts["drew a guess"] += any(warning.code in GUESSES for warning in warnings)
                 counts["changed by mending"] += bool(mended.changes)
     total = counts.pop("all")
     for name, count in counts.items():

@@ -1,0 +1,71 @@
+"""Trying a query: mend it, run it, and check it against the question."""
+
+from dataclasses import dataclass, field
+
+from nl2sql.agent.actions import Actions, describe_result
+from nl2sql.agent.candidate import Candidate
+from nl2sql.agent.transcript import Transcript
+from nl2sql.answering.ranking import first_empty
+from nl2sql.checks import suite
+from nl2sql.checks.dropped_conditions import dropped_conditions
+from nl2sql.context import Context
+from nl2sql.errors import QueryError
+from nl2sql.findings import Finding
+from nl2sql.repair.mending import Mended, mend
+from nl2sql.trace import QUERY, Step, lines
+
+_MAY_BE_TRUE = "That may be the truth. Keep every condition that the question asks for."
+
+
+@dataclass
+class Trials:
+    context: Context
+    actions: Actions
+    transcript: Transcript
+    ran: list[Candidate] = field(default_factory=list)
+    """The model's queries that ran, in order."""
+
+    def try_query(self, step: Step) -> Candidate:
+        """An example's query is the user's own, so it is never mended."""
+        is_reused = step.source in ("stored", "adapted")
+        mended = Mended(step.input, []) if is_reused else mend(step.input, self.context)
+        if mended.changes:
+            self._run(step, mended.choice)  # Only so that the audit shows what the model's own query gives.
+            self.transcript.add(step)
+            thought = " ".join(dict.fromkeys(mended.changes))
+            step = Step(thought=thought, action=QUERY, input=mended.sql, source="mended", turn=step.turn)
+        candidate = self._run(step, mended.choice, is_reused=is_reused)
+        if not step.failed and is_reused:
+            candidate.findings = suite.on_users_query(candidate.sql, self.context)
+        elif not step.failed:
+            self._check_the_models(candidate, mended.choice)
+        self.transcript.add(step)
+        return candidate
+
+    def _run(self, step: Step, choice: str, *, is_reused: bool = False) -> Candidate:
+        try:
+            found = describe_result(result := self.actions.query(step.input))
+            if not (result.tables or is_reused):
+                raise QueryError("The query reads no table, so it says nothing about the data.")
+        except QueryError as error:
+            if not is_reused:
+                self.transcript.errors.append(error)
+            step.observation, step.failed = f"Error: {error} {choice}".strip(), True
+            return Candidate(step.input, step, findings=[Finding.fatal("query_failed", str(error))])
+        step.observation = found.text
+        return Candidate(step.input, step, result, rows_shown=found.rows_shown)
+
+    def _check_the_models(self, candidate: Candidate, choice: str) -> None:
+        candidate.findings = suite.on_models_query(candidate.sql, candidate.result, self.context)
+        if choice:
+            candidate.findings.append(
+                Finding.error("unclear_join", f"The tables may be joined wrongly. {choice}")
+            )
+        if empty := first_empty(self.ran):
+            candidate.findings += dropped_conditions(empty.sql, candidate.sql, self.context)
+        self.ran.append(candidate)
+
+        told = [finding.message for finding in candidate.findings if finding.severity == "error"]
+        if candidate.result.is_empty:
+            told.append(_MAY_BE_TRUE)
+        candidate.step.observation = lines(candidate.step.observation, " ".join(told))

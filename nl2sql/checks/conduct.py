@@ -1,0 +1,57 @@
+"""How the model came to its answer, and whether its words keep to the rows."""
+
+from collections.abc import Iterator
+
+from nl2sql.agent.candidate import Candidate
+from nl2sql.agent.transcript import Ending, Transcript
+from nl2sql.checks.grounding import unsupported
+from nl2sql.context import Context
+from nl2sql.errors import WriteRefusedError
+from nl2sql.findings import Finding
+from nl2sql.linking.linker import Linker
+from nl2sql.trace import QUERY
+
+
+def on_dialogue(
+    chosen: Candidate, ending: Ending, transcript: Transcript, context: Context, linker: Linker
+) -> Iterator[Finding]:
+    if text := ending.wording:
+        names = [name for table, own in context.schema.column_names.items() for name in (table, *own)]
+        values = [text[link.start : link.end] for link in linker.links(text)]
+        if missing := ", ".join(unsupported(text, context.question, chosen.result, values, names)):
+            yield Finding.warning(
+                "ungrounded_wording",
+                f"The answer mentions what is in neither the rows nor the question: {missing}.",
+            )
+        if chosen.rows_shown < len(chosen.result.rows):
+            yield Finding.warning(
+                "partial_wording",
+                f"The model worded its answer from the first {chosen.rows_shown} rows only.",
+            )
+        if transcript.replies[-1].cut_off:
+            yield Finding.warning(
+                "wording_cut_off", "The worded answer was cut off at its limit. The rows are not affected."
+            )
+        queries = [step for step in transcript.steps if step.action == QUERY and step.source != "variant"]
+        if queries[-1].failed and transcript.steps[-1].source != "variant":
+            yield Finding.warning(
+                "last_query_failed", "The model's last query failed, so this answer rests on an earlier one."
+            )
+    elif ending.limit_reached or text == "":
+        reason = f"reached {ending.limit_reached}" if ending.limit_reached else "fell silent"
+        yield Finding.warning(
+            "unfinished",
+            f"The model {reason} before it answered. These are its last successful query's rows.",
+        )
+
+    if any(reply.prompt_may_be_cut for reply in transcript.replies):
+        yield Finding.warning(
+            "prompt_cut",
+            "The server counted too few tokens for this prompt, so it may have truncated it. "
+            "The model may not have seen all of the examples that are listed.",
+        )
+    if any(isinstance(error, WriteRefusedError) for error in transcript.errors):
+        yield Finding.warning(
+            "write_refused",
+            "The model tried to change the database. That was refused, and nothing was changed.",
+        )

@@ -1,0 +1,107 @@
+"""Sends a question down the pipeline, and keeps its run up to date in the log after every step."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from nl2sql.agent.transcript import Transcript
+from nl2sql.answering.outcome import Outcome
+from nl2sql.answering.pipeline import Pipeline, Request
+from nl2sql.errors import Nl2sqlError, StorageError
+from nl2sql.findings import Finding
+from nl2sql.runlog.audit_results import Shown
+from nl2sql.runlog.log import RunLog
+from nl2sql.runlog.record import Run
+from nl2sql.trace import Step
+from nl2sql.words import as_text, tidy_question
+
+
+@dataclass
+class Recorder:
+    pipeline: Pipeline
+    log: RunLog
+    keeps_runs: bool = True
+
+    def ask(self, question: str, tags: Sequence[str], on_step: Callable[[Step], None] | None = None) -> Run:
+        run = Run(question=tidy_question(question))
+        with suppress(Nl2sqlError):  # The run holds the failure.
+            self.carry_out(run, tags, on_step)
+        return run
+
+    def carry_out(self, run: Run, tags: Sequence[str], on_step: Callable[[Step], None] | None = None) -> None:
+        """Answer a run's question. A failure is recorded, then raised."""
+        with self._recording(run, on_step) as transcript:
+            run.embedder = self.pipeline.retriever.embedder.name
+            _note_outcome(run, self.pipeline.answer(Request(run.question, tags), transcript))
+
+    def query(self, sql: str) -> Run:
+        """A query typed by hand is a run too. A failure is recorded, then raised."""
+        run = Run(kind="query", sql=as_text(sql))
+        with self._recording(run) as transcript:
+            _note_outcome(run, self.pipeline.run_typed(sql, transcript))
+        return run
+
+    @contextmanager
+    def _recording(self, run: Run, on_step: Callable[[Step], None] | None = None) -> Iterator[Transcript]:
+        def save() -> None:
+            _note_transcript(run, transcript)
+            if self.keeps_runs:
+                self.log.save(run)
+
+        def after_step(step: Step) -> None:
+            with suppress(StorageError):  # Reported once, at the end.
+                save()
+            if on_step:
+                on_step(step)
+
+        started, transcript = time.monotonic(), Transcript(after_step)
+        run.settings = self.pipeline.settings.model_dump()
+        with suppress(StorageError):
+            save()
+        try:
+            run.data_fingerprint = self.pipeline.database.fingerprint()
+            yield transcript
+        except BaseException as error:
+            run.reason = "Interrupted." if isinstance(error, KeyboardInterrupt) else as_text(str(error))
+            raise
+        finally:
+            run.usage.seconds = round(time.monotonic() - started, 3)
+            try:
+                save()
+            except StorageError as error:
+                run.findings.append(Finding.warning("not_recorded", f"This run was not recorded. {error}"))
+                run.support, run.supported_by = "unverified", None
+
+
+def _note_transcript(run: Run, transcript: Transcript) -> None:
+    run.model, run.prompt = transcript.model, transcript.parts
+    run.steps, run.replies = transcript.steps, transcript.replies
+    run.usage.prompt_tokens = sum(reply.prompt_tokens for reply in run.replies)
+    run.usage.evaluated_tokens = sum(reply.evaluated_tokens for reply in run.replies)
+    run.usage.generated_tokens = sum(reply.generated_tokens for reply in run.replies)
+    if prompt := transcript.prompt:
+        in_prompt = {part.example_id for part in run.prompt}
+        run.examples = [Shown(**dict(match)) for match in prompt.retrieved if match.id in in_prompt]
+        run.dropped_examples = [match.id for match in prompt.retrieved if match.id not in in_prompt]
+        run.first_examples = [match.id for match in run.examples if match.id not in prompt.held_back]
+        run.given_tables = prompt.given_tables
+
+
+def _note_outcome(run: Run, outcome: Outcome) -> None:
+    run.answer, run.reason = outcome.answer, outcome.reason
+    run.findings, run.rests_on = outcome.findings, outcome.rests_on
+    if outcome.chosen is None:
+        run.status = "no_answer"
+        return
+    result, source = outcome.chosen.result, outcome.chosen.step.source
+    run.sql, run.written_sql = result.sql or outcome.chosen.sql, outcome.chosen.sql
+    run.columns, run.rows, run.truncated = result.columns, result.rows, result.truncated
+    run.status, run.result_sha256 = "answered", result.sha256()
+    if outcome.rests_on and (source == "stored" or source == "adapted"):
+        run.sql_source, run.examples = source, [Shown(**dict(outcome.rests_on))]
+        run.credit_directly()
+    elif run.kind != "query":
+        run.sql_source = "model"
+    if outcome.rests_on and not run.warnings:
+        run.support, run.supported_by = "supported", outcome.rests_on.id
