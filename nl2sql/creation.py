@@ -108,7 +108,7 @@ def _checked(database: str) -> str:
     location = database if is_address(database) else str(Path(database).expanduser().absolute())
     with closing(open_engine(location)) as opened:
         if not opened.tables():
-            rights = " that this login may SELECT. See docs/databases.md" * is_address(location)
+            rights = " that this login may SELECT. See docs/databases.md" if is_address(location) else ""
             raise InputError(f"The database {location} has no tables{rights}.")
     return location
 

@@ -24,7 +24,7 @@ from nl2sql.findings import Finding
 from nl2sql.progress import Cancellation, stop_if_cancelled
 from nl2sql.runlog.record import TYPED_QUERY_KEYS, Answer
 from nl2sql.trace import Step
-from nl2sql.words import shorten
+from nl2sql.words import counted_rows, shorten
 from nl2sql.workspace import Workspace
 
 # An assistant's context is small beside a database.
@@ -161,7 +161,7 @@ def _cut_rows(result: dict[str, Any]) -> None:
     warnings = []
     if len(rows) < len(whole):
         warnings.append(
-            f"Only the first {len(rows)} of {'more than ' * result['truncated']}{len(whole):,} rows fit. "
+            f"Only the first {len(rows)} of {counted_rows(whole, result['truncated'])} fit. "
             "Aggregate, select fewer columns, or page with ORDER BY, LIMIT and OFFSET."
         )
     if rows != whole[: len(rows)]:

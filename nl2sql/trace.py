@@ -261,7 +261,8 @@ def _build(fields: list[_Field], source: str) -> Located:
             action, given_input = split_action(item.text)
             if action not in ACTIONS:
                 raise InputError(f"{place(item)}: {item.text!r} is not an action. Use {', '.join(ACTIONS)}.")
-            steps.append({"thought": thought, "action": action, "input": [given_input] * bool(given_input)})
+            inputs = [given_input] if given_input else []
+            steps.append({"thought": thought, "action": action, "input": inputs})
             step_places.append(place(item))
             thought = ""
         elif not steps or "observation" in steps[-1]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 from nl2sql.errors import InputError
@@ -129,5 +130,14 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def listed(items: Sequence[object], limit: int) -> str:
+    first = ", ".join(map(str, items[:limit]))
+    return f"{first} and {len(items) - limit:,} more" if len(items) > limit else first
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def counted_rows(rows: Sequence[object], is_truncated: bool) -> str:
+    return f"more than {counted(len(rows), 'row')}" if is_truncated else counted(len(rows), "row")

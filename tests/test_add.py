@@ -88,7 +88,7 @@ def test_a_file_that_does_not_decode_names_the_flag(cli, tmp_path):
 )
 def test_an_empty_result_or_a_false_observation_is_a_warning(cli, steps, warning):
     [added] = cli("add", "--json", stdin=f"Question: Which?\n{steps}")
-    assert [warning in text for text in added["warnings"]] == [True] * bool(warning)
+    assert [warning in text for text in added["warnings"]] == ([True] if warning else [])
 
 
 def test_no_check_serves_a_database_out_of_reach(cli, atlas, workspace):

@@ -28,7 +28,7 @@ def server(monkeypatch):
 def ask(cli, server):
     def run(*responses, model="openai:m", status=0, as_json=True):
         server.responses += responses
-        return cli("ask", QUESTION, "--model", model, *["--json"] * as_json, status=status)
+        return cli("ask", QUESTION, "--model", model, *(["--json"] if as_json else []), status=status)
 
     return run
 

@@ -159,7 +159,8 @@ def describe_result(result: Result) -> Observation:
     if not result.rows:
         text += " (no rows)"
     elif len(shown) < len(result.rows) or result.truncated:
-        text += f" (the first {len(shown)} of {'more than ' * result.truncated}{len(result.rows)} rows)"
+        total = f"more than {len(result.rows)}" if result.truncated else len(result.rows)
+        text += f" (the first {len(shown)} of {total} rows)"
     return Observation(text, result, len(shown))
 
 

@@ -30,7 +30,7 @@ def question_hints(
         best, *others = sorted(mention.values, key=rank)
         # A small model copies an "or" into its query, so a rival is only named.
         rivals = [value for value in others if rank(value) == rank(best) and value.table != best.table]
-        hints.append(_hint(best) + "".join(f" (also in {value.ref})" for value in rivals[:1]))
+        hints.append(f"{_hint(best)} (also in {rivals[0].ref})" if rivals else _hint(best))
     hints += [f"{written} is '{iso}'" for written, iso in find_dates(question).items() if written != iso]
     today = f"Today is {date.today()}." if RELATIVE.search(question) else ""
     return lines(labelled("Values", "; ".join(dict.fromkeys(hints))), today)

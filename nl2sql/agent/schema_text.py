@@ -41,7 +41,7 @@ def describe_part(chosen: Sequence[Table], schema: Schema) -> str:
 def _annotated(table: Table, profiles: Sequence[ColumnProfile], notes: Help) -> str:
     about = notes.table(table.name)
     samples = {profile.name: _sample(profile, about.column(profile.name)) for profile in profiles}
-    described = [table.describe() + (about.about and f" -- {one_line(about.about)}")]
+    described = [table.describe() + (f" -- {one_line(about.about)}" if about.about else "")]
     for column in table.columns:
         if remark := one_line(f"{describe_notes(about.column(column.name))} {samples.get(column.name, '')}"):
             described.append(f"  -- {one_line(display_name(column.name))}: {remark}")

@@ -1,7 +1,7 @@
 """A result in words, by code alone, so that the words cannot stray from the rows."""
 
 from nl2sql.engines.base import Cell, Result
-from nl2sql.words import counted, one_line, shorten
+from nl2sql.words import counted_rows, one_line, shorten
 
 _MAX_LISTED = 10
 _MAX_LENGTH = 300
@@ -20,7 +20,7 @@ def plain_wording(result: Result) -> str:
         return shorten(text, _MAX_LENGTH)
     if len(rows) <= _MAX_LISTED and width <= 2 and len(text) <= _MAX_LENGTH and not result.truncated:
         return text
-    return f"The query returned {'more than ' * result.truncated}{counted(len(rows), 'row')}."
+    return f"The query returned {counted_rows(rows, result.truncated)}."
 
 
 def _cell(cell: Cell) -> str:

@@ -43,7 +43,8 @@ def _integer_division(parsed: ParsedQuery, result: Result, probes: Probes) -> It
         division.set(
             "this", exp.Mul(this=exp.paren(division.this, copy=False), expression=exp.Literal.number("1.0"))
         )
-    exact = probes.rows(parsed.write(tree), len(result.rows) + (not result.truncated)) if divisions else None
+    wanted = len(result.rows) if result.truncated else len(result.rows) + 1
+    exact = probes.rows(parsed.write(tree), wanted) if divisions else None
     if exact is not None and not _agree(result.rows, exact, parsed.dialect.division_tolerance):
         yield Finding.warning(
             "integer_division",

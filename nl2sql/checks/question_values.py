@@ -25,7 +25,7 @@ def missing_values(
             near = probes.spellings(ref, text) or probes.nearest(ref, text)
             nearest = f" Its nearest values are {', '.join(map(quote_string, near))}." if near else ""
             homes = [m.values[0] for m in mentions if m.is_written_as(text) and m.values[0].ref != ref]
-            home = "".join(f" {value.ref} holds {quote_string(value.text)}." for value in homes[:1])
+            home = f" {homes[0].ref} holds {quote_string(homes[0].text)}." if homes else ""
             yield Finding.error(
                 "value_not_in_data", f"{ref} never holds {quote_string(shorten(text, 80))}.{home}{nearest}"
             )

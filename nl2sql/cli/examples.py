@@ -35,7 +35,10 @@ def list_examples(tags: tuple[str, ...], as_json: bool) -> None:
     if as_json:
         print_json(found)
     elif found:
-        rows = [(e.id, one_line(e.question), ", ".join(["(pinned)"] * e.pinned + e.tags)) for e in found]
+        rows = [
+            (e.id, one_line(e.question), ", ".join(["(pinned)", *e.tags] if e.pinned else e.tags))
+            for e in found
+        ]
         print_table(["id", "question", "tags"], rows)
     else:
         notice("No example has such a tag." if tags else "No examples yet. `nl2sql add` stores one.")

@@ -99,7 +99,7 @@ class Conversation:
         return self.corrected_sql if self.correction else self._last().written_sql or ""
 
     def _invoke(self, command: click.Command, *arguments: str) -> None:
-        given = [*arguments, *["--json"] * self.asker.as_json]
+        given = [*arguments, "--json"] if self.asker.as_json else list(arguments)
         parent = click.get_current_context().find_root()
         with suppress(click.exceptions.Exit), command.make_context(command.name, given, parent) as context:
             command.invoke(context)
@@ -143,8 +143,9 @@ class Conversation:
             raise InputError("That answer is marked wrong. /correct it first, or mark it /right.")
         else:
             source = ["--run", run.run_id]
-        corrects_an_example = self.correction is not None and run.sql_source == "stored"
-        self._invoke(add, *source, *["--replace"] * corrects_an_example, *flags)
+        if self.correction and run.sql_source == "stored":
+            source.append("--replace")
+        self._invoke(add, *source, *flags)
 
     def _write_csv(self, file: str) -> None:
         if not file:

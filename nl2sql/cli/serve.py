@@ -56,7 +56,7 @@ def serve(
 
     listener = server.listen(host, port)
     page = server.PageServer(partial(Workspace, workspace.root, model=model), access, max_waiting)
-    say(f"Serving {workspace.root}{', read-only,' * read_only} at {server.address_of(listener)}")
+    say(f"Serving {workspace.root}{', read-only,' if read_only else ''} at {server.address_of(listener)}")
     if not server.is_loopback(host):
         warn("The token and the data cross the network unencrypted. Beyond one that you trust, add HTTPS.")
     notice("Ctrl-C stops it.")

@@ -44,7 +44,7 @@ def _print_all(found: list["ExampleUsage"]) -> None:
         return
     rows = [
         (
-            *(u.id, u.shown, f"{u.led:,} of {u.measured:,}" * bool(u.measured), u.right, u.wrong),
+            *(u.id, u.shown, f"{u.led:,} of {u.measured:,}" if u.measured else "", u.right, u.wrong),
             *(_note(u), shorten(one_line(u.question or ""), 60)),
         )
         for u in found
@@ -56,7 +56,7 @@ def _print_all(found: list["ExampleUsage"]) -> None:
 def _print_one(found: "UsageWithRuns") -> None:
     from nl2sql.reports.run_text import EFFECTS
 
-    note = f" ({_note(found)})" * bool(_note(found))
+    note = f" ({_note(found)})" if _note(found) else ""
     say(f"{found.id}{note}: {one_line(found.question or '')}".rstrip(": "), bold=True)
     say(
         f"It touched {counted(found.touched, 'answer')}: {found.right:,} marked right, "

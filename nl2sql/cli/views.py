@@ -12,7 +12,7 @@ from nl2sql.cli.options import chosen_folder
 from nl2sql.cli.terminal import heading, indented, notice, print_table, printable, say, warn
 from nl2sql.errors import InputError
 from nl2sql.files import is_writable, replacing
-from nl2sql.words import counted, one_line, shorten
+from nl2sql.words import counted, counted_rows, one_line, shorten
 
 if TYPE_CHECKING:
     from nl2sql.curation.intake import Added, Report
@@ -41,7 +41,7 @@ def step_text(step: "Step", observation_length: int = 2000) -> str:
 
 def print_rows(answer: "Answer | Verification", limit: int | None = PRINTED_ROWS) -> None:
     print_table(answer.columns, answer.rows[:limit])
-    total = "more than " * answer.truncated + counted(len(answer.rows), "row")
+    total = counted_rows(answer.rows, answer.truncated)
     if limit and len(answer.rows) > limit:
         total = f"the first {limit} of {total}; --csv gives all"
     say(f"({total})", dim=True)
@@ -50,7 +50,7 @@ def print_rows(answer: "Answer | Verification", limit: int | None = PRINTED_ROWS
 def print_matches(matches: Sequence["Match"]) -> None:
     for match in matches:
         similarity = "  - " if match.similarity is None else f"{match.similarity:.2f}"
-        say(f"  {similarity}  {one_line(match.question)}  [{match.id}{', pinned' * match.pinned}]")
+        say(f"  {similarity}  {one_line(match.question)}  [{match.id}{', pinned' if match.pinned else ''}]")
 
 
 def print_answer(answer: "Answer", *, with_examples: bool = True) -> None:

@@ -89,7 +89,8 @@ def _text_entries(text: str, source: str, suffix: str, layout: Layout) -> Iterat
     if suffix in (".json", ".jsonl", ".ndjson") or (not is_yaml and text.lstrip()[0] in "[{"):
         return _json_entries(text, source, layout)
     if suffix in (".csv", ".tsv"):
-        raise InputError(f"{source}: {layout.no_header}" + " It may need --encoding utf-16." * ("\0" in text))
+        advice = " It may need --encoding utf-16." if "\0" in text else ""
+        raise InputError(f"{source}: {layout.no_header}{advice}")
     front_matter = None if is_yaml else _FRONT_MATTER.match(text)
     if front_matter:
         return iter([(source, parse_yaml(front_matter[1], source, 2))])

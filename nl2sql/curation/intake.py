@@ -197,8 +197,9 @@ class Intake:
 def _adds_to(trace: Trace, old: Example) -> bool:
     """Whether a repeat of an example brings anything that the stored one lacks."""
 
-    def contents(one: Trace) -> set[tuple[str, str]]:
-        found = {("tag", tag) for tag in one.tags} | {("answer", one.answer), ("pinned", "yes" * one.pinned)}
+    def contents(one: Trace) -> set[tuple[str, object]]:
+        found: set[tuple[str, object]] = {("tag", tag) for tag in one.tags}
+        found |= {("answer", one.answer), ("pinned", one.pinned)}
         found |= {("note", text) for step in one.steps for text in (step.thought, step.observation)}
         found |= {(step.action, step.input or "-") for step in one.steps if step.input != one.sql}
         return {item for item in found if item[1]}

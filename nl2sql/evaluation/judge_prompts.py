@@ -62,7 +62,7 @@ def sql_check(question: str, sql: str, tables: list[str]) -> list[Message]:
         schema = "".join(f"Table: {table}\n" for table in tables)
         return f"{schema}{_fields(Question=question, SQL=sql)}\nDoes the SQL answer the question correctly?"
 
-    ferries = ["ferries(name TEXT, built INTEGER, port TEXT)"] * bool(tables)
+    ferries = ["ferries(name TEXT, built INTEGER, port TEXT)"] if tables else []
     return _conversation(
         "You check whether an SQL query answers a question correctly. It must use the right tables, "
         "columns, conditions and order. Extra columns do not matter. Reply yes or no.",

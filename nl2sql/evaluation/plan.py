@@ -71,11 +71,11 @@ class Plan:
 
     def judged_metrics(self, recorded: bool) -> list[str]:
         """`recorded` results come from a database whose schema we do not have."""
-        judges = self.judges or ["answer", "sql"] * bool(
-            self.judge_model or self.labels or self.judge_schemas
-        )
+        is_judged = self.judge_model or self.labels or self.judge_schemas
+        judges = self.judges or (["answer", "sql"] if is_judged else [])
         schemas = dict.fromkeys(self.judge_schemas or ["none" if recorded else "referenced"])
-        return ["answer"] * ("answer" in judges) + [f"sql_judge_{s}" for s in schemas if "sql" in judges]
+        of_sql = [f"sql_judge_{schema}" for schema in schemas if "sql" in judges]
+        return ["answer", *of_sql] if "answer" in judges else of_sql
 
 
 def changed(settings: Settings, changes: dict[str, Any]) -> Settings:

@@ -127,7 +127,7 @@ def _question(given: Any, place: str, label_key: str | None) -> Question:
     queries += _listed(record.get("sql_alternatives"), _statements, f"{place}, sql_alternatives")
     keywords = (record.get(key) for key in ("keywords", "correct_keywords"))
     # Only a labelled prediction is judged from recorded results. Any other question is run.
-    results = [first_text(record, (key,)) * bool(label_key) for key in ("gold_result", "predicted_result")]
+    results = [first_text(record, (k,)) if label_key else "" for k in ("gold_result", "predicted_result")]
     return Question(
         text=_tidy(text, place),
         place=place,

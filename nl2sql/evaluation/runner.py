@@ -110,7 +110,7 @@ class Evaluation:
     def _warn(self, warnings: list[str]) -> None:
         """Said at once, since the report may be an hour away, and again in the report."""
         self._warnings += warnings
-        for warning in warnings * bool(self._variants):
+        for warning in warnings if self._variants else []:
             log.warning("%s", warning)
 
     @contextmanager

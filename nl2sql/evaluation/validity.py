@@ -55,6 +55,6 @@ def overlap_warnings(questions: Sequence[Question], examples: Sequence[Example])
     are = "is also a stored example" if len(ids) == 1 else "are also stored examples"
     return [
         f"{counted(len(ids), 'test question')} {are}, which flatters the result: "
-        f"{', '.join(ids[:_LISTED])}{', …' * (len(ids) > _LISTED)}. "
+        f"{', '.join(ids[:_LISTED])}{', …' if len(ids) > _LISTED else ''}. "
         "--leave-one-out hides each from its own question."
     ]

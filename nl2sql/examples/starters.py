@@ -210,7 +210,8 @@ def _of_number(thing: _Thing, column: _Column, *, first: bool) -> Iterator[Draft
             f"Which {many} have a {said} above the average?",
             f"SELECT {label.sql} FROM {table} WHERE {number} > (SELECT AVG({number}) FROM {table})",
         )
-    for group in thing.categories[: int(first)]:
+    if first and thing.categories:
+        group = thing.categories[0]
         yield (
             "total",
             f"What is the total {said} of {many} with the {group.said} {group.value}?",

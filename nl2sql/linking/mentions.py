@@ -71,9 +71,9 @@ def find_dates(question: str) -> dict[str, str]:
 
 def _forms(key: str) -> list[str]:
     """The key itself, its plural, and what it may be made from: "asian" from "asia", "cities" from "city"."""
-    stems = [key.removesuffix(ending) for ending in _ENDINGS if len(key) - len(ending) > 2 + (ending != "s")]
-    others = [key + "s", key + "es", re.sub("y$", "ies", key), re.sub("ies$", "y", key)] * (len(key) > 2)
-    return list(dict.fromkeys([key, *others, *stems]))
+    stems = [key.removesuffix(end) for end in _ENDINGS if len(key) - len(end) > (2 if end == "s" else 3)]
+    others = [key + "s", key + "es", re.sub("y$", "ies", key), re.sub("ies$", "y", key)]
+    return list(dict.fromkeys([key, *others, *stems])) if len(key) > 2 else [key]
 
 
 class _Finder:

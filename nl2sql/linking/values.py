@@ -13,7 +13,7 @@ from nl2sql.errors import QueryError
 from nl2sql.progress import track
 from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import quote_name
-from nl2sql.words import FUNCTION_WORDS, WORD, name_words, singular, words
+from nl2sql.words import FUNCTION_WORDS, WORD, listed, name_words, singular, words
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,8 @@ def read_values(database: Database) -> Iterator[tuple[str, Value]]:
             if any(character.isalpha() for character in key) and singular(key) not in names:
                 count += 1
                 yield key, Value(ref.table, ref.column, text)
-        crowded += [ref] * (count > before and len(texts) == MAX_VALUES_PER_COLUMN)
+        if count > before and len(texts) == MAX_VALUES_PER_COLUMN:
+            crowded.append(ref)
     _say_left_out(f"those past the first {SAMPLED_ROWS:,} rows of", long)
     _say_left_out(f"all but {MAX_VALUES_PER_COLUMN:,} in", crowded)
     _say_left_out(f"at the limit of {MAX_VALUES:,} values or {MAX_INDEXING_SECONDS} s, all in", unread)
@@ -96,8 +97,8 @@ def _is_long(database: Database, table: str) -> bool:
 
 def _say_left_out(which: str, where: Sequence[object]) -> None:
     if where:
-        listed = ", ".join(map(str, where[:8])) + (f" and {len(where) - 8:,} more" if len(where) > 8 else "")
-        log.warning("Values left out of the index: %s %s. Ask for these as they are spelt.", which, listed)
+        names = listed(where, 8)
+        log.warning("Values left out of the index: %s %s. Ask for these as they are spelt.", which, names)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:

@@ -20,7 +20,7 @@ def connect(name: str, settings: Settings) -> ServedModel:
         # As Ollama itself reads the variable: the host or the port may be left out.
         host, slash, path = address.partition("/")
         host = host if re.search(r":\d+$", host) else f"{host}:{PORT}"
-        address = "127.0.0.1" * host.startswith(":") + host + slash + path
+        address = (f"127.0.0.1{host}" if host.startswith(":") else host) + slash + path
     return OllamaModel(name, Server(address, "OLLAMA_HOST"), settings)
 
 

@@ -50,7 +50,7 @@ class OpenAIModel(ServedModel):
         super().__init__(server, identity, context, settings)
 
     def _unknown_model(self, server: Server) -> str:
-        others = f" It has: {', '.join(self._others[:10])}." * bool(self._others)
+        others = f" It has: {', '.join(self._others[:10])}." if self._others else ""
         return f"The model server at {server.address} has no model called {self._name!r}.{others}"
 
     def _chat(self, chat: list[dict[str, str]], asked: Sampling, deadline: float) -> Reply:

@@ -77,7 +77,7 @@ class ServedModel(ABC):
 
         reply.text = _THINKING.sub("", as_text(reply.text))
         if not reply.text.strip():
-            advice = "It may think before it writes, so raise max_tokens." * reply.cut_off
+            advice = "It may think before it writes, so raise max_tokens." if reply.cut_off else ""
             raise ReplyError(f"{self.identity.name} gave an empty reply. {advice}".strip())
         if stops := [reply.text.index(word) for word in stop if word in reply.text]:
             reply.text, reply.cut_off = reply.text[: min(stops)], False

@@ -174,7 +174,7 @@ class Server:
     def _safe(self, text: str) -> str:
         for secret in self._secrets:
             # A short key is a placeholder such as "x", which also occurs inside ordinary words.
-            edge = r"\b" * (len(secret) < 8)
+            edge = r"\b" if len(secret) < 8 else ""
             text = re.sub(edge + re.escape(secret) + edge, "[hidden]", text)
         return shorten(one_line(as_text(text)), 400)
 

@@ -66,10 +66,8 @@ def _matter_together(run: Run) -> bool:
 
 def method_text(run: Run) -> str:
     assert run.influence_method
-    is_repair = len(run.scored_queries) > 1
-    return (
-        METHODS[run.influence_method] + " The query was a repair, so its first form counts too." * is_repair
-    )
+    repair = " The query was a repair, so its first form counts too." if len(run.scored_queries) > 1 else ""
+    return METHODS[run.influence_method] + repair
 
 
 def changes_from_leader(run: Run) -> list[Line]:
@@ -100,14 +98,15 @@ def _change(replay: Replay, same_as: str) -> str:
 def replay_warning(found: Counterfactual) -> str:
     if found.control.sql_changed:
         return "The control wrote another query than the recorded one, so these changes may be chance."
-    return "The recorded query gives other rows today." * found.control.rows_changed
+    return "The recorded query gives other rows today." if found.control.rows_changed else ""
 
 
 def verification_text(found: Verification) -> str:
     if found.error:
         verdict = f"The query no longer runs. {found.error}"
     elif found.holds:
-        part = f" Only its first {counted(len(found.rows), 'row')} could be compared." * found.truncated
+        rows = counted(len(found.rows), "row")
+        part = f" Only its first {rows} could be compared." if found.truncated else ""
         verdict = f"The result still holds.{part}"
     else:
         verdict = "The result no longer holds."
@@ -115,7 +114,7 @@ def verification_text(found: Verification) -> str:
         return f"{verdict} The database has been written to, copied or replaced since the run."
     if found.data_changed is None:
         return f"{verdict} The schema has not changed. The database does not tell whether the rows have."
-    cause = ", so the query depends on the date or on chance" * (not found.holds and not found.error)
+    cause = "" if found.holds or found.error else ", so the query depends on the date or on chance"
     return f"{verdict} The database has not changed since the run{cause}."
 
 
@@ -147,8 +146,8 @@ def _given_text(tables: dict[str, list[str]]) -> str:
 
 
 def _model_text(model: ModelIdentity, hash_length: int) -> str:
-    server = f" at {model.path}" * ("://" in model.path)
-    return model.name + server + f", SHA-256 {model.sha256[:hash_length]}" * bool(model.sha256)
+    server = f" at {model.path}" if "://" in model.path else ""
+    return model.name + server + (f", SHA-256 {model.sha256[:hash_length]}" if model.sha256 else "")
 
 
 def step_source(source: str) -> str:

@@ -9,14 +9,14 @@ Table = tuple[list[str], list[list[str]]]
 
 
 def metric_name(metric: str) -> str:
-    return METRICS[metric] + " *" * is_judged(metric)
+    return f"{METRICS[metric]} *" if is_judged(metric) else METRICS[metric]
 
 
 def score_text(score: Score | None) -> str:
     if score is None:
         return ""
     low, high = score.interval
-    unreadable = f", {score.unreadable:,} unreadable" * bool(score.unreadable)
+    unreadable = f", {score.unreadable:,} unreadable" if score.unreadable else ""
     return (
         f"{score.right:,}/{score.total:,} {score.accuracy:.0%} ({low * 100:.0f}–{high * 100:.0f}){unreadable}"
     )
@@ -31,7 +31,7 @@ def comparison(report: Report) -> Table:
     def usage(layout: str) -> Callable[[Contender], str]:
         return lambda c: layout.format_map(dict(c.median_usage)) if c.median_usage else ""
 
-    rows = [row("Overall", lambda c: score_text(c.overall))] * (len(report.decided_by) > 1)
+    rows = [row("Overall", lambda c: score_text(c.overall))] if len(report.decided_by) > 1 else []
     rows += [
         [metric_name(m), *(score_text(c.metrics.get(m)) for c in report.contenders)] for m in report.metrics
     ]

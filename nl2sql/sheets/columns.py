@@ -139,7 +139,7 @@ class Decision:
             return
         verb = "is" if trial.misfits == 1 else "are"
         doubt = f"{counted(trial.misfits, 'cell')} among its {kind}s {verb} no {kind}: {listed}"
-        self._keep_text(doubt + ", and others" * (len(cells) > LISTED))
+        self._keep_text(f"{doubt}, and others" if len(cells) > LISTED else doubt)
         self.strays = cells if len(cells) <= LISTED else []
 
     def _keep_text(self, doubt: str, *readings: str) -> None:
@@ -191,8 +191,9 @@ def _number_examples(forms: dict[NumberForm, str], reading: str) -> list[str]:
     seen, examples = set[str](), []
     for form, cell in forms.items():
         done = {form.unit, form.scale, form.grouping, form.code, form.sign.strip("-")}
-        done |= {"comma" * (form.has_mark and reading == "decimal-comma"), "signs" * (not cell.isascii())}
-        done |= {"exponent" * bool(re.search(r"\d[eE][-+]?\d", cell))}
+        done.add("comma" if form.has_mark and reading == "decimal-comma" else "")
+        done.add("" if cell.isascii() else "signs")
+        done.add("exponent" if re.search(r"\d[eE][-+]?\d", cell) else "")
         if done - seen - {""}:
             seen |= done
             examples.append(cell)

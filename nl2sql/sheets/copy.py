@@ -12,6 +12,7 @@ from nl2sql.settings import SHEET_SETTINGS, SHEETS_FILE, Settings, read_settings
 from nl2sql.sheets import record
 from nl2sql.sheets.report import LISTED, Loaded
 from nl2sql.sql.text import tokens, unquote
+from nl2sql.words import listed
 
 
 @dataclass
@@ -82,5 +83,4 @@ class LoadedCopy:
 
 
 def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - LISTED} more" * (len(names) > LISTED)
-    return f"{', '.join(names[:LISTED])}{more} {'are' if names[1:] else 'is'}"
+    return f"{listed(names, LISTED)} {'are' if names[1:] else 'is'}"

@@ -147,7 +147,7 @@ def _grids(
     elif wanted:
         with open_workbook(path) as book:
             for title in filter(wanted.__contains__, book.titles):
-                notes = ["This sheet is hidden in the workbook."] * book.is_hidden(title)
+                notes = ["This sheet is hidden in the workbook."] if book.is_hidden(title) else []
                 yield (
                     LoadedTable(name=wanted[title], source=source, sheet=title, notes=notes),
                     book.grid(title),
@@ -172,6 +172,6 @@ def _differences(before: Loaded, after: Loaded) -> list[str]:
             if (now := columns.get(was.name)) is None:
                 found.append(f"The column {old.name}.{was.name} is gone.")
             elif old.rows and was.type != "TEXT" and (now.type == "TEXT" or now.unit != was.unit):
-                kinds = [c.type + f" in {c.unit}" * bool(c.unit) for c in (was, now)]
+                kinds = [f"{c.type} in {c.unit}" if c.unit else c.type for c in (was, now)]
                 found.append(f"{old.name}.{was.name} was {kinds[0]}, and is now {kinds[1]}.")
     return found

@@ -24,7 +24,8 @@ def plain_name(title: str, kind: str) -> str:
     name = "_".join(spelt.split())
     if name[:1].isdigit() or name.lower().startswith("sqlite_"):
         name = f"{'year' if _YEAR.match(name) else kind}_{name}"
-    return name[:MAX_NAME_LENGTH].rstrip("_") + "_" * (name.upper() in KEYWORDS or name in ("true", "false"))
+    is_reserved = name.upper() in KEYWORDS or name in ("true", "false")
+    return f"{name}_" if is_reserved else name[:MAX_NAME_LENGTH].rstrip("_")
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

@@ -75,7 +75,7 @@ def read_number(mark: str, text: str) -> tuple[int | float, NumberForm] | None:
         return None  # Metres, minutes or millions.
 
     digits = whole.replace(grouping, "") if grouping else whole
-    written = f"{'-' * (sign in ('-', '()'))}{digits}.{fraction}0"
+    written = f"{'-' if sign in ('-', '()') else ''}{digits}.{fraction}0"
     exact = Decimal(f"{written}e{int(exponent or 0) + _POWERS.get(scale.lower(), 0)}")
     value: int | float = float(exact)
     if math.isinf(value):

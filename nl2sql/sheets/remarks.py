@@ -8,7 +8,7 @@ from nl2sql.sheets.layout import Layout
 from nl2sql.sheets.report import LISTED, LoadedColumn, LoadedTable, quoted, setting
 from nl2sql.sheets.totals import Totals
 from nl2sql.tabular import Row
-from nl2sql.words import counted
+from nl2sql.words import counted, listed
 
 _ADD = "put this in nl2sql.toml and reload:"
 
@@ -17,8 +17,7 @@ def on_layout(table: LoadedTable, grid: Grid, layout: Layout) -> None:
     noun, numbers = grid.noun, [str(row.number) for row in layout.header]
     if layout.titles:
         titles = [quoted(" ".join(filter(None, row.cells))) for row in layout.titles]
-        more = f" and {len(titles) - LISTED} more" * (len(titles) > LISTED)
-        table.notes.append(f"Left out, above the table: {', '.join(titles[:LISTED])}{more}.")
+        table.notes.append(f"Left out, above the table: {listed(titles, LISTED)}.")
     if numbers[1:]:
         table.notes.append(f"The header is made of {noun}s {' and '.join(numbers)}.")
     if layout.other_header:

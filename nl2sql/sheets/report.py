@@ -60,8 +60,8 @@ class Lines:
 
     def __str__(self) -> str:
         listed = sorted(self.first)[: 2 * LISTED]
-        more = f" and {self.count - len(listed):,} more" * (self.count > len(listed))
-        return f"{self.noun}{'s' * (self.count > 1)} {', '.join(map(str, listed))}{more}"
+        more = f" and {self.count - len(listed):,} more" if self.count > len(listed) else ""
+        return f"{self.noun}{'s' if self.count > 1 else ''} {', '.join(map(str, listed))}{more}"
 
 
 def quoted(cell: str) -> str:

@@ -79,7 +79,7 @@ class TableLoader:
         names = distinct_names(column_name(header, n) for n, header in enumerate(self._headers))
         taken = {decision.column.name for decision in self._decisions}
         for name, header in list(zip(names, self._headers, strict=True))[len(self._decisions) :]:
-            column = LoadedColumn(name=name + "_" * (name in taken), header=header)
+            column = LoadedColumn(name=f"{name}_" if name in taken else name, header=header)
             keys = [key for key in self._settings.columns if _is_called(column, key)]
             survey = Survey(self._settings.columns[keys[0]] if keys else None, self._settings.missing)
             self._decisions.append(Decision(self._table.name, column, survey, self._grid.noun))
@@ -176,9 +176,8 @@ def _create_statement(table: LoadedTable) -> str:
         if len(column.name) >= MAX_NAME_LENGTH - 1:
             notes.append(shorten("".join(filter(str.isprintable, column.header)), 200))
         if column.unit:
-            notes.append(f"In {column.unit}{': 5 means 5%' * (column.unit == 'percent')}.")
-        comma = "," * (column is not table.columns[-1])
-        lines.append(
-            f"  {quote_name(column.name)} {column.type}{comma}{' -- ' * bool(notes)}{' '.join(notes)}"
-        )
+            notes.append("In percent: 5 means 5%." if column.unit == "percent" else f"In {column.unit}.")
+        comma = "" if column is table.columns[-1] else ","
+        comment = f" -- {' '.join(notes)}" if notes else ""
+        lines.append(f"  {quote_name(column.name)} {column.type}{comma}{comment}")
     return "\n".join([f"CREATE TABLE {quote_name(table.name)} (", *lines, ")"])

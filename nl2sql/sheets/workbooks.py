@@ -78,7 +78,7 @@ def _text(cell: Any) -> str:
         return value.replace("_x000D_", "\r")
     if isinstance(value, timedelta):
         minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-        return f"{'-' * (value < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        return f"{'-' if value < timedelta() else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, bool) or not isinstance(value, int | float):
         return tabular.cell_text(value)
     # Past 15 digits, a float has only the noise of binary fractions, which no spreadsheet shows.

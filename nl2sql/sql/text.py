@@ -85,7 +85,8 @@ def compact(sql: str) -> str:
     for token in tokens(split_first_statement(sql)[0]):
         if token[0].upper() != "INNER":
             is_spaced = token.start() > end and token[0] not in ",)" and not text.endswith("(")
-            text, end = text + " " * is_spaced + token[0], token.end()
+            text += f" {token[0]}" if is_spaced else token[0]
+            end = token.end()
     return text.strip()
 
 

@@ -81,9 +81,8 @@ def main(model: str, rows: int) -> None:
                 inside.seconds = 0
                 answer = workspace.ask(question)
                 rest.append(answer.usage.seconds - inside.seconds)
-                skipped = " (checks skipped)" * any(
-                    finding.code == "checks_skipped" for finding in answer.findings
-                )
+                codes = {finding.code for finding in answer.findings}
+                skipped = " (checks skipped)" if "checks_skipped" in codes else ""
                 print(f"{rest[-1]:.2f} s{skipped}  {question}\n    {answer.sql}", flush=True)
         print(
             f"Outside the model and the query: median {statistics.median(rest):.2f} s, most {max(rest):.2f} s"

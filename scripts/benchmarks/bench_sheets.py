@@ -52,9 +52,8 @@ def respelt(rows: Rows, spell: Callable[[Decimal | None, str], object]) -> list[
 def in_europe(number: Decimal | None, cell: str, marks: str = ".,") -> str:
     if number is None:
         return "NA"
-    return (
-        f"{number:,.2f}".translate(str.maketrans(",.", marks)) + " %" * ("%" in cell) + " $" * ("$" in cell)
-    )
+    units = [sign for sign in "%$" if sign in cell]
+    return " ".join([f"{number:,.2f}".translate(str.maketrans(",.", marks)), *units])
 
 
 def as_stored(number: Decimal | None, cell: str) -> tuple[float | None, str]:

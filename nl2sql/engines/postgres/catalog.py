@@ -99,7 +99,8 @@ class Catalog:
             self._columns[oid][number] = name
             if may_read and relations[oid].is_readable:
                 readable[oid, number] = _shortened(kind), comment
-                self.text_columns.update([(self._names[oid], name)] * is_text)
+                if is_text:
+                    self.text_columns.add((self._names[oid], name))
 
         columns = self._with_keys(readable, rows(_KEYS))
         self.by_oid = {oid: _table(self._names[oid], relations[oid], own) for oid, own in columns.items()}

@@ -87,7 +87,7 @@ class Server:
             connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
         except (psycopg.Error, UnicodeError) as error:
             reason = one_line(str(error).partition("\nMultiple connection attempts")[0])
-            advice = " The password is read from PGPASSWORD or ~/.pgpass." * ("password" in reason)
+            advice = " The password is read from PGPASSWORD or ~/.pgpass." if "password" in reason else ""
             reason = reason.removeprefix("connection failed: ").rstrip(".?")
             raise DatabaseError(f"Cannot connect to PostgreSQL: {reason}.{advice}") from error
         if not self._has_connected and connection.info.parameter_status("is_superuser") == "on":
