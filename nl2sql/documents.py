@@ -110,9 +110,9 @@ def parse_json(text: str, source: str) -> Any:
         raise InputError(f"{source}: not valid JSON ({error}).") from error
 
 
-def parse_toml(text: str, source: str) -> Any:
+def parse_toml(text: str, source: str, load: Callable[[str], Any] = tomllib.loads) -> Any:
     try:
-        return _parse(tomllib.loads, re.sub("\r\n?", "\n", text))
+        return _parse(load, re.sub("\r\n?", "\n", text))
     except (ValueError, RecursionError) as error:
         raise InputError(f'{source} is not valid TOML: {error}. Write text as key = "text".') from error
 

@@ -56,8 +56,13 @@ class IndexConnection(apsw.Connection):
         self.is_scrub_due = False
         self.last_checked: dict[str, object] = {}
         """How things stood when a part was found in order, so that it need not be compared again."""
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
 
-    def prepare(self) -> None:
+    def _prepare(self) -> None:
         self.enable_load_extension(True)
         import sqlite_vec  # Late, as it loads numpy.
 
@@ -134,7 +139,7 @@ class IndexFile:
                 ) from error
 
     def _attempt(self, work: Callable[[IndexConnection], Done]) -> Done:
-        connection = self._connection()
+        connection = self._open = self._open or IndexConnection(self.path)
         try:
             with connection:
                 done = work(connection)
@@ -143,17 +148,6 @@ class IndexFile:
             raise
         connection.scrub_if_due()
         return done
-
-    def _connection(self) -> IndexConnection:
-        if self._open is None:
-            connection = IndexConnection(self.path)
-            try:
-                connection.prepare()
-            except BaseException:
-                connection.close()
-                raise
-            self._open = connection
-        return self._open
 
     def _discard(self) -> None:
         self.close()

@@ -1,7 +1,6 @@
 """Settings. An argument beats an `NL2SQL_*` variable, which beats `nl2sql.toml`."""
 
 import os
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -161,10 +160,9 @@ def write_settings(root: Path, *, replace: bool = False, **values: str | list[st
     """Add settings that the file lacks, or `replace` them, keeping the user's own lines and comments."""
     path = root / SETTINGS_FILE
     text = read_text(path, MEGABYTE) if path.exists() else "version = 1"
-    parse_toml(text, str(path))  # For its message, if the file is broken.
-    document = tomlkit.parse(re.sub("\r(?!\n)", "\n", text).rstrip() + "\n")
+    document = parse_toml(text.rstrip() + "\n", str(path), tomlkit.parse)
     as_typed = {plain_key(key): key for key in document}
     for name, value in values.items():
         if replace or name not in as_typed:
             document[as_typed.get(name, name)] = value
-    write_atomically(path, document.as_string().encode())
+    write_atomically(path, document.as_string().replace("\n", "\r\n" if "\r\n" in text else "\n").encode())

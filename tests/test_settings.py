@@ -4,6 +4,7 @@ import nl2sql
 from conftest import invoke, run_sql
 from nl2sql.errors import InputError
 from nl2sql.help import load_help
+from nl2sql.settings import write_settings
 
 HELP = """\
 version: 1
@@ -138,3 +139,17 @@ def test_init_never_takes_over_somebody_elses_file(tmp_path, atlas, name, databa
     before = (tmp_path / name).read_bytes()
     assert name in invoke("init", database, status=1).stderr
     assert (tmp_path / name).read_bytes() == before
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("quoted", ['"a.sqlite"', "“a.sqlite”"])
+def test_writing_a_setting_keeps_the_rest_of_the_file(tmp_path, ending, quoted):
+    typed = ["# Mine", f"database = {quoted}", 'Encoding = "cp1252"  # From Excel']
+    typed += ["", "[sheets.a]", 'encoding = "utf-16"', ""]
+    (tmp_path / "nl2sql.toml").write_bytes(ending.join(typed).encode())
+    write_settings(tmp_path, model="smol-135m", database="other.sqlite")
+    write_settings(tmp_path, replace=True, encoding="latin-1")
+    assert (tmp_path / "nl2sql.toml").read_bytes().decode().split(ending) == [
+        *["# Mine", 'database = "a.sqlite"', 'Encoding = "latin-1"  # From Excel', 'model = "smol-135m"'],
+        *typed[3:],
+    ]

@@ -10,7 +10,7 @@ from nl2sql.errors import InputError, QueryError
 from nl2sql.runlog.audit_results import Records
 from nl2sql.runlog.record import Run
 from nl2sql.sql.dialect import Dialect
-from nl2sql.sql.parsed import ParsedQuery, sources, within
+from nl2sql.sql.parsed import ParsedQuery, aggregates, sources, within
 
 _KEPT = "nl2sql_kept"
 _CHOOSES_GROUPS = ("having", "limit", "offset")
@@ -106,10 +106,7 @@ def _without_summary(select: exp.Select, parsed: ParsedQuery) -> exp.Select:
 
 
 def _aggregates(select: exp.Select) -> bool:
-    # With several arguments, MAX and MIN compare values within one row.
-    known = [
-        f for f in within(select, exp.AggFunc) if not (isinstance(f, exp.Max | exp.Min) and f.expressions)
-    ]
+    known = [call for call in aggregates(select) if call.parent_select is select]
     others = [f.name.lower() for f in within(select, exp.Anonymous)]
     return bool(known) or any(map(_OTHER_AGGREGATES.fullmatch, others))
 

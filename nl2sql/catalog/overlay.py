@@ -12,6 +12,7 @@ from nl2sql.engines.base import Engine
 from nl2sql.errors import InputError, QueryError, closest
 from nl2sql.help import HELP_FILE, ColumnHelp, Help, TableHelp
 from nl2sql.sql.dialect import Dialect
+from nl2sql.sql.parsed import aggregates
 from nl2sql.sql.syntax import parse
 from nl2sql.sql.tables import Column, Table
 from nl2sql.sql.text import quote_name, tokens
@@ -138,19 +139,13 @@ def _derive(name: str, written: str, table: Table, engine: Engine, schema: Schem
         or not isinstance(tree.selects[0], exp.Expr)
     ):
         raise QueryError("It is not one SQL expression.")
-    if any(call.parent_select is tree and not call.find_ancestor(exp.Window) for call in _aggregates(tree)):
+    if any(call.parent_select is tree and not call.find_ancestor(exp.Window) for call in aggregates(tree)):
         raise QueryError("It sums up many rows, but a derived column needs a value for each row.")
     value = tree.selects[0].unnest()
     expression = respelt(sql, schema, real=True)[len(opening) : -len(closing)]
     if isinstance(value, exp.Subquery | exp.Select):
         expression = f"({expression})"
     return Column(name, _type_of(value, engine.dialect), expression=expression)
-
-
-def _aggregates(tree: exp.Expr) -> list[exp.AggFunc]:
-    # SQLite's MAX(a, b) is no aggregate.
-    calls = tree.find_all(exp.AggFunc)
-    return [call for call in calls if not (isinstance(call, exp.Max | exp.Min) and call.expressions)]
 
 
 def _type_of(value: exp.Expr, dialect: Dialect) -> str:

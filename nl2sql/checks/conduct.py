@@ -19,30 +19,22 @@ def on_dialogue(
         names = [name for table, own in context.schema.column_names.items() for name in (table, *own)]
         values = [text[link.start : link.end] for link in linker.links(text)]
         if missing := ", ".join(unsupported(text, context.question, chosen.result, values, names)):
-            yield Finding.warning(
-                "ungrounded_wording",
-                f"The answer mentions what is in neither the rows nor the question: {missing}.",
-            )
+            message = f"The answer mentions what is in neither the rows nor the question: {missing}."
+            yield Finding.warning("ungrounded_wording", message)
         if chosen.rows_shown < len(chosen.result.rows):
-            yield Finding.warning(
-                "partial_wording",
-                f"The model worded its answer from the first {chosen.rows_shown} rows only.",
-            )
+            message = f"The model worded its answer from the first {chosen.rows_shown} rows only."
+            yield Finding.warning("partial_wording", message)
         if transcript.replies[-1].cut_off:
-            yield Finding.warning(
-                "wording_cut_off", "The worded answer was cut off at its limit. The rows are not affected."
-            )
+            message = "The worded answer was cut off at its limit. The rows are not affected."
+            yield Finding.warning("wording_cut_off", message)
         queries = [step for step in transcript.steps if step.action == QUERY and step.source != "variant"]
         if queries[-1].failed and transcript.steps[-1].source != "variant":
-            yield Finding.warning(
-                "last_query_failed", "The model's last query failed, so this answer rests on an earlier one."
-            )
+            message = "The model's last query failed, so this answer rests on an earlier one."
+            yield Finding.warning("last_query_failed", message)
     elif ending.limit_reached or text == "":
         reason = f"reached {ending.limit_reached}" if ending.limit_reached else "fell silent"
-        yield Finding.warning(
-            "unfinished",
-            f"The model {reason} before it answered. These are its last successful query's rows.",
-        )
+        message = f"The model {reason} before it answered. These are its last successful query's rows."
+        yield Finding.warning("unfinished", message)
 
     if any(reply.prompt_may_be_cut for reply in transcript.replies):
         yield Finding.warning(
@@ -51,7 +43,5 @@ def on_dialogue(
             "The model may not have seen all of the examples that are listed.",
         )
     if any(isinstance(error, WriteRefusedError) for error in transcript.errors):
-        yield Finding.warning(
-            "write_refused",
-            "The model tried to change the database. That was refused, and nothing was changed.",
-        )
+        message = "The model tried to change the database. That was refused, and nothing was changed."
+        yield Finding.warning("write_refused", message)

@@ -46,10 +46,8 @@ def _integer_division(parsed: ParsedQuery, result: Result, probes: Probes) -> It
     wanted = len(result.rows) if result.truncated else len(result.rows) + 1
     exact = probes.rows(parsed.write(tree), wanted) if divisions else None
     if exact is not None and not _agree(result.rows, exact, parsed.dialect.division_tolerance):
-        yield Finding.warning(
-            "integer_division",
-            "The query divides whole numbers, which drops the fraction: 7 / 2 gives 3, not 3.5.",
-        )
+        message = "The query divides whole numbers, which drops the fraction: 7 / 2 gives 3, not 3.5."
+        yield Finding.warning("integer_division", message)
 
 
 def _agree(rows: list[Row], others: list[Row], tolerance: float) -> bool:
@@ -71,10 +69,8 @@ def _other_spellings(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
         others = [v for v in probes.spellings(ref, text) + probes.listings(ref, text) if v not in named]
         if others:
             listed = ", ".join(map(quote_string, others[:5]))
-            yield Finding.warning(
-                "other_spellings",
-                f"{ref} also holds {listed}, which the query does not count as {quote_string(text)}.",
-            )
+            message = f"{ref} also holds {listed}, which the query does not count as {quote_string(text)}."
+            yield Finding.warning("other_spellings", message)
 
 
 def _lost_last_day(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
@@ -148,10 +144,8 @@ def _missing_values(
                 f"and the {word} takes that text for 0.",
             )
         elif known and rows - known >= MANY_MISSING * rows:
-            yield Finding.warning(
-                "missing_values",
-                f"{ref} is missing in {rows - known:,} of {rows:,} rows. The {word} covers {known:,}.",
-            )
+            message = f"{ref} is missing in {rows - known:,} of {rows:,} rows. The {word} covers {known:,}."
+            yield Finding.warning("missing_values", message)
 
 
 def _tie(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:

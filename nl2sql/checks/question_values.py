@@ -26,9 +26,8 @@ def missing_values(
             nearest = f" Its nearest values are {', '.join(map(quote_string, near))}." if near else ""
             homes = [m.values[0] for m in mentions if m.is_written_as(text) and m.values[0].ref != ref]
             home = f" {homes[0].ref} holds {quote_string(homes[0].text)}." if homes else ""
-            yield Finding.error(
-                "value_not_in_data", f"{ref} never holds {quote_string(shorten(text, 80))}.{home}{nearest}"
-            )
+            message = f"{ref} never holds {quote_string(shorten(text, 80))}.{home}{nearest}"
+            yield Finding.error("value_not_in_data", message)
 
 
 def ignored_values(parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
@@ -51,24 +50,24 @@ def ignored_values(parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
         # "At least 3" may be `> 2`, "5 million" 5000000 and "20%" 0.2.
         forms = {number - 1, number, number + 1, *(number * 10.0**power for power in (-2, 2, 3, 6, 9))}
         if number > 1 and not forms & known and not RELATIVE.search(context.question):
-            yield Finding.error(
-                "number_not_used",
-                f"The question says {written.rstrip(',')}, but the query does not use that number.",
-            )
+            message = f"The question says {written.rstrip(',')}, but the query does not use that number."
+            yield Finding.error("number_not_used", message)
 
 
 def copied_values(parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
     for condition in parsed.conditions():
         if context.is_copied(condition):
-            yield Finding.error(
-                "value_from_example",
-                f"The query uses {condition.literal.sql()}, which is from an example, not the question.",
-            )
+            message = f"The query uses {condition.literal.sql()}, which is from an example, not the question."
+            yield Finding.error("value_from_example", message)
 
 
 def fixed_dates(parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
     relative = RELATIVE.search(context.question)
-    if not relative or parsed.dialect.reads_clock(parsed.tree) or "now" in strings(parsed.sql.lower()):
+    if (
+        not relative
+        or parsed.tree.find(*parsed.dialect.clock_keywords)
+        or "now" in strings(parsed.sql.lower())
+    ):
         return
     for condition in parsed.conditions():
         is_date = re.match(r"(19|20)\d\d(\b|%)", condition.text) and not context.says(condition.text)

@@ -61,17 +61,14 @@ def skipped(probes: Probes) -> list[Finding]:
 
 def _amount_of_rows(result: Result) -> Iterator[Finding]:
     if not result.rows:
-        yield Finding.warning(
-            "no_rows", "The query returned no rows. That may be the truth, or a condition may be wrong."
-        )
+        message = "The query returned no rows. That may be the truth, or a condition may be wrong."
+        yield Finding.warning("no_rows", message)
     elif result.is_empty:
-        yield Finding.warning(
-            "no_rows", "The query returned only empty values, so its conditions may match no rows."
-        )
+        message = "The query returned only empty values, so its conditions may match no rows."
+        yield Finding.warning("no_rows", message)
     if result.truncated:
-        yield Finding.warning(
-            "truncated", f"Only the first {len(result.rows):,} rows are shown and recorded. --csv has all."
-        )
+        message = f"Only the first {len(result.rows):,} rows are shown and recorded. --csv has all."
+        yield Finding.warning("truncated", message)
 
 
 def _caveats(result: Result, notes: Help) -> Iterator[Finding]:

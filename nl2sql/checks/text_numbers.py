@@ -31,10 +31,8 @@ def numbers_as_text(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
             continue
         if dressed:
             effect = "misreads as numbers" if is_calculated else "compares letter by letter"
-            yield Finding.warning(
-                "numbers_as_text",
-                f"{ref} holds text such as {quote_string(dressed[0])}, which the database {effect}.",
-            )
+            message = f"{ref} holds text such as {quote_string(dressed[0])}, which the database {effect}."
+            yield Finding.warning("numbers_as_text", message)
         elif not is_calculated and (
             pair := next((p for p in pairwise(sorted(numeric)) if _is_reversed(*p)), None)
         ):
@@ -94,7 +92,5 @@ def _lost_scale(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
         )
         texts = filter(_DRESSED_NUMBER.fullmatch, probes.texts(ref) if ref else [])
         if scaled := next((text for text in texts if re.search("[a-z]", text, re.IGNORECASE)), None):
-            yield Finding.warning(
-                "numbers_as_text",
-                f"{ref} holds text such as {quote_string(scaled)}, which the query only partly cleans.",
-            )
+            message = f"{ref} holds text such as {quote_string(scaled)}, which the query only partly cleans."
+            yield Finding.warning("numbers_as_text", message)

@@ -11,8 +11,8 @@ from nl2sql.cli.options import (
     effort_option,
     log_option,
     open_workspace,
-    optional_text_and_csv,
     retrieval_options,
+    text_and_csv,
 )
 from nl2sql.cli.terminal import notice, print_json, say
 from nl2sql.words import one_line
@@ -43,7 +43,7 @@ def ask(
 
     With no QUESTION, keep the model loaded and take questions from a prompt, or one a line from a pipe.
     """
-    question, csv = optional_text_and_csv(question, csv, as_json)
+    question, csv = text_and_csv(question, csv, as_json)
     workspace = open_workspace(model=model, k=k, retrieval=retrieval, effort=effort)
     asker = Asker(workspace, tags, show_prompt=show_prompt, as_json=as_json, csv=csv, logs=not no_log)
     if question is None:

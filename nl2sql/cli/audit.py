@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from nl2sql.cli import audit_views, views
+from nl2sql.cli import views
 from nl2sql.cli.options import common_options, open_workspace
 from nl2sql.cli.terminal import heading, indented, notice, print_json, say, warn
 from nl2sql.files import write_atomically
@@ -77,6 +77,7 @@ def audit(
 
 def _print_run(run: "Run", *, is_brief: bool, show_prompt: bool) -> None:
     """A reader who asked for a check gets its findings last, with no trace text to scroll through."""
+    from nl2sql.cli.audit_views import print_audit_results
     from nl2sql.reports.run_text import record_facts
 
     say(f"Question: {run.question}\n" if run.kind != "query" else "A query typed by hand.")
@@ -97,6 +98,6 @@ def _print_run(run: "Run", *, is_brief: bool, show_prompt: bool) -> None:
         heading("Record")
         for name, fact in record_facts(run, hash_length=16).items():
             say(f"  {name:<12}{fact}")
-    audit_views.print_audit_results(run)
+    print_audit_results(run)
     if run.examples and run.status == "answered" and not (run.influence_method or is_brief):
         notice("\nSimilarity does not say which example the model followed. --influence measures that.")

@@ -1,20 +1,17 @@
 """What an audit found, laid out for the terminal."""
 
-from typing import TYPE_CHECKING
-
 from nl2sql.cli import views
 from nl2sql.cli.terminal import heading, say, warn
+from nl2sql.reports import run_text
+from nl2sql.runlog.audit_results import Counterfactual, Verification
+from nl2sql.runlog.record import Run
 from nl2sql.words import one_line
-
-if TYPE_CHECKING:
-    from nl2sql.runlog.audit_results import Counterfactual, Verification
-    from nl2sql.runlog.record import Run
 
 _BAR_WIDTH = 16
 _DIFF = {"kept": (" ", None), "removed": ("-", "red"), "added": ("+", "green")}
 
 
-def print_audit_results(run: "Run") -> None:
+def print_audit_results(run: Run) -> None:
     if run.influence_method:
         _print_influence(run)
     if run.counterfactual:
@@ -23,9 +20,7 @@ def print_audit_results(run: "Run") -> None:
         _print_verification(run.verification)
 
 
-def _print_influence(run: "Run") -> None:
-    from nl2sql.reports import run_text
-
+def _print_influence(run: Run) -> None:
     heading("Influence")
     say(f"  {run_text.influence_text(run)}")
     for example in run_text.ranked(run):
@@ -49,9 +44,7 @@ def _print_influence(run: "Run") -> None:
         say(f"\nThe other answers that it touched: {views.command('examples', 'usage', first.id)}", dim=True)
 
 
-def _print_replays(found: "Counterfactual") -> None:
-    from nl2sql.reports import run_text
-
+def _print_replays(found: Counterfactual) -> None:
     heading("Asked again")
     for how, outcome, replay in run_text.replay_lines(found):
         say(f"  {how}: {outcome}")
@@ -61,9 +54,7 @@ def _print_replays(found: "Counterfactual") -> None:
         warn(warning, err=False)
 
 
-def _print_verification(found: "Verification") -> None:
-    from nl2sql.reports import run_text
-
+def _print_verification(found: Verification) -> None:
     heading("Run again")
     say(f"  {run_text.verification_text(found)}", fg=None if found.holds else "yellow")
     if not found.holds and not found.error:

@@ -6,7 +6,7 @@ import click
 
 from nl2sql.cli import views
 from nl2sql.cli.options import common_options, csv_option, log_option, open_workspace, text_and_csv
-from nl2sql.cli.terminal import notice, print_json, say, warn
+from nl2sql.cli.terminal import notice, print_json, print_result, warn
 
 
 @click.group()
@@ -19,10 +19,7 @@ def db() -> None:
 def tables(as_json: bool) -> None:
     """List the tables and views."""
     names = [table.name for table in open_workspace().schema().tables]
-    if as_json:
-        print_json(names)
-    else:
-        say("\n".join(names))
+    print_result(as_json, names, "\n".join(names))
 
 
 @db.command()
@@ -31,10 +28,7 @@ def tables(as_json: bool) -> None:
 def schema(table: str, as_json: bool) -> None:
     """Show a table's columns and keys."""
     found = open_workspace().table(table)
-    if as_json:
-        print_json(asdict(found))
-    else:
-        say(found.describe())
+    print_result(as_json, asdict(found), found.describe())
 
 
 @db.command("help")
@@ -44,10 +38,7 @@ def schema(table: str, as_json: bool) -> None:
 def help_(table: str, column: str | None, as_json: bool) -> None:
     """Show help.yaml's notes, and a column's most common values."""
     text = open_workspace().help(table, column)
-    if as_json:
-        print_json({"table": table, "column": column, "help": text})
-    else:
-        say(text)
+    print_result(as_json, {"table": table, "column": column, "help": text}, text)
 
 
 @db.command()
@@ -59,7 +50,9 @@ def query(sql: str | None, csv: str | None, no_log: bool, as_json: bool) -> None
     """Run one SELECT statement, and record it as a run."""
     from nl2sql.runlog.record import TYPED_QUERY_KEYS
 
-    sql, csv = text_and_csv(sql, csv, as_json, "SQL")
+    sql, csv = text_and_csv(sql, csv, as_json)
+    if sql is None:
+        raise click.UsageError("Missing argument 'SQL'.")
     workspace = open_workspace()
     answer = workspace.query(sql, log=not no_log)
     if csv:

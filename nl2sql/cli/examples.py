@@ -11,7 +11,7 @@ from nl2sql.cli import views
 from nl2sql.cli.editor import edit_draft
 from nl2sql.cli.options import check_option, common_options, intake_options, open_workspace, tag_filter
 from nl2sql.cli.suggest import suggest
-from nl2sql.cli.terminal import notice, print_json, print_table, say
+from nl2sql.cli.terminal import notice, print_json, print_result, print_table, say
 from nl2sql.cli.usage import mention_usage, usage
 from nl2sql.files import MEGABYTE, read_bytes, write_atomically
 from nl2sql.words import counted, one_line
@@ -50,10 +50,7 @@ def list_examples(tags: tuple[str, ...], as_json: bool) -> None:
 def show(example_id: str, as_json: bool) -> None:
     """Print an example's trace."""
     example = open_workspace().example(example_id)
-    if as_json:
-        print_json(example)
-    else:
-        say(example.text.rstrip())
+    print_result(as_json, example, example.text.rstrip())
 
 
 @examples.command()
@@ -88,10 +85,7 @@ def rm(example_ids: tuple[str, ...], as_json: bool) -> None:
     """Delete examples. Runs that used them keep their text."""
     workspace = open_workspace()
     workspace.remove_examples(*example_ids)
-    if as_json:
-        print_json({"removed": example_ids})
-    else:
-        say(f"Removed {', '.join(example_ids)}.")
+    print_result(as_json, {"removed": example_ids}, f"Removed {', '.join(example_ids)}.")
     for example_id in example_ids:
         mention_usage(workspace, example_id.removesuffix(".txt"))
 
@@ -134,10 +128,9 @@ def export(file: str, file_format: str | None, tags: tuple[str, ...], as_json: b
         views.refuse_overwriting(workspace, path)
         write_atomically(path, data)
         count = len(workspace.examples(tags=tags))
-        if as_json:
-            print_json({"file": file, "examples": count})
-        else:
-            say(f"Wrote {counted(count, 'example')} to {file}.")
+        print_result(
+            as_json, {"file": file, "examples": count}, f"Wrote {counted(count, 'example')} to {file}."
+        )
     elif not sys.stdout.isatty():
         click.echo(data, nl=False)
     elif file_format == "xlsx":
@@ -173,7 +166,4 @@ def reindex(as_json: bool) -> None:
     workspace = open_workspace()
     workspace.reindex()
     count = len(workspace.examples())
-    if as_json:
-        print_json({"examples": count})
-    else:
-        say(f"Indexed {counted(count, 'example')}.")
+    print_result(as_json, {"examples": count}, f"Indexed {counted(count, 'example')}.")

@@ -13,7 +13,7 @@ from nl2sql.cli.add import add
 from nl2sql.cli.asker import Asker
 from nl2sql.cli.audit import audit
 from nl2sql.cli.runs import mark
-from nl2sql.cli.terminal import notice, print_json, say, warn
+from nl2sql.cli.terminal import notice, print_json, print_result, say, warn
 from nl2sql.errors import InputError, closest
 from nl2sql.words import shorten
 
@@ -105,10 +105,7 @@ class Conversation:
             command.invoke(context)
 
     def _show_sql(self) -> None:
-        if self.asker.as_json:
-            print_json({"sql": self._result().sql})
-        else:
-            say(self._result().sql or "")
+        print_result(self.asker.as_json, {"sql": self._result().sql}, self._result().sql or "")
 
     def _mark(self, verdict: str) -> None:
         if self.correction and verdict == "right":

@@ -96,17 +96,10 @@ intake_options = _together(
 )
 
 
-def optional_text_and_csv(text: str | None, csv: str | None, as_json: bool) -> tuple[str | None, str | None]:
+def text_and_csv(text: str | None, csv: str | None, as_json: bool) -> tuple[str | None, str | None]:
     """Sort out `--csv "text"`, where click has taken the command's argument for the file."""
     if text is None and csv and csv != "-" and not csv.lower().endswith(".csv"):
         text, csv = csv, "-"
     if csv == "-" and as_json:
         raise click.UsageError("--json and --csv cannot share standard output. Give --csv a file.")
-    return text, csv
-
-
-def text_and_csv(text: str | None, csv: str | None, as_json: bool, name: str) -> tuple[str, str | None]:
-    text, csv = optional_text_and_csv(text, csv, as_json)
-    if text is None:
-        raise click.UsageError(f"Missing argument '{name}'.")
     return text, csv

@@ -6,7 +6,7 @@ import click
 
 from nl2sql.cli import views
 from nl2sql.cli.options import common_options, limit_option, open_workspace
-from nl2sql.cli.terminal import notice, print_json, print_table, say
+from nl2sql.cli.terminal import notice, print_json, print_result, print_table, say
 
 
 @click.group()
@@ -67,7 +67,4 @@ def mark(run_id: str, verdict: str, as_json: bool) -> None:
 def rm(run_ids: tuple[str, ...], as_json: bool) -> None:
     """Delete runs, leaving none of their text in the log. An example made from one stays."""
     removed = open_workspace().remove_runs(*run_ids)
-    if as_json:
-        print_json({"removed": removed})
-    else:
-        say(f"Removed {', '.join(removed)}.")
+    print_result(as_json, {"removed": removed}, f"Removed {', '.join(removed)}.")

@@ -48,6 +48,13 @@ def print_json(value: Any) -> None:
     say(json.dumps(value, indent=indent, ensure_ascii=False, default=lambda it: it.model_dump(mode="json")))
 
 
+def print_result(as_json: bool, value: Any, text: str) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        say(text)
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich import box
     from rich.console import Console

@@ -77,7 +77,6 @@ def _llama() -> str:
 
 def _vector_extension() -> str:
     with closing(IndexConnection(None)) as connection:
-        connection.prepare()
         return f"{connection.execute('SELECT vec_version()').get}, in SQLite {apsw.sqlite_lib_version()}."
 
 

@@ -1,11 +1,13 @@
-"""What every engine refuses before it sees a query."""
+"""What every engine refuses, and in the same words."""
 
-from nl2sql.errors import QueryError
+from nl2sql.engines.base import MAX_RESULT_BYTES
+from nl2sql.errors import QueryError, TimeLimitError
 from nl2sql.files import MEGABYTE
 from nl2sql.sql.text import split_first_statement, tokens
 from nl2sql.words import as_text
 
 MAX_SQL_BYTES = MEGABYTE // 10
+VALUE_TOO_LARGE = f"The query went past the size limit of {MAX_RESULT_BYTES // MEGABYTE} MB for a value."
 ONE_STATEMENT = "Only one statement may run at a time, and nothing was run. Send one SELECT."
 
 
@@ -20,3 +22,10 @@ def only_statement(sql: str) -> str:
     if next(tokens(statement), None) is None:
         raise QueryError("The query is empty. Send one SELECT.")
     return statement
+
+
+def out_of_time(seconds: float) -> TimeLimitError:
+    advice = "Check that every join has a condition."
+    return TimeLimitError(
+        f"The query was stopped at its time limit of {seconds:g} s (query_seconds). {advice}"
+    )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nl2sql.errors import ModelError, StorageError
 from nl2sql.models.base import Model
-from nl2sql.models.prompt_cache import NoPromptCache, PromptCache
+from nl2sql.models.prompt_cache import PromptCache
 from nl2sql.settings import Settings, is_server_model, write_settings
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ def load_model(settings: Settings, root: Path | None) -> Model:
                 write_settings(root, model=name)
     path = presets.model_file(name)
     log.info("Loading %s.", name)
-    cache = PromptCache(root, settings.prompt_cache_mb) if root else NoPromptCache()
+    cache = PromptCache(root, settings.prompt_cache_mb) if root else None
     return llama.LlamaModel(name, path, settings, cache)
 
 

@@ -54,16 +54,6 @@ class PromptCache:
                 path.unlink()
 
 
-class NoPromptCache(PromptCache):
-    """With no workspace, there is no folder that is ours to write to or to clear."""
-
-    def __init__(self) -> None:
-        super().__init__(Path(), 0)
-
-    def save(self, key: str, size: int, write: Callable[[Path], bool]) -> None:
-        pass
-
-
 def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]

@@ -3,8 +3,11 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from types import MappingProxyType
 
 from sqlglot import exp
+
+from nl2sql.sql.text import display_name
 
 
 class Dialect(ABC):
@@ -24,35 +27,33 @@ class Dialect(ABC):
     whole_type: str
     fraction_type: str
     null_safe_equality: type[exp.Expr]
+    clock_keywords: tuple[type[exp.Expr], ...] = ()
+    """What gives today's date, beside the text 'now'."""
     row_columns: tuple[str, ...]
     """Those that every table has without declaring them."""
     bypassing_functions: re.Pattern[str]
     """Those that read data without naming its table, and so would get round hiding."""
-    example_changes: Mapping[str, str]
+    example_changes: Mapping[str, str] = MappingProxyType({})
     """The pieces of the built-in examples that it writes otherwise."""
 
-    @abstractmethod
     def exact_name(self, name: str) -> str:
         """A table or column, quoted where the engine would otherwise read another name."""
+        return display_name(name)
 
-    @abstractmethod
     def obscures_names(self, sql: str) -> bool:
         """Whether a query names a table or column in a way that the parser does not follow."""
+        return False
 
-    @abstractmethod
-    def reads_clock(self, tree: exp.Expr) -> bool:
-        """Whether a query takes today's date from the engine's keywords, as well as from the text 'now'."""
-
-    @abstractmethod
     def is_compound(self, column_type: str) -> bool:
         """Whether a question would not simply compare or sort by it."""
+        return False
 
-    @abstractmethod
-    def sortable(self, sql: str, column_type: str) -> str: ...
+    def sortable(self, sql: str, column_type: str) -> str:
+        return sql
 
-    @abstractmethod
     def comparable(self, sql: str) -> str:
         """In a form that can be compared with a column of any other type."""
+        return sql
 
     @abstractmethod
     def row_identity(self, table: str) -> str: ...

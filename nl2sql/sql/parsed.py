@@ -46,6 +46,12 @@ def within(select: exp.Select, kind: type[Node]) -> list[Node]:
     return [node for node in select.find_all(kind, bfs=False) if node.parent_select is select]
 
 
+def aggregates(tree: exp.Expr) -> list[exp.AggFunc]:
+    """With several arguments, MAX and MIN only compare values within one row."""
+    calls = tree.find_all(exp.AggFunc)
+    return [call for call in calls if not (isinstance(call, exp.Max | exp.Min) and call.expressions)]
+
+
 def spelt_out(key: exp.Expr, select: exp.Select) -> exp.Expr:
     """What a position or an alias in GROUP BY or ORDER BY stands for."""
     for position, item in enumerate(select.expressions, 1):

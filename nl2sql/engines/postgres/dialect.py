@@ -29,6 +29,7 @@ class PostgresDialect(Dialect):
     division_tolerance = 1e-6  # The factor changes a quotient's precision too.
     whole_type, fraction_type = "BIGINT", "NUMERIC"
     null_safe_equality = exp.NullSafeEQ
+    clock_keywords = (exp.CurrentDate, exp.CurrentTimestamp)
     row_columns = ("tableoid", "ctid")
     # These run SQL that is given as text, or read the catalog, its statistics or the files beneath.
     bypassing_functions = re.compile(
@@ -42,9 +43,6 @@ class PostgresDialect(Dialect):
 
     def obscures_names(self, sql: str) -> bool:
         return any(t[0].upper() == "TABLE" or sql.startswith(('U&"', 'u&"'), t.start()) for t in tokens(sql))
-
-    def reads_clock(self, tree: exp.Expr) -> bool:
-        return tree.find(exp.CurrentDate, exp.CurrentTimestamp) is not None
 
     def is_compound(self, column_type: str) -> bool:
         return _COMPOUND.fullmatch(column_type) is not None

@@ -15,9 +15,8 @@ from nl2sql.engines.postgres.errors import explain
 from nl2sql.engines.postgres.guard import refuse_effects
 from nl2sql.engines.postgres.names import resolve_names
 from nl2sql.engines.postgres.server import Connection, Server
-from nl2sql.engines.statement import only_statement
-from nl2sql.errors import DatabaseError, QueryError, TimeLimitError
-from nl2sql.files import MEGABYTE
+from nl2sql.engines.statement import VALUE_TOO_LARGE, only_statement, out_of_time
+from nl2sql.errors import DatabaseError, QueryError
 from nl2sql.sql.dialect import Dialect
 from nl2sql.sql.tables import Table
 from nl2sql.sql.text import quote_name
@@ -104,8 +103,7 @@ class PostgresEngine:
             with closing(cursor.stream(sql.encode())) as rows:  # type: ignore[type-var]
                 for row in rows:
                     if any(text and len(text) > MAX_RESULT_BYTES for text in row):
-                        limit = MAX_RESULT_BYTES // MEGABYTE
-                        raise QueryError(f"The query went past the size limit of {limit} MB for a value.")
+                        raise QueryError(VALUE_TOO_LARGE)
                     yield [
                         None if text is None else read(text) for read, text in zip(readers, row, strict=True)
                     ]
@@ -137,10 +135,7 @@ class PostgresEngine:
             with self._server.transaction(seconds) as connection:
                 yield connection
         except psycopg.errors.QueryCanceled as error:
-            raise TimeLimitError(
-                f"The query was stopped at its time limit of {self._query_seconds:g} s (query_seconds). "
-                "Check that every join has a condition."
-            ) from error
+            raise out_of_time(self._query_seconds) from error
         except psycopg.Error as error:
             raise explain(error, sql, offset, self._catalog(), shown) from error
 

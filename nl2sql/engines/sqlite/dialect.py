@@ -1,12 +1,10 @@
 """SQLite's SQL."""
 
 import re
-from types import MappingProxyType
 
 from sqlglot import exp
 
 from nl2sql.sql.dialect import Dialect
-from nl2sql.sql.text import display_name
 
 
 class SQLiteDialect(Dialect):
@@ -18,25 +16,6 @@ class SQLiteDialect(Dialect):
     null_safe_equality = exp.Is
     row_columns = ("rowid", "oid", "_rowid_")
     bypassing_functions = re.compile(r"pragma_.*|sqlite_(dbpage|stmt)|dbstat")
-    example_changes = MappingProxyType({})
-
-    def exact_name(self, name: str) -> str:
-        return display_name(name)
-
-    def obscures_names(self, sql: str) -> bool:
-        return False
-
-    def reads_clock(self, tree: exp.Expr) -> bool:
-        return False
-
-    def is_compound(self, column_type: str) -> bool:
-        return False
-
-    def sortable(self, sql: str, column_type: str) -> str:
-        return sql
-
-    def comparable(self, sql: str) -> str:
-        return sql
 
     def row_identity(self, table: str) -> str:
         return f"{table}.rowid"

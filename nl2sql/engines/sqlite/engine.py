@@ -13,11 +13,12 @@ import apsw
 import apsw.ext
 
 from nl2sql.engines.base import MAX_RESULT_BYTES, SAMPLED_ROWS, SMALL_DATABASE_BYTES, Cell, Cursor, Row
+from nl2sql.engines.name_errors import READ_ONLY
 from nl2sql.engines.sqlite.catalog import read_tables, searched_table
 from nl2sql.engines.sqlite.dialect import SQLITE
-from nl2sql.engines.sqlite.errors import READ_ONLY, explain
-from nl2sql.engines.statement import ONE_STATEMENT, only_statement
-from nl2sql.errors import DatabaseError, QueryError, TimeLimitError, WriteRefusedError
+from nl2sql.engines.sqlite.errors import explain
+from nl2sql.engines.statement import ONE_STATEMENT, VALUE_TOO_LARGE, only_statement, out_of_time
+from nl2sql.errors import DatabaseError, QueryError, WriteRefusedError
 from nl2sql.files import MEGABYTE
 from nl2sql.progress import is_cancelled, stop_if_cancelled
 from nl2sql.sql.dialect import Dialect
@@ -187,13 +188,9 @@ class SQLiteEngine:
             raise WriteRefusedError(READ_ONLY) from error
         except apsw.InterruptError as error:
             stop_if_cancelled()
-            raise TimeLimitError(
-                f"The query was stopped at its time limit of {self._query_seconds:g} s (query_seconds). "
-                "Check that every join has a condition."
-            ) from error
+            raise out_of_time(self._query_seconds) from error
         except (apsw.TooBigError, MemoryError) as error:
-            limit = MAX_RESULT_BYTES // MEGABYTE
-            raise QueryError(f"The query went past the size limit of {limit} MB for a value.") from error
+            raise QueryError(VALUE_TOO_LARGE) from error
         except apsw.Error as error:
             tables = self._tables if shown is None else shown
             raise explain(str(error), sql, tables, self._functions) from error

@@ -8,8 +8,6 @@ from nl2sql.engines.sqlite.dialect import SQLITE
 from nl2sql.errors import QueryError, WriteRefusedError
 from nl2sql.sql.tables import Table
 
-READ_ONLY = name_errors.READ_ONLY
-
 # Other engines' functions, and what SQLite has in their place.
 _INSTEAD = {
     "year extract date_part datepart": "strftime('%Y', column) for a year, '%m' for a month, '%d' for a day",
@@ -56,7 +54,7 @@ def explain(message: str, sql: str, tables: Sequence[Table], functions: Sequence
     if kind == "no such function":
         return name_errors.unknown_function(name, "SQLite", _REPLACEMENTS.get(name.lower()), functions)
     if re.search("not authorized|may not be modified|cannot modify", message):
-        return WriteRefusedError(READ_ONLY)
+        return WriteRefusedError(name_errors.READ_ONLY)
     advice = [text for pattern, text in _FOREIGN_SYNTAX.items() if re.search(pattern, sql, re.IGNORECASE)]
     if message.startswith("misuse of aggregate"):
         advice = ["Put the aggregate in HAVING or in a subquery: WHERE x = (SELECT MAX(x) FROM ...)."]
