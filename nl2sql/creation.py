@@ -54,7 +54,7 @@ def create_workspace(root: Path, given: Sequence[str], encoding: str | None = No
     else:
         location = _checked(given[0]) if given else str(root / demo.DATABASE_FILE)
     refuse_own_files(root, Path(location))
-    in_the_way = [] if given else demo.files()
+    in_the_way = [] if given else list(demo.FILES)
     if not (root / LOCK_FILE).exists():  # No workspace was ever here, so this is somebody else's file.
         in_the_way.append(INDEX_FILE)
     if existing := [name for name in in_the_way if (root / name).exists()]:

@@ -12,12 +12,17 @@ DEFAULT_ENCODING = "utf-8-sig"
 MEGABYTE = 1_000_000
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
+        yield
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    with reading(path), path.open("rb") as file:
+        data = file.read(limit + 1)
     check_size(len(data), limit, str(path))
     return data
 

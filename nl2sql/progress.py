@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
@@ -15,10 +15,14 @@ from nl2sql.errors import Nl2sqlError
 Item = TypeVar("Item")
 
 
-def track(items: Collection[Item], description: str) -> Iterable[Item]:
+def progress_bar(description: str, **options: Any) -> "tqdm[Any]":
     # A log file gets a line now and then, not ten a second.
     interval = 0.1 if sys.stderr.isatty() else 10
-    return tqdm(items, desc=description, delay=1, mininterval=interval, leave=False)
+    return tqdm(desc=description, delay=1, mininterval=interval, leave=False, **options)
+
+
+def track(items: Collection[Item], description: str) -> Iterable[Item]:
+    return progress_bar(description, iterable=items)
 
 
 class CancelledError(Nl2sqlError):

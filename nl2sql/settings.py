@@ -15,7 +15,6 @@ SETTINGS_FILE = "nl2sql.toml"
 SHEETS_FILE = "sheets.sqlite"
 SHEET_SETTINGS = ("sources", "encoding", "sheets")
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
-_USUAL_K = 3
 
 _any_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Retrieval = Literal["masked", "plain", "static", "none"]
@@ -79,10 +78,6 @@ class Settings(TypedByHand):
     threads: int | None = Field(None, ge=1)
     gpu_layers: int = Field(-1, ge=-1)
     prompt_cache_mb: int = Field(1000, ge=0)
-
-    @property
-    def examples_to_retrieve(self) -> int:
-        return _USUAL_K if self.k is None else self.k
 
     @property
     def compared_form(self) -> str | None:

@@ -131,8 +131,7 @@ class Workspace:
         self, question: str, k: int | None = None, *, retrieval: str | None = None, tags: Sequence[str] = ()
     ) -> list[Match]:
         settings = self.settings.changed({"k": k, "retrieval": retrieval})
-        count = settings.examples_to_retrieve
-        return self._parts.retriever.select(tidy_question(question), settings.retrieval, count, _listed(tags))
+        return self._parts.retriever.select(tidy_question(question), settings, _listed(tags))
 
     def query(self, sql: str, *, log: bool = True) -> Answer:
         return self._parts.recorder(log=log).query(sql).as_answer()
@@ -199,9 +198,8 @@ class Workspace:
     def doctor(self, *, write: bool = False) -> "Checkup":
         from nl2sql.doctor.checkup import check_up  # Late, as few commands need it.
 
-        return check_up(
-            self.settings, self._parts.database, self.root if write else self._parts.root, write=write
-        )
+        root = self.root if write else self._parts.root
+        return check_up(self.settings, self._parts.database, root, write=write)
 
     # The record
 
@@ -224,9 +222,8 @@ class Workspace:
 
     def runs(self, limit: int = 50, **filters: Any) -> list[RunSummary]:
         wanted = validate(Filter, filters, "Filters")
-        wanted.example = wanted.example and usage.identify(
-            self._parts.log, self._parts.retriever, wanted.example
-        )
+        if wanted.example:
+            wanted.example = usage.identify(self._parts.log, self._parts.retriever, wanted.example)
         return self._parts.log.recent(limit, wanted)
 
     def remove_runs(self, *run_ids: str) -> list[str]:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from nl2sql.agent.actions import Actions
 from nl2sql.agent.chat import Chat
 from nl2sql.agent.moves import Move, Moves
 from nl2sql.agent.prompt import Part
 from nl2sql.agent.replies import FinalAnswer, is_bare_query, read_reply
-from nl2sql.agent.transcript import Ending
+from nl2sql.agent.transcript import Ending, TryQuery
 from nl2sql.models.base import Reply
 from nl2sql.trace import QUERY, Step, labelled, write_action
 
@@ -18,9 +19,9 @@ _WAY_OUT = "If no table holds what is asked for, reply: No such data."
 
 
 class Dialogue:
-    def __init__(self, question: str, chat: Chat, moves: Moves) -> None:
+    def __init__(self, question: str, chat: Chat, actions: Actions, try_query: TryQuery) -> None:
         self.chat, self.ending = chat, Ending()
-        self._question, self._moves = question, moves
+        self._question, self._moves = question, Moves(actions, try_query, chat.transcript)
         self._opening = ""
         """What the model's next turn is begun with."""
         self._has_rows = False

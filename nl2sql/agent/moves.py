@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from nl2sql.agent.actions import Actions
-from nl2sql.agent.candidate import Candidate, TryQuery
-from nl2sql.agent.transcript import Transcript
+from nl2sql.agent.transcript import Candidate, Transcript, TryQuery
 from nl2sql.errors import QueryError
 from nl2sql.sql.text import normalise
 from nl2sql.trace import QUERY, Step

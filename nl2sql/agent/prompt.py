@@ -63,7 +63,7 @@ def build_prompt(
     context: Context, retrieved: Sequence[Match], linker: Linker, model: Model, settings: Settings
 ) -> Prompt:
     room = model.context_tokens - min(2 * settings.max_tokens + OBSERVATION_TOKENS, model.context_tokens // 3)
-    schema, matches = linker.schema(), retrieved
+    schema, matches = context.schema, retrieved
     values = {match.id: _values_of(match, context, linker.mentions(match.question)) for match in matches}
     rendered = {match.id: render_example(match, schema, values[match.id]) for match in matches}
     examples_use = [value.ref for match in matches for value in values[match.id]]

@@ -1,16 +1,40 @@
-"""What has happened so far for one question. It is the caller's, so it outlives a failure or Ctrl-C."""
+"""What a dialogue leaves behind: its candidates, its steps and how it ended."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from nl2sql.agent.prompt import Part, Prompt
+from nl2sql.engines.base import Result
 from nl2sql.errors import QueryError
+from nl2sql.findings import Finding, Severity
 from nl2sql.models.base import ModelIdentity, Reply
 from nl2sql.trace import Step
 
 
 @dataclass
+class Candidate:
+    """A query that was tried for a question, whoever wrote it."""
+
+    sql: str
+    step: Step
+    """The step that ran it. If that failed, the result is empty."""
+    result: Result = field(default_factory=lambda: Result(columns=[], rows=[], truncated=False, tables=[]))
+    findings: list[Finding] = field(default_factory=list)
+    rows_shown: int = 0
+    """How many of the rows the model saw."""
+
+    def count(self, severity: Severity) -> int:
+        return sum(finding.severity == severity for finding in self.findings)
+
+
+TryQuery = Callable[[Step], Candidate]
+"""Runs a step's query, fills in its observation, and adds it to the transcript."""
+
+
+@dataclass
 class Transcript:
+    """What has happened so far. It is the caller's, so it outlives a failure or Ctrl-C."""
+
     on_step: Callable[[Step], None] = lambda step: None
     steps: list[Step] = field(default_factory=list)
     errors: list[QueryError] = field(default_factory=list)

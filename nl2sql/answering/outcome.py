@@ -1,14 +1,20 @@
 """What came of a question."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from nl2sql.agent.candidate import Candidate
-from nl2sql.agent.transcript import Ending
+from nl2sql.agent.transcript import Candidate, Ending
+from nl2sql.answering.ranking import first_empty
+from nl2sql.answering.trials import Trials
+from nl2sql.answering.wording import plain_wording
+from nl2sql.checks import suite
+from nl2sql.checks.conduct import on_dialogue
+from nl2sql.checks.question_values import substituted_values
 from nl2sql.checks.relevance import Vocabulary
 from nl2sql.context import Context
-from nl2sql.errors import QueryError, UnknownTableError
+from nl2sql.errors import UnknownTableError
 from nl2sql.examples.example import Match
+from nl2sql.examples.support import Support
 from nl2sql.findings import Finding
 
 
@@ -23,18 +29,33 @@ class Outcome:
     """The example that asks this question and runs this query. It supports it, if no finding is shown."""
 
 
-def why_no_answer(
-    context: Context, vocabulary: Vocabulary, errors: Sequence[QueryError], ending: Ending, *, has_rows: bool
-) -> str | None:
-    tried = [error.table for error in errors if isinstance(error, UnknownTableError)]
-    if missing := vocabulary.missing_table(context.question, tried):
-        return missing
-    if unknown := vocabulary.unknown_subject(context.question, context.mentions):
-        return unknown
+def of_example(chosen: Candidate, example: Match, context: Context) -> Outcome:
+    findings = suite.on_answer(chosen, context) + suite.skipped(context.probes)
+    return Outcome(chosen, plain_wording(chosen.result), findings=findings, rests_on=example)
+
+
+def of_dialogue(
+    chosen: Candidate | None, ending: Ending, trials: Trials, support: Support, retrieved: Sequence[Match]
+) -> Outcome:
+    context, transcript, empty = trials.context, trials.transcript, first_empty(trials.ran)
+    if chosen and chosen.count("fatal"):
+        # It dropped a condition to get rows. No rows may be the truth, and its wording goes with it.
+        chosen, ending = empty, replace(ending, wording=None)
+    vocabulary = Vocabulary(context.schema, [match.question for match in retrieved if match.is_own])
+    tried = [error.table for error in transcript.errors if isinstance(error, UnknownTableError)]
+    if refusal := vocabulary.refusal(context.question, context.mentions, tried):
+        return Outcome(reason=refusal)
     if ending.declined:
-        return "The model found nothing in the database that answers this."
-    if has_rows:
-        return None
-    if ending.is_stuck:
-        return "The model wrote no query that runs, and began to repeat itself."
-    return f"The model reached {ending.limit_reached} without a successful query."
+        return Outcome(reason="The model found nothing in the database that answers this.")
+    if chosen is None and ending.is_stuck:
+        return Outcome(reason="The model wrote no query that runs, and began to repeat itself.")
+    if chosen is None:
+        return Outcome(reason=f"The model reached {ending.limit_reached} without a successful query.")
+
+    findings = suite.on_answer(chosen, context)
+    findings += substituted_values(chosen.sql, empty.sql if empty and empty is not chosen else None, context)
+    findings += vocabulary.unknown_count(context.question, context.mentions)
+    findings += on_dialogue(chosen, ending, transcript, context, support.retriever.linker)
+    findings += suite.skipped(context.probes)
+    wording = ending.wording or plain_wording(chosen.result)
+    return Outcome(chosen, wording, findings=findings, rests_on=support.behind(chosen.sql))

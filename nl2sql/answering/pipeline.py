@@ -5,24 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from nl2sql.agent.actions import Actions, describe_result
-from nl2sql.agent.candidate import Candidate
 from nl2sql.agent.chat import Chat
 from nl2sql.agent.dialogue import Dialogue
-from nl2sql.agent.moves import Moves
 from nl2sql.agent.prompt import Prompt, build_prompt
-from nl2sql.agent.transcript import Transcript
-from nl2sql.answering.outcome import Outcome, why_no_answer
-from nl2sql.answering.ranking import first_empty
+from nl2sql.agent.transcript import Candidate, Transcript
+from nl2sql.answering.outcome import Outcome, of_dialogue, of_example
 from nl2sql.answering.search import search
 from nl2sql.answering.trials import Trials
-from nl2sql.answering.wording import plain_wording
 from nl2sql.catalog.database import Database
 from nl2sql.catalog.probes import Probes
 from nl2sql.checks import suite
-from nl2sql.checks.conduct import on_dialogue
-from nl2sql.checks.relevance import Vocabulary
 from nl2sql.context import Context
-from nl2sql.examples.example import Match
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.examples.support import Support
 from nl2sql.findings import Finding
@@ -52,8 +45,8 @@ class Pipeline:
     """What only the workspace knows: a spreadsheet that has changed, an example that was marked wrong."""
 
     def answer(self, request: Request, transcript: Transcript) -> Outcome:
-        settings, question = self.settings, request.question
-        schema, mentions = self.database.schema(), self.retriever.linker.mentions(question)
+        settings, question, linker = self.settings, request.question, self.retriever.linker
+        mentions, schema = linker.mentions(question), linker.schema()
         is_patient = settings.effort == "high" or self.database.is_small()
         probes = Probes(self.database, math.inf if is_patient else CHECK_SECONDS)
         context = Context(question, mentions, schema, probes)
@@ -65,6 +58,28 @@ class Pipeline:
         outcome.findings += self.workspace_findings(outcome)
         return outcome
 
+    def _from_example(self, context: Context, support: Support, transcript: Transcript) -> Outcome | None:
+        if (reuse := support.reusable()) is None:
+            return None
+        trials = Trials(replace(context, examples=[reuse.example]), self._actions, transcript)
+        chosen = trials.try_query(Step(action=QUERY, input=reuse.sql, source=reuse.source))
+        return None if chosen.step.failed else of_example(chosen, reuse.example, context)
+
+    def _from_model(
+        self, request: Request, context: Context, support: Support, transcript: Transcript
+    ) -> Outcome:
+        settings, linker, prompt = self.settings, self.retriever.linker, request.prompt
+        retrieved = [] if prompt else self.retriever.select(request.question, settings, request.tags)
+        model = self.load_model()
+        transcript.model = model.identity
+        prompt = transcript.prompt = prompt or build_prompt(context, retrieved, linker, model, settings)
+
+        trials = Trials(replace(context, examples=prompt.examples), self._actions, transcript)
+        chat = Chat(model, prompt.first_parts, settings, transcript)
+        dialogue = Dialogue(request.question, chat, self._actions, trials.try_query)
+        chosen, ending = search(dialogue, prompt, settings.effort)
+        return of_dialogue(chosen, ending, trials, support, prompt.retrieved)
+
     def run_typed(self, sql: str, transcript: Transcript) -> Outcome:
         """A query with no question. It runs exactly as it was typed, and its failure is raised."""
         context = Context("", [], self.database.schema(), Probes(self.database))
@@ -74,55 +89,6 @@ class Pipeline:
         outcome = Outcome(chosen, findings=suite.on_answer(chosen, context))
         outcome.findings += self.workspace_findings(outcome)
         return outcome
-
-    def _from_example(self, context: Context, support: Support, transcript: Transcript) -> Outcome | None:
-        if (reuse := support.reusable()) is None:
-            return None
-        context = replace(context, examples=[reuse.example])
-        step = Step(action=QUERY, input=reuse.sql, source=reuse.source)
-        chosen = Trials(context, self._actions, transcript).try_query(step)
-        if step.failed:
-            return None
-        findings = suite.on_answer(chosen, context) + suite.skipped(context.probes)
-        return Outcome(chosen, plain_wording(chosen.result), findings=findings, rests_on=reuse.example)
-
-    def _from_model(
-        self, request: Request, context: Context, support: Support, transcript: Transcript
-    ) -> Outcome:
-        settings, linker = self.settings, self.retriever.linker
-        retrieved = request.prompt.retrieved if request.prompt else self._retrieve(request)
-        model = self.load_model()
-        transcript.model = model.identity
-        prompt = transcript.prompt = request.prompt or build_prompt(
-            context, retrieved, linker, model, settings
-        )
-        context = replace(context, examples=prompt.examples)
-
-        trials = Trials(context, self._actions, transcript)
-        chat = Chat(model, prompt.first_parts, settings, transcript)
-        dialogue = Dialogue(context.question, chat, Moves(self._actions, trials.try_query, transcript))
-        chosen, ending = search(dialogue, prompt, settings.effort)
-        empty = first_empty(trials.ran)
-        if chosen and chosen.count("fatal"):
-            # It dropped a condition to get rows. No rows may be the truth, and its wording goes with it.
-            chosen, ending = empty, replace(ending, wording=None)
-
-        vocabulary = Vocabulary(context.schema, [match.question for match in retrieved if match.is_own])
-        reason = why_no_answer(context, vocabulary, transcript.errors, ending, has_rows=chosen is not None)
-        if reason or not chosen:
-            return Outcome(reason=reason)
-        findings = [
-            *suite.on_answer(chosen, context),
-            *suite.on_models_answer(chosen, empty, vocabulary, context),
-            *on_dialogue(chosen, ending, transcript, context, linker),
-            *suite.skipped(context.probes),
-        ]
-        wording = ending.wording or plain_wording(chosen.result)
-        return Outcome(chosen, wording, findings=findings, rests_on=support.behind(chosen.sql))
-
-    def _retrieve(self, request: Request) -> list[Match]:
-        count = self.settings.examples_to_retrieve
-        return self.retriever.select(request.question, self.settings.retrieval, count, request.tags)
 
     @property
     def _actions(self) -> Actions:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from nl2sql.agent.candidate import Candidate
+from nl2sql.agent.transcript import Candidate
 
 
 def is_sound(candidate: Candidate) -> bool:

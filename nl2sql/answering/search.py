@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from nl2sql.agent.candidate import Candidate
 from nl2sql.agent.dialogue import Dialogue
 from nl2sql.agent.moves import Move
 from nl2sql.agent.prompt import Prompt
-from nl2sql.agent.transcript import Ending
+from nl2sql.agent.transcript import Candidate, Ending
 from nl2sql.answering.ranking import best, is_convincing, is_sound
 
 # How many variants may be drawn for one question.

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 
 from nl2sql.agent.actions import Actions, describe_result
-from nl2sql.agent.candidate import Candidate
-from nl2sql.agent.transcript import Transcript
+from nl2sql.agent.transcript import Candidate, Transcript
 from nl2sql.answering.ranking import first_empty
 from nl2sql.checks import suite
 from nl2sql.checks.dropped_conditions import dropped_conditions
@@ -58,9 +57,8 @@ class Trials:
     def _check_the_models(self, candidate: Candidate, choice: str) -> None:
         candidate.findings = suite.on_models_query(candidate.sql, candidate.result, self.context)
         if choice:
-            candidate.findings.append(
-                Finding.error("unclear_join", f"The tables may be joined wrongly. {choice}")
-            )
+            message = f"The tables may be joined wrongly. {choice}"
+            candidate.findings.append(Finding.error("unclear_join", message))
         if empty := first_empty(self.ran):
             candidate.findings += dropped_conditions(empty.sql, candidate.sql, self.context)
         self.ran.append(candidate)

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from nl2sql.agent.candidate import Candidate
-from nl2sql.agent.transcript import Ending, Transcript
+from nl2sql.agent.transcript import Candidate, Ending, Transcript
 from nl2sql.checks.grounding import unsupported
 from nl2sql.context import Context
 from nl2sql.errors import WriteRefusedError

@@ -55,11 +55,12 @@ class Vocabulary:
     def knows(self, word: str) -> bool:
         return any(_is_akin(word, known) for known in self._words)
 
-    def missing_table(self, question: str, tried: Iterable[str] = ()) -> str | None:
-        """Why there can be no answer, if the question asks for a table that is not here.
+    def refusal(self, question: str, mentions: Sequence[Mention], tried: Iterable[str] = ()) -> str | None:
+        """Why there can be no answer, if the question is about something that is not here."""
+        return self._missing_table(question, tried) or self._unknown_subject(question, mentions)
 
-        The question may say "the invoices table", or the model may have `tried` one of its words as a table.
-        """
+    def _missing_table(self, question: str, tried: Iterable[str]) -> str | None:
+        """The question may say "the invoices table", or the model may have `tried` one of its words."""
         named = [match[1] or match[2] for match in _NAMED_TABLE.finditer(question)]
         for name in [*named, *tried]:
             asked = _topics(name) & _topics(question)
@@ -70,8 +71,7 @@ class Vocabulary:
                 )
         return None
 
-    def unknown_subject(self, question: str, mentions: Sequence[Mention]) -> str | None:
-        """Why there can be no answer, if nothing that the question speaks of is known here."""
+    def _unknown_subject(self, question: str, mentions: Sequence[Mention]) -> str | None:
         topics = _topics(question)
         in_english = (
             len(FUNCTION_WORDS.intersection(words(question)) - {"a", "in", "no", "me", "s", "t"}) >= 2

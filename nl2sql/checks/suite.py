@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from nl2sql.agent.candidate import Candidate
+from nl2sql.agent.transcript import Candidate
 from nl2sql.catalog.probes import Probes
-from nl2sql.checks import question_values
 from nl2sql.checks.data_traps import data_traps
+from nl2sql.checks.question_values import copied_values, fixed_dates, ignored_values, missing_values
 from nl2sql.checks.question_words import wording_hints
-from nl2sql.checks.relevance import Vocabulary
 from nl2sql.checks.text_numbers import numbers_as_text
 from nl2sql.context import Context
 from nl2sql.engines.base import Result
@@ -20,10 +19,10 @@ def on_models_query(sql: str, result: Result, context: Context) -> list[Finding]
     """For each query that the model writes. These decide whether it tries again, and which query wins."""
     parsed = context.schema.parse_as_meant(sql)
     errors = [
-        *question_values.missing_values(parsed, context.probes, context.mentions),
-        *question_values.ignored_values(parsed, context),
-        *question_values.copied_values(parsed, context),
-        *question_values.fixed_dates(parsed, context),
+        *missing_values(parsed, context.probes, context.mentions),
+        *ignored_values(parsed, context),
+        *copied_values(parsed, context),
+        *fixed_dates(parsed, context),
     ]
     return [*dict.fromkeys(errors), *wording_hints(parsed, result, context)]
 
@@ -32,8 +31,8 @@ def on_users_query(sql: str, context: Context) -> list[Finding]:
     """For one that is typed or from an example. The user meant it, so its words are not questioned."""
     parsed = context.schema.parse(sql)
     return [
-        *question_values.missing_values(parsed, context.probes),
-        *question_values.fixed_dates(parsed, context),
+        *missing_values(parsed, context.probes),
+        *fixed_dates(parsed, context),
     ]
 
 
@@ -42,14 +41,6 @@ def on_answer(chosen: Candidate, context: Context) -> list[Finding]:
     parsed, result, probes = context.schema.parse(chosen.sql), chosen.result, context.probes
     traps = dict.fromkeys([*numbers_as_text(parsed, probes), *data_traps(parsed, result, probes)])
     return [*_amount_of_rows(result), *traps, *_caveats(result, context.schema.notes), *chosen.findings]
-
-
-def on_models_answer(
-    chosen: Candidate, empty: Candidate | None, vocabulary: Vocabulary, context: Context
-) -> list[Finding]:
-    empty_sql = empty.sql if empty and empty is not chosen else None
-    swaps = question_values.substituted_values(chosen.sql, empty_sql, context)
-    return [*swaps, *vocabulary.unknown_count(context.question, context.mentions)]
 
 
 def skipped(probes: Probes) -> list[Finding]:

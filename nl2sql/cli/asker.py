@@ -1,6 +1,6 @@
 """Asking questions and printing their answers, as `ask`'s flags say."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,7 +23,7 @@ class Asker:
     as_json: bool
     csv: str | None
     logs: bool
-    print_footer: Callable[..., None] = views.print_footer
+    at_prompt: bool = False
     asked: int = 0
 
     def ask(self, question: str) -> "Run":
@@ -50,7 +50,7 @@ class Asker:
                 warn(warning)
         elif run.status != "failed":
             views.print_answer(run)
-            self.print_footer(run, is_recorded=self.logs)
+            views.print_footer(run, is_recorded=self.logs, at_prompt=self.at_prompt)
         if run.status == "failed":
             raise click.ClickException(printable(run.reason or ""))
         if run.status == "no_answer":

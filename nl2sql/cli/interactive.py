@@ -20,7 +20,6 @@ from nl2sql.progress import Cancellation, is_cancelled
 from nl2sql.words import one_line
 
 if TYPE_CHECKING:
-    from nl2sql.runlog.record import Run
     from nl2sql.workspace import Workspace
 
 GREETING = """\
@@ -88,7 +87,7 @@ def _from_prompt(conversation: Conversation) -> None:
     from prompt_toolkit.shortcuts import CompleteStyle
 
     asker = conversation.asker
-    asker.print_footer = _print_footer
+    asker.at_prompt = True
     prompt: PromptSession[str] = PromptSession(
         [("bold", "ask> ")],
         history=InMemoryHistory(_earlier_questions(asker.workspace)),
@@ -137,13 +136,3 @@ def _stopped_by_ctrl_c() -> Iterator[None]:
             yield
     finally:
         signal.signal(signal.SIGINT, usual)
-
-
-def _print_footer(run: "Run", *, is_recorded: bool) -> None:
-    say(f"\n{f'Run {run.run_id}' if is_recorded else 'Not recorded'}, {run.usage.seconds:.1f} s.", dim=True)
-    if run.supported_by:
-        say(f"Supported: your example {run.supported_by} asks the same and runs the same query.")
-    elif run.status == "answered":
-        say("Unverified: check the SQL. /save keeps it as an example, and /correct changes it.")
-    else:
-        say("/correct SELECT ... teaches the right query.")

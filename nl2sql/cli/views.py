@@ -78,15 +78,18 @@ def run_cells(run: "RunSummary") -> tuple[str, ...]:
     return run.run_id, f"{run.started.astimezone():%Y-%m-%d %H:%M}", status, text
 
 
-def print_footer(answer: "Answer", *, is_recorded: bool) -> None:
+def print_footer(answer: "Answer", *, is_recorded: bool, at_prompt: bool) -> None:
     name = f"Run {answer.run_id}" if is_recorded else "Not recorded"
     say(f"\n{name}, {answer.usage.seconds:.1f} s.", dim=True)
     if answer.supported_by:
         say(f"Supported: your example {answer.supported_by} asks the same and runs the same query.")
-        return
-    if answer.status == "answered":
+    elif at_prompt and answer.status == "answered":
+        say("Unverified: check the SQL. /save keeps it as an example, and /correct changes it.")
+    elif at_prompt:
+        say("/correct SELECT ... teaches the right query.")
+    elif answer.status == "answered":
         say("Unverified: check the SQL before you rely on it.")
-    if not is_recorded:
+    if answer.supported_by or at_prompt or not is_recorded:
         return
     add = command("add", "--run", answer.run_id)
     if answer.sql_source == "stored":

@@ -8,14 +8,11 @@ from nl2sql.examples.folder import TRACES_FOLDER
 from nl2sql.help import HELP_FILE
 
 DATABASE_FILE = "demo.sqlite"
+FILES = (DATABASE_FILE, HELP_FILE, TRACES_FOLDER)
 
 # A wheel carries a copy of the demo workspace. In a checkout it is the repository's root.
 _PACKAGED = Path(__file__).with_name("workspace")
 _SOURCE = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2]
-
-
-def files() -> list[str]:
-    return [DATABASE_FILE, HELP_FILE, TRACES_FOLDER]
 
 
 def install(root: Path) -> None:

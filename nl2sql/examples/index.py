@@ -28,8 +28,8 @@ def leaving_out(question: str | None) -> Iterator[None]:
 class ExampleIndex:
     """In every method, `form` is the column that is compared: "masked" or "plain"."""
 
-    def __init__(self, connection: IndexConnection) -> None:
-        self.connection = connection
+    def __init__(self, db: IndexConnection) -> None:
+        self.db = db
 
     def _visible(self, tags: Sequence[str] = ()) -> tuple[str, list[str]]:
         """The condition that every search of `examples` must include, and its arguments."""
@@ -44,97 +44,91 @@ class ExampleIndex:
     # Files and their examples
 
     def stamps(self) -> dict[str, str]:
-        return {
-            os.fsdecode(name): stamp
-            for name, stamp in self.connection.execute("SELECT name, stamp FROM files")
-        }
+        return {os.fsdecode(name): stamp for name, stamp in self.db.execute("SELECT name, stamp FROM files")}
 
     def forget(self, file: str) -> None:
-        self.connection.execute("DELETE FROM files WHERE name = ?", (os.fsencode(file),))
-        self.connection.execute("DELETE FROM examples WHERE file = ?", (os.fsencode(file),))
+        self.db.execute("DELETE FROM files WHERE name = ?", (os.fsencode(file),))
+        self.db.execute("DELETE FROM examples WHERE file = ?", (os.fsencode(file),))
 
     def note_file(self, file: str, stamp: str, problem: str | None = None) -> None:
-        self.connection.execute("INSERT INTO files VALUES (?, ?, ?)", (os.fsencode(file), stamp, problem))
+        self.db.execute("INSERT INTO files VALUES (?, ?, ?)", (os.fsencode(file), stamp, problem))
 
     def put(self, file: str, example: Example) -> None:
         plain = one_line(example.question)
-        masked = ValueIndex(self.connection).masked(plain)
+        masked = ValueIndex(self.db).masked(plain)
         key = os.fsencode(file)
         row = (key, example.id, not example.is_own, example.pinned, plain, masked, question_key(plain))
-        self.connection.execute(
+        self.db.execute(
             "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, example.model_dump_json())
         )
-        self.connection.executemany(
-            "INSERT INTO tags VALUES (?, ?)", [(key, t.casefold()) for t in example.tags]
-        )
+        self.db.executemany("INSERT INTO tags VALUES (?, ?)", [(key, t.casefold()) for t in example.tags])
 
     def problems(self) -> list[str]:
-        return self.connection.column("SELECT problem FROM files WHERE problem IS NOT NULL ORDER BY problem")
+        return self.db.column("SELECT problem FROM files WHERE problem IS NOT NULL ORDER BY problem")
 
     def file_of(self, example_id: str) -> str | None:
-        files = self.connection.column("SELECT file FROM examples WHERE id = ? AND NOT starter", example_id)
+        files = self.db.column("SELECT file FROM examples WHERE id = ? AND NOT starter", example_id)
         return os.fsdecode(files[0]) if files else None
 
     def examples(self, *, tags: Sequence[str] = (), only_pinned: bool = False) -> list[Example]:
         """The user's own examples."""
         visible, arguments = self._visible(tags)
         where = f"starter = 0 AND pinned = 1 AND {visible}" if only_pinned else f"starter = 0 AND {visible}"
-        rows = self.connection.column(f"SELECT example FROM examples WHERE {where} ORDER BY id", *arguments)
-        return [Example.model_validate_json(row) for row in rows]
+        return self._examples(f"{where} ORDER BY id", *arguments)
 
     def starters(self) -> list[Example]:
-        rows = self.connection.column("SELECT example FROM examples WHERE starter ORDER BY rowid")
+        return self._examples("starter ORDER BY rowid")
+
+    def _examples(self, where: str, *arguments: str) -> list[Example]:
+        rows = self.db.column(f"SELECT example FROM examples WHERE {where}", *arguments)
         return [Example.model_validate_json(row) for row in rows]
 
     def replace_starters(self, starters: Iterable[Example]) -> None:
-        self.connection.execute("DELETE FROM examples WHERE starter")
+        self.db.execute("DELETE FROM examples WHERE starter")
         for example in starters:
             self.put(f"/{example.id}", example)  # No file can have this name.
 
     def asking(self, question: str, tags: Sequence[str] = ()) -> list[Example]:
         """The user's examples that ask this same question."""
         visible, arguments = self._visible(tags)
-        sql = f"SELECT example FROM examples WHERE question_key = ? AND NOT starter AND {visible} ORDER BY id"
-        rows = self.connection.column(sql, question_key(question), *arguments)
-        return [Example.model_validate_json(row) for row in rows]
+        where = f"question_key = ? AND NOT starter AND {visible} ORDER BY id"
+        return self._examples(where, question_key(question), *arguments)
 
     def mask_again(self) -> None:
-        for question in self.connection.column("SELECT DISTINCT plain FROM examples WHERE NOT starter"):
-            masked = ValueIndex(self.connection).masked(question)
-            self.connection.execute(
+        for question in self.db.column("SELECT DISTINCT plain FROM examples WHERE NOT starter"):
+            masked = ValueIndex(self.db).masked(question)
+            self.db.execute(
                 "UPDATE examples SET masked = ? WHERE plain = ? AND NOT starter", (masked, question)
             )
 
     # Vectors, kept by text so that examples with one masked question share one
 
     def drop_vectors(self) -> None:
-        self.connection.execute("DROP TABLE IF EXISTS vectors; DELETE FROM embedded")
+        self.db.execute("DROP TABLE IF EXISTS vectors; DELETE FROM embedded")
 
     def drop_unused_vectors(self) -> None:
-        unused = self.connection.column(
+        unused = self.db.column(
             """DELETE FROM embedded WHERE NOT EXISTS (SELECT 1 FROM examples WHERE plain = text)
                AND NOT EXISTS (SELECT 1 FROM examples WHERE masked = text) RETURNING id"""
         )
         for number in unused:
-            self.connection.execute("DELETE FROM vectors WHERE rowid = ?", (number,))
+            self.db.execute("DELETE FROM vectors WHERE rowid = ?", (number,))
 
     def without_vectors(self, form: str) -> list[str]:
-        return self.connection.column(
+        return self.db.column(
             f"SELECT DISTINCT {form} FROM examples WHERE {form} NOT IN (SELECT text FROM embedded)"
         )
 
     def put_vectors(self, vectors: Mapping[str, bytes]) -> None:
         for text, vector in vectors.items():
-            self.connection.execute(
+            self.db.execute(
                 "CREATE VIRTUAL TABLE IF NOT EXISTS vectors "
                 f"USING vec0(embedding float[{len(vector) // 4}] distance_metric=cosine)"
             )
-            for number in self.connection.column(
+            for number in self.db.column(
                 "INSERT OR IGNORE INTO embedded (text) VALUES (?) RETURNING id", text
             ):
-                self.connection.execute(
-                    "INSERT INTO vectors (rowid, embedding) VALUES (?, ?)", (number, vector)
-                )
+                self.db.execute("INSERT INTO vectors (rowid, embedding) VALUES (?, ?)", (number, vector))
 
     def nearest(
         self, vector: bytes, form: str, k: int, tags: Sequence[str], starters: bool = False
@@ -166,5 +160,5 @@ class ExampleIndex:
     def _matches(self, sql: str, arguments: tuple[Any, ...]) -> list[Match]:
         return [
             Match(**json.loads(example), similarity=0 if distance is None else round(1 - distance, 4))
-            for example, distance in self.connection.execute(sql, arguments)
+            for example, distance in self.db.execute(sql, arguments)
         ]

@@ -17,10 +17,11 @@ from nl2sql.examples.withholding import is_withheld
 from nl2sql.index_file import Done, IndexConnection
 from nl2sql.linking.linker import Linker
 from nl2sql.linking.values import mask
-from nl2sql.settings import Retrieval
+from nl2sql.settings import Settings
 
 log = logging.getLogger(__name__)
 
+_USUAL_K = 3
 _SPARE = 5
 
 
@@ -31,8 +32,9 @@ class Retriever:
         self._warn_once = cache(partial(log.warning, "%s"))
         linker.followers.append(_follow_values)
 
-    def select(self, question: str, mode: Retrieval, k: int, tags: Sequence[str] = ()) -> list[Match]:
+    def select(self, question: str, settings: Settings, tags: Sequence[str]) -> list[Match]:
         """The `k` best examples and the pinned ones, best first."""
+        mode, k = settings.retrieval, _USUAL_K if settings.k is None else settings.k
         self.store.refresh_and_warn()
         if mode in ("static", "none") or k == 0:
             fixed = self.store.using(lambda index: index.examples(only_pinned=True))
@@ -88,7 +90,7 @@ class Retriever:
         fresh: dict[str, bytes] = {}
 
         def attempt(index: ExampleIndex) -> tuple[list[str], list[Done]]:
-            db = index.connection
+            db = index.db
             self.linker.follow_data(db)
             if db.fact("embedder") != self.embedder.name:
                 index.drop_vectors()

@@ -56,7 +56,7 @@ class ExampleStore:
     def _follow_files(self, index: ExampleIndex) -> None:
         if self._file.path:
             self.folder.finish_writing()
-        db, on_disk = index.connection, self._folder.stamps() if self._folder else {}
+        db, on_disk = index.db, self._folder.stamps() if self._folder else {}
         if db.last_checked.get("files") == (on_disk, db.revision()):
             return
         wanted = {name: str(stamp) for name, stamp in on_disk.items()}

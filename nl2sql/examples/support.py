@@ -65,10 +65,9 @@ class Support:
     @cached_property
     def _adapted(self) -> list[Reuse]:
         """The nearby examples that can take the question's values, whatever their other words."""
+        nearby = self.retriever.nearest_own(self.question, _NEARBY, self.tags, self.form) if self.form else []
         found = []
-        for example in (
-            self.retriever.nearest_own(self.question, _NEARBY, self.tags, self.form) if self.form else []
-        ):
+        for example in nearby:
             if example.sql and _vouches(example) and (example.similarity or 0) >= _WORTH_COMPARING:
                 question = one_line(example.question)
                 template = Template.of(question, self.retriever.linker.mentions(question))

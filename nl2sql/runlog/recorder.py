@@ -63,6 +63,7 @@ class Recorder:
             run.data_fingerprint = self.pipeline.database.fingerprint()
             yield transcript
         except BaseException as error:
+            run.status = "failed"
             run.reason = "Interrupted." if isinstance(error, KeyboardInterrupt) else as_text(str(error))
             raise
         finally:

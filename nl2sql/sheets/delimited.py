@@ -10,7 +10,7 @@ from pathlib import Path
 
 from nl2sql import tabular
 from nl2sql.errors import InputError
-from nl2sql.files import MEGABYTE
+from nl2sql.files import MEGABYTE, reading
 from nl2sql.sheets.grid import Grid
 from nl2sql.words import as_text
 
@@ -40,7 +40,7 @@ def read_delimited(path: Path, encoding: str, separator: str | None) -> Grid:
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
     try:
-        with path.open(encoding=encoding, newline="") as file:
+        with reading(path), path.open(encoding=encoding, newline="") as file:
             for line in iter(partial(file.readline, MAX_LINE_LENGTH + 1), ""):
                 if len(line) > MAX_LINE_LENGTH:
                     raise InputError(f"{path} has a line past the limit of {MAX_LINE_LENGTH:,} characters.")
@@ -56,8 +56,6 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
             f"{path} is not {encoding.removesuffix('-sig')} text{near}. Save it as UTF-8, or name its "
             "encoding: --encoding cp1252 (Windows), mac-roman, utf-16, or latin-1, which refuses no file."
         ) from error
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _separator(sample: list[str], usual: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nl2sql.errors import InputError
+from nl2sql.files import reading
 from nl2sql.sheets.names import distinct_names, plain_name
 
 TEXT_ENDINGS = (".csv", ".tsv", ".tab")
@@ -20,10 +21,8 @@ def is_source(path: Path) -> bool:
 
 
 def in_folder(folder: Path, endings: Sequence[str]) -> list[Path]:
-    try:
+    with reading(folder):
         paths = sorted(folder.iterdir())
-    except OSError as error:
-        raise InputError(f"Cannot read {folder}: {error.strerror}.") from error
     # Excel and macOS leave files of their own beside the real ones.
     return [
         p for p in paths if p.suffix.lower() in endings and not p.name.startswith((".", "~$")) and p.is_file()
@@ -43,11 +42,8 @@ def is_workbook(path: Path) -> bool:
     """By its first bytes, as agencies often give a file the wrong ending. Other formats are refused."""
     if not path.is_file():
         raise InputError(f"{path} does not exist, or is not a file. Check the path.")
-    try:
-        with path.open("rb") as file:
-            start = file.read(4)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    with reading(path), path.open("rb") as file:
+        start = file.read(4)
     if path.suffix.lower() in OTHER_ENDINGS or start == b"\xd0\xcf\x11\xe0":
         raise InputError(
             f"{path} is in a format that cannot be read, or has a password. Save it as plain .xlsx or CSV."

@@ -1,17 +1,15 @@
 """Loading one table. Its rows are surveyed on their way to a scratch file, then converted from there."""
 
 import marshal
-import sys
 import tempfile
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import apsw
-from tqdm import tqdm
 
 from nl2sql.errors import InputError, closest
+from nl2sql.progress import progress_bar
 from nl2sql.settings import SheetSettings
 from nl2sql.sheets import remarks
 from nl2sql.sheets.body import Batch, Body, Tidier
@@ -52,7 +50,7 @@ class TableLoader:
 
         with tempfile.TemporaryFile(dir=scratch_folder) as scratch:
             sizes = []
-            with _row_counter(f"Reading {table.name}") as progress:
+            with progress_bar(f"Reading {table.name}", unit=" rows") as progress:
                 for batch in body.batches(chain(sample[layout.rows_used :], rows)):
                     self._survey(batch)
                     totals.find_labelled(batch)
@@ -122,7 +120,7 @@ class TableLoader:
         table = self._table
         self._connection.execute(_create_statement(table))
         insert = f"INSERT INTO {quote_name(table.name)} VALUES ({', '.join('?' * len(kept))})"
-        with _row_counter(f"Writing {table.name}", table.rows) as progress:
+        with progress_bar(f"Writing {table.name}", unit=" rows", total=table.rows) as progress:
             for lines, columns in batches:
                 values = [
                     decision.values(columns[position]) if position < len(columns) else [None] * len(lines)
@@ -157,11 +155,6 @@ class TableLoader:
                 and _SERIAL_DATES[0] < least[position] <= most[position] < _SERIAL_DATES[1]
             ):
                 remarks.on_serial_dates(table, column)
-
-
-def _row_counter(description: str, total: int | None = None) -> "tqdm[Any]":
-    interval = 0.1 if sys.stderr.isatty() else 10
-    return tqdm(desc=description, total=total, unit=" rows", delay=1, mininterval=interval, leave=False)
 
 
 def _is_called(column: LoadedColumn, key: str) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from nl2sql import tabular
-from nl2sql.errors import InputError
+from nl2sql.files import reading
 from nl2sql.sheets.grid import Grid
 from nl2sql.sheets.report import Lines
 from nl2sql.words import as_text
@@ -24,10 +24,8 @@ class Workbook:
         self.titles: list[str] = [page.title for page in self._book.worksheets]
 
     def _open(self, *, formulas: bool) -> Any:
-        try:
+        with reading(self._path):
             file = self._stack.enter_context(self._path.open("rb"))
-        except OSError as error:
-            raise InputError(f"Cannot read {self._path}: {error.strerror}.") from error
         return tabular.open_workbook(file, str(self._path), formulas=formulas)
 
     @cached_property

@@ -18,7 +18,7 @@ def main(data: Path) -> None:
             vocabulary = Vocabulary(workspace.schema(), [])
             for question in (item["question"] for item in read_jsonl(folder / "dev.jsonl")):
                 links = workspace._parts.linker.mentions(question)
-                refusal = vocabulary.missing_table(question) or vocabulary.unknown_subject(question, links)
+                refusal = vocabulary.refusal(question, links)
                 warnings = [] if refusal else vocabulary.unknown_count(question, links)
                 total, refused, warned = total + 1, refused + bool(refusal), warned + bool(warnings)
                 if refusal or warnings:

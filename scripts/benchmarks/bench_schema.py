@@ -80,7 +80,7 @@ def measure(workspace, model, questions: list[dict], label: str, verbose: bool) 
         started, question = time.perf_counter(), item["question"]
         examples = workspace.search(question)
         context = Context(
-            question, parts.linker.mentions(question), workspace.schema(), Probes(parts.database)
+            question, parts.linker.mentions(question), parts.linker.schema(), Probes(parts.database)
         )
         prompt = build_prompt(context, examples, parts.linker, model, settings)
         seconds.append(time.perf_counter() - started)

@@ -7,7 +7,7 @@ import click
 
 from benchmark import read_jsonl, share, stocked_workspace
 from benchmark_notes import help_text
-from nl2sql.agent.candidate import Candidate
+from nl2sql.agent.transcript import Candidate
 from nl2sql.catalog.probes import Probes
 from nl2sql.checks import suite
 from nl2sql.checks.relevance import Vocabulary
