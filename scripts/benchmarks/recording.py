@@ -6,6 +6,7 @@ A recording holds hashes of prompts, never a prompt or a question, so it can be 
 import gzip
 import hashlib
 import json
+import random
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -152,11 +153,14 @@ class _FrozenClock(apsw.VFS):
 
 @contextmanager
 def replaying(path: Path, *, may_ask: bool = True) -> Iterator[Recording]:
-    """Meanwhile every workspace's model answers from this file, and the date is frozen."""
+    """Meanwhile every workspace's model answers from this file, and the date and new ids repeat."""
     recording = Recording(path, may_ask=may_ask)
     usual, clock = apsw.vfs_names()[0], _FrozenClock("frozen", "", makedefault=True)
+    chance = random.Random(0)
     try:
         with (
+            # A new example's id ends in random digits.
+            mock.patch("nl2sql.examples.folder.secrets", token_hex=lambda size: chance.randbytes(size).hex()),
             time_machine.travel(FROZEN_DATE),
             mock.patch("nl2sql.parts.load_model", lambda *given: ReplayedModel(recording, *given)),
         ):
