@@ -96,7 +96,7 @@ def test_the_example_that_was_followed_leads_though_another_is_closer(workspace,
     assert "influence" not in json.loads(run.as_answer().model_dump_json())["examples"][0]
 
 
-def test_findings_are_saved_and_outlive_the_model(workspace, model, ids, tmp_path):
+def test_scores_are_saved_and_outlive_the_model(workspace, model, ids, tmp_path):
     ask(workspace, model, BIG)
     measured = workspace.audit(influence=True)
     (tmp_path / "copier.gguf").unlink()
@@ -271,6 +271,16 @@ def test_a_counterfactual_drops_each_example_from_the_recorded_prompt(workspace,
 
     scored = workspace.audit(influence=True)
     assert (scored.influence_method, scored.counterfactual) == ("shapley", run.counterfactual)
+
+
+def test_a_replay_is_refused_as_the_question_would_be(workspace, model, ids):
+    per_city = "SELECT city_name, count(*) FROM city GROUP BY 1"
+    model.will_say(per_city)
+    shown = workspace.ask("How many airports does each city have?", k=3, effort="low").examples
+    model.will_say(per_city, "SELECT count(*) FROM airports", *[per_city] * (len(shown) + 1))
+    first, *others = workspace.audit(counterfactual=True).counterfactual.replays
+    assert (first.sql, first.rows_changed) == (None, True)
+    assert {other.sql for other in others} == {per_city}
 
 
 @pytest.fixture

@@ -96,6 +96,7 @@ def test_search_and_the_actions_match_the_command_line_and_need_no_model(with_cl
         many = await call(client, "query", sql=NUMBERS.format("i"))
         assert (many["rows"], many["truncated"]) == ([[n] for n in range(1, 101)], True)
         assert "first 100 of 500 rows" in many["warnings"][-1]
+        assert [finding["message"] for finding in many["findings"]] == many["warnings"]
         assert len(workspace.audit(many["run_id"]).rows) == 500
         audited = await call(client, "audit", run_id=many["run_id"], verify=True)
         assert len(audited["rows"]) == len(audited["verification"]["rows"]) == 100
