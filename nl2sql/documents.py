@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import date, datetime
 from functools import partial
@@ -17,7 +17,9 @@ from nl2sql.errors import InputError, closest
 
 MAX_YAML_DEPTH = 32
 MAX_YAML_VALUES = 2_000_000
+Entry = TypeVar("Entry")
 
+any_case = pydantic.BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
 _CURLY_PAIR = re.compile(r"[“”„]([^“”\n]*)[”“]|(?<!\w)‘([^‘\n]*?)’(?!\w)")
 
 
@@ -132,6 +134,13 @@ def read_date(text: str) -> date:
 
 def plain_key(key: object) -> str:
     return re.sub(r"[\s-]+", "_", str(key).strip().lower())
+
+
+def look_up(entries: Mapping[str, Entry], name: str) -> Entry | None:
+    """The entry under a name, in whatever letter case the user typed it."""
+    if name in entries:
+        return entries[name]
+    return next((entry for key, entry in entries.items() if key.lower() == name.lower()), None)
 
 
 class TypedByHand(pydantic.BaseModel):

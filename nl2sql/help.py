@@ -3,11 +3,11 @@
 import logging
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from nl2sql.documents import TypedByHand, parse_yaml, validate
+from nl2sql.documents import TypedByHand, look_up, parse_yaml, validate
 from nl2sql.files import MEGABYTE, read_text
 
 HELP_FILE = "help.yaml"
@@ -53,7 +53,7 @@ class TableHelp(TypedByHand):
         return self.hidden or any(column.hidden for column in self.columns.values())
 
     def column(self, name: str) -> ColumnHelp:
-        return _look_up(self.columns, name) or _NO_COLUMN_HELP
+        return look_up(self.columns, name) or _NO_COLUMN_HELP
 
 
 class Help(TypedByHand):
@@ -62,16 +62,7 @@ class Help(TypedByHand):
     tables: Annotated[dict[str, Annotated[TableHelp, _mapping]], _distinct] = Field(default_factory=dict)
 
     def table(self, name: str) -> TableHelp:
-        return _look_up(self.tables, name) or TableHelp()
-
-
-Entry = TypeVar("Entry")
-
-
-def _look_up(entries: dict[str, Entry], name: str) -> Entry | None:
-    if name in entries:
-        return entries[name]
-    return next((entry for key, entry in entries.items() if key.lower() == name.lower()), None)
+        return look_up(self.tables, name) or TableHelp()
 
 
 def load_help(root: Path) -> Help:

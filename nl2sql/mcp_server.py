@@ -22,7 +22,7 @@ from nl2sql.errors import InputError, Nl2sqlError
 from nl2sql.examples.example import UNREVIEWED
 from nl2sql.findings import Finding
 from nl2sql.progress import Cancellation, stop_if_cancelled
-from nl2sql.runlog.record import TYPED_QUERY_KEYS, Answer
+from nl2sql.runlog.record import Answer, QueryResult
 from nl2sql.trace import Step
 from nl2sql.words import counted_rows, shorten
 from nl2sql.workspace import Workspace
@@ -76,7 +76,7 @@ class Tools:
         such as numbers kept as text, a value that is not there or a join that repeats rows: mend the query
         or tell the user. At most 100 rows come back, so count and sum in SQL, not from `rows`."""
         ask = partial(self._workspace.query, sql, log=self._log)
-        return await self._in_turn(lambda: ask().model_dump(include=TYPED_QUERY_KEYS))
+        return await self._in_turn(lambda: QueryResult.model_validate(ask()))
 
     async def ask(self, question: Question, context: Context[Any, Any]) -> CallToolResult:
         """Have nl2sql answer from a stored example, or else with its own language model, which is usually

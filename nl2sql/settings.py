@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import tomlkit
 from pydantic import BeforeValidator, Field
 
-from nl2sql.documents import TypedByHand, parse_toml, plain_key, validate
+from nl2sql.documents import TypedByHand, any_case, parse_toml, plain_key, validate
 from nl2sql.errors import InputError
 from nl2sql.files import DEFAULT_ENCODING, MEGABYTE, read_text, write_atomically
 
@@ -16,7 +15,6 @@ SHEETS_FILE = "sheets.sqlite"
 SHEET_SETTINGS = ("sources", "encoding", "sheets")
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
-_any_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Retrieval = Literal["masked", "plain", "static", "none"]
 ColumnReading = Literal[
     "text", "number", "decimal-comma", "day-first", "month-first", "serial-date", "true-false"
@@ -37,7 +35,7 @@ Texts = Annotated[list[str], BeforeValidator(_as_texts)]
 class SheetSettings(TypedByHand):
     """How one table is loaded. Each is described in docs/spreadsheets.md."""
 
-    columns: dict[str, Annotated[ColumnReading, _any_case]] = Field(default={})
+    columns: dict[str, Annotated[ColumnReading, any_case]] = Field(default={})
     missing: Texts = Field(default=[])
     skip_rows: Texts = Field(default=[])
     keep_totals: bool = False
@@ -60,12 +58,12 @@ class Settings(TypedByHand):
     encoding: str = Field(default=DEFAULT_ENCODING, exclude=True)
     sheets: dict[str, SheetSettings] = Field(default={}, exclude=True)
 
-    retrieval: Annotated[Retrieval, _any_case] = "masked"
+    retrieval: Annotated[Retrieval, any_case] = "masked"
     k: int | None = Field(None, ge=0, le=100)
     instructions: str | None = None
-    prompt_format: Annotated[Literal["auto", "chat", "completion"], _any_case] = "auto"
+    prompt_format: Annotated[Literal["auto", "chat", "completion"], any_case] = "auto"
 
-    effort: Annotated[Literal["low", "normal", "high"], _any_case] = "normal"
+    effort: Annotated[Literal["low", "normal", "high"], any_case] = "normal"
     max_steps: int = Field(6, ge=1)
     max_tokens: int = Field(256, ge=1)
     max_seconds: float = Field(300, gt=0)
@@ -153,6 +151,8 @@ def is_server_model(model: str | None) -> bool:
 
 def write_settings(root: Path, *, replace: bool = False, **values: str | list[str]) -> None:
     """Add settings that the file lacks, or `replace` them, keeping the user's own lines and comments."""
+    import tomlkit  # Late, as few commands write settings.
+
     path = root / SETTINGS_FILE
     text = read_text(path, MEGABYTE) if path.exists() else "version = 1"
     document = parse_toml(text.rstrip() + "\n", str(path), tomlkit.parse)

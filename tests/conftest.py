@@ -83,7 +83,7 @@ class ScriptedModel:
     def count_tokens(self, messages):
         return sum(len(message.text.split()) for message in messages)
 
-    def reply(self, messages, *, opening, stop, max_tokens, deadline, variant=0):
+    def reply(self, messages, opening, limits, variant=0):
         self.variants.append(variant)
         self.prompts.append(list(messages))
         self.openings.append(opening)

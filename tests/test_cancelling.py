@@ -8,7 +8,7 @@ import pytest
 
 import nl2sql
 from nl2sql.models import decoding, presets
-from nl2sql.models.base import Message
+from nl2sql.models.base import Limits, Message
 from nl2sql.models.llama import LlamaModel
 from nl2sql.progress import Cancellation, CancelledError
 from nl2sql.settings import Settings
@@ -67,7 +67,7 @@ def test_a_server_is_not_waited_for(workspace, monkeypatch, waiting_for):
 def test_a_local_model_stops_midway_and_then_replies_as_before(monkeypatch, during):
     def reply(text):
         messages = [Message(role="user", text=text)]
-        return model.reply(messages, opening="", stop=[], max_tokens=8, deadline=math.inf).text
+        return model.reply(messages, "", Limits([], 8, math.inf)).text
 
     def cancel_on_second_call(*arguments):
         calls.append(arguments)

@@ -66,10 +66,10 @@ class CountingModel(ScriptedModel):
         with nl2sql.open(root) as workspace:
             self.sql = f"SELECT COUNT(*) FROM {quote_name(workspace.schema().tables[0].name)}"
 
-    def reply(self, messages, **options):
+    def reply(self, messages, *others):
         has_rows = messages[-1].text.startswith("Observation")
         self.will_say("Final Answer: That many." if has_rows else query(self.sql))
-        return super().reply(messages, **options)
+        return super().reply(messages, *others)
 
 
 def markdown(page):

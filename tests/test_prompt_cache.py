@@ -9,7 +9,7 @@ import pytest
 from conftest import unwritable
 from nl2sql.files import MEGABYTE
 from nl2sql.models import presets
-from nl2sql.models.base import Message
+from nl2sql.models.base import Limits, Message
 from nl2sql.models.llama import LlamaModel
 from nl2sql.models.prompt_cache import FOLDER, PromptCache
 from nl2sql.settings import Settings
@@ -80,7 +80,7 @@ def ask_anew(tmp_path):
                     Message(role="system", text=schema, is_fixed=True),
                     Message(role="user", text=f"Question: {question}"),
                 ]
-                reply = model.reply(messages, opening="", stop=[], max_tokens=16, deadline=math.inf)
+                reply = model.reply(messages, "", Limits([], 16, math.inf))
         return reply
 
     return ask

@@ -19,7 +19,7 @@ import nl2sql
 from conftest import ROOT
 from nl2sql.examples.embedder import SentenceEmbedder
 from nl2sql.models import convert, presets
-from nl2sql.models.base import Message
+from nl2sql.models.base import Limits, Message
 from nl2sql.models.llama import LlamaModel
 from nl2sql.settings import Settings
 
@@ -37,9 +37,10 @@ def smol():
         yield model
 
 
-def reply(model, text, **options):
-    defaults = {"opening": "", "stop": [], "max_tokens": 12, "deadline": math.inf}
-    return model.reply([Message(role="user", text=text)], **defaults | options)
+def reply(model, text, opening="", variant=0, stop=(), max_tokens=12, deadline=math.inf):
+    return model.reply(
+        [Message(role="user", text=text)], opening, Limits(stop, max_tokens, deadline), variant
+    )
 
 
 @pytest.mark.parametrize("variants", [1, 2])

@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from nl2sql.errors import ReplyError
-from nl2sql.models.base import Message
+from nl2sql.models.base import Limits, Message
 from nl2sql.models.cache import checksum
 from nl2sql.models.loading import load_model
 from nl2sql.models.presets import model_file
@@ -116,7 +116,7 @@ def test_a_long_prompt_is_refused_and_never_shortened(prefix, workspace):
     turns = [Message(role=role, text="river " * 300) for role in ("user", "assistant") * 3]
     with closing(load_model(settings, workspace.root)) as model, pytest.raises(ReplyError, match="too long"):
         messages = [*turns, Message(role="user", text="Hello")]
-        model.reply(messages, opening="", stop=(), max_tokens=1, deadline=time.monotonic() + 120)
+        model.reply(messages, "", Limits((), 1, time.monotonic() + 120))
 
 
 def test_an_unknown_model_is_named(prefix, cli):

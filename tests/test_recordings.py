@@ -3,13 +3,14 @@
 import gzip
 import json
 import math
+from dataclasses import make_dataclass
 from datetime import date
 
 import pytest
 
 from bench_answers import differences, on_the_demo
 from conftest import ROOT, ScriptedModel
-from nl2sql.models.base import Message, ModelIdentity, Reply
+from nl2sql.models.base import Limits, Message, ModelIdentity, Reply
 from nl2sql.settings import Settings
 from recording import NotRecordedError, Recording, ReplayedModel, replaying
 
@@ -39,13 +40,13 @@ def real(monkeypatch):
     return model
 
 
-def ask(path, messages=ASKED, settings=None, may_ask=True, **changes):
+def ask(path, messages=ASKED, settings=None, may_ask=True, opening="", variant=0, **changes):
     """As a new process would."""
     model = ReplayedModel(
         Recording(path, may_ask=may_ask), Settings(**{"model": "m"} | (settings or {})), None
     )
-    request = {"opening": "", "stop": ["\n"], "max_tokens": 9, "deadline": math.inf}
-    return model.reply(messages, **request | changes)
+    limits = {"stop": ["\n"], "max_tokens": 9, "deadline": math.inf}
+    return model.reply(messages, opening, Limits(**limits | changes), variant)
 
 
 def test_a_reply_is_replayed_whole_and_the_file_holds_no_question(real, tmp_path):
@@ -62,7 +63,6 @@ def test_a_reply_is_replayed_whole_and_the_file_holds_no_question(real, tmp_path
         {"opening": "SELECT"},
         {"stop": [";"]},
         {"max_tokens": 8},
-        {"grammar": "root ::= 'a'"},
         {"variant": 1},
         {"settings": {"temperature": 1}},
         {"settings": {"model": "other"}},
@@ -73,6 +73,14 @@ def test_any_other_request_is_not_replayed(real, tmp_path, change):
     ask(tmp_path / "r.gz")
     with pytest.raises(NotRecordedError):
         ask(tmp_path / "r.gz", may_ask=False, **change)
+
+
+def test_a_limit_that_is_added_later_is_in_the_key(real, tmp_path):
+    constrained = make_dataclass("Constrained", ["grammar"], bases=(Limits,), frozen=True)
+    real.will_say("a", "b")
+    model = ReplayedModel(Recording(tmp_path / "r.gz"), Settings(model="m"), None)
+    replies = [model.reply(ASKED, "", constrained([], 9, math.inf, grammar)).text for grammar in "aba"]
+    assert replies == ["a", "b", "a"]
 
 
 def test_a_new_variant_has_the_replies_before_it_written_again(real, tmp_path):

@@ -5,7 +5,7 @@ import time
 from nl2sql.agent.prompt import Part
 from nl2sql.agent.replies import STOP
 from nl2sql.agent.transcript import Transcript
-from nl2sql.models.base import Model, Reply
+from nl2sql.models.base import Limits, Model, Reply
 from nl2sql.progress import stop_if_cancelled
 from nl2sql.settings import Settings
 from nl2sql.trace import labelled, lines
@@ -17,7 +17,7 @@ class Chat:
     def __init__(self, model: Model, prompt: list[Part], settings: Settings, transcript: Transcript) -> None:
         self.model, self.transcript, self._settings = model, transcript, settings
         self.parts = transcript.parts = list(prompt)
-        self._deadline = time.monotonic() + settings.max_seconds
+        self._limits = Limits(STOP, settings.max_tokens, time.monotonic() + settings.max_seconds)
 
     @property
     def replies_left(self) -> int:
@@ -25,7 +25,7 @@ class Chat:
 
     @property
     def is_out_of_time(self) -> bool:
-        return time.monotonic() > self._deadline
+        return time.monotonic() > self._limits.deadline
 
     def limit_reached(self, spare_replies: int) -> str:
         if self.replies_left + spare_replies <= 0:
@@ -38,10 +38,7 @@ class Chat:
 
     def reply(self, parts: list[Part], opening: str, variant: int = 0) -> Reply:
         stop_if_cancelled()
-        limit, deadline = self._settings.max_tokens, self._deadline
-        reply = self.model.reply(
-            parts, opening=opening, stop=STOP, max_tokens=limit, deadline=deadline, variant=variant
-        )
+        reply = self.model.reply(parts, opening, self._limits, variant)
         self.transcript.replies.append(reply)
         return reply
 

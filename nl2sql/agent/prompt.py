@@ -7,9 +7,6 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-import jinja2
-from jinja2.sandbox import ImmutableSandboxedEnvironment
-
 from nl2sql.agent.hints import example_hints, question_hints
 from nl2sql.agent.schema_text import describe_part, describe_schemas
 from nl2sql.catalog.real_names import respelt
@@ -146,12 +143,14 @@ def _values_of(example: Match, context: Context, mentions: Sequence[Mention]) ->
 
 
 def render_instructions(settings: Settings, dialect: str = "", about: str = "", schema: str = "") -> str:
+    from jinja2 import StrictUndefined, TemplateError, sandbox  # Late, as most commands render no prompt.
+
     variables = {"dialect": dialect, "about": about, "schema": schema}
     path = Path(settings.instructions or DEFAULT_INSTRUCTIONS)
-    environment = ImmutableSandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment = sandbox.ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True)
     try:
         return environment.from_string(read_text(path, MEGABYTE)).render(variables).strip()
-    except jinja2.TemplateError as error:
+    except TemplateError as error:
         raise InputError(f"{path}: {error}. The template's variables are: {', '.join(variables)}.") from error
 
 

@@ -30,10 +30,7 @@ def on_models_query(sql: str, result: Result, context: Context) -> list[Finding]
 def on_users_query(sql: str, context: Context) -> list[Finding]:
     """For one that is typed or from an example. The user meant it, so its words are not questioned."""
     parsed = context.schema.parse(sql)
-    return [
-        *missing_values(parsed, context.probes),
-        *fixed_dates(parsed, context),
-    ]
+    return [*missing_values(parsed, context.probes), *fixed_dates(parsed, context)]
 
 
 def on_answer(chosen: Candidate, context: Context) -> list[Finding]:

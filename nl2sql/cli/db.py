@@ -48,7 +48,7 @@ def help_(table: str, column: str | None, as_json: bool) -> None:
 @common_options
 def query(sql: str | None, csv: str | None, no_log: bool, as_json: bool) -> None:
     """Run one SELECT statement, and record it as a run."""
-    from nl2sql.runlog.record import TYPED_QUERY_KEYS
+    from nl2sql.runlog.record import QueryResult
 
     sql, csv = text_and_csv(sql, csv, as_json)
     if sql is None:
@@ -58,7 +58,7 @@ def query(sql: str | None, csv: str | None, no_log: bool, as_json: bool) -> None
     if csv:
         views.write_csv(workspace, answer, csv)
     if as_json:
-        print_json(answer.model_dump(include=TYPED_QUERY_KEYS))
+        print_json(QueryResult.model_validate(answer))
         return
     if not csv:
         views.print_rows(answer, limit=None)

@@ -39,11 +39,7 @@ class Asker:
             (question.text, sorted(self.tags), self.leave_one_out),
             (pipeline.settings, pipeline.load_model().identity, _own_code()),
             render_instructions(pipeline.settings, "dialect", "about", "schema"),
-            (
-                schema.notes,
-                schema.tables,
-                pipeline.database.fingerprint(),
-            ),
+            (schema.notes, schema.tables, pipeline.database.fingerprint()),
             [(example.id, example.text) for example in pipeline.retriever.store.examples()],
         ]
         return hashlib.sha256(repr(facts).encode()).hexdigest()

@@ -10,7 +10,7 @@ from nl2sql.errors import ReplyError, StorageError
 from nl2sql.evaluation import judge_prompts
 from nl2sql.evaluation.report import METRICS, Query, ScoredAnswer
 from nl2sql.evaluation.workers import Workers
-from nl2sql.models.base import Message, Model
+from nl2sql.models.base import Limits, Message, Model
 from nl2sql.runlog.log import RunLog
 from nl2sql.settings import Settings
 from nl2sql.sql.tables import Table
@@ -96,9 +96,7 @@ class Judge:
             if model.count_tokens(messages) + _MIN_REPLY_TOKENS > model.context_tokens:
                 raise ReplyError("The prompt does not fit the judge's context. Raise context_tokens.")
             deadline = time.monotonic() + settings.max_seconds
-            reply = model.reply(
-                messages, opening="", stop=_STOP, max_tokens=settings.max_tokens, deadline=deadline
-            )
+            reply = model.reply(messages, "", Limits(_STOP, settings.max_tokens, deadline))
             if reply.prompt_may_be_cut:
                 self.failures.append("The server may have truncated the prompt.")
         except ReplyError as error:

@@ -7,9 +7,9 @@ database, the index and the embedder need not be safe for threads.
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from nl2sql.models.base import Message, Model, Reply
+from nl2sql.models.base import Limits, Message, Model, Reply
 from nl2sql.progress import track
 
 Item = TypeVar("Item")
@@ -54,12 +54,12 @@ class _SharedModel:
     def count_tokens(self, messages: Sequence[Message]) -> int:
         return self._model.count_tokens(messages)
 
-    def reply(self, messages: Sequence[Message], **options: Any) -> Reply:
+    def reply(self, messages: Sequence[Message], opening: str, limits: Limits, variant: int = 0) -> Reply:
         if self._workers.stopping:
             raise CancelledError("Interrupted.")
         self._workers.turn.release()
         try:
-            return self._model.reply(messages, **options)
+            return self._model.reply(messages, opening, limits, variant)
         finally:
             self._workers.turn.acquire()
 

@@ -1,6 +1,7 @@
 """What the agent needs from a language model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, Protocol, runtime_checkable
 
@@ -20,6 +21,16 @@ def turns(messages: Sequence[Message]) -> list[dict[str, str]]:
         {"role": role, "content": "\n\n".join(message.text for message in run)}
         for role, run in groupby(messages, lambda message: message.role)
     ]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What ends a reply, unless the model ends it first."""
+
+    stop: Sequence[str]
+    max_tokens: int
+    deadline: float
+    """On the clock of `time.monotonic`."""
 
 
 class Reply(BaseModel):
@@ -54,20 +65,10 @@ class Model(Protocol):
 
     def count_tokens(self, messages: Sequence[Message]) -> int: ...
 
-    def reply(
-        self,
-        messages: Sequence[Message],
-        *,
-        opening: str,
-        stop: Sequence[str],
-        max_tokens: int,
-        deadline: float,
-        variant: int = 0,
-    ) -> Reply:
+    def reply(self, messages: Sequence[Message], opening: str, limits: Limits, variant: int = 0) -> Reply:
         """Write the next turn. A back end that can begin the turn with `opening` does so.
 
-        `deadline` is on the clock of `time.monotonic`. Each further `variant` of one prompt, from 1 up, asks
-        for another reply than those before.
+        Each further `variant` of one prompt, from 1 up, asks for another reply than those before.
         """
 
     def close(self) -> None: ...

@@ -13,7 +13,7 @@ import llama_cpp
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from nl2sql.errors import ModelError
-from nl2sql.models.base import Message, ModelIdentity, Reply, turns
+from nl2sql.models.base import Limits, Message, ModelIdentity, Reply, turns
 from nl2sql.models.cache import checksum
 from nl2sql.models.decoding import Decoder
 from nl2sql.models.forks import Forks
@@ -121,18 +121,9 @@ class LlamaModel:
     def count_tokens(self, messages: Sequence[Message]) -> int:
         return len(self.tokenize(messages))
 
-    def reply(
-        self,
-        messages: Sequence[Message],
-        *,
-        opening: str,
-        stop: Sequence[str],
-        max_tokens: int,
-        deadline: float,
-        variant: int = 0,
-    ) -> Reply:
+    def reply(self, messages: Sequence[Message], opening: str, limits: Limits, variant: int = 0) -> Reply:
         prompt = self.tokenize(messages, opening)
-        limit = min(max_tokens, self.context_tokens - len(prompt))
+        limit = min(limits.max_tokens, self.context_tokens - len(prompt))
         if limit < 1:
             raise ModelError(f"The prompt's {len(prompt):,} tokens fill the context. Raise context_tokens.")
         forks = self._forks_of(prompt, fresh=not variant)
@@ -157,10 +148,11 @@ class LlamaModel:
                     break
                 written.append(choice.token)
                 text = self._text_of(written)
-                if stops := [text.index(word) for word in stop if word in text]:
+                if stops := [text.index(word) for word in limits.stop if word in text]:
                     text = text[: min(stops)]
                     break
-                if cut_off := len(written) >= limit or time.monotonic() > deadline or _goes_round(written):
+                is_late = time.monotonic() > limits.deadline
+                if cut_off := len(written) >= limit or is_late or _goes_round(written):
                     break
         forks.note(fork, choices[: limit - len(fork.tokens) - 1], self._text_of)
         tokens = fork.tokens + [choice.token for choice in choices]

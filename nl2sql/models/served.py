@@ -10,7 +10,7 @@ from typing import Any
 import pydantic
 
 from nl2sql.errors import ReplyError
-from nl2sql.models.base import Message, ModelIdentity, Reply, turns
+from nl2sql.models.base import Limits, Message, ModelIdentity, Reply, turns
 from nl2sql.models.server import Server
 from nl2sql.settings import Settings
 from nl2sql.words import as_text
@@ -53,25 +53,15 @@ class ServedModel(ABC):
         pieces = (piece for m in messages for piece in re.findall(r"[A-Za-z]+|[^ ]", m.text))
         return sum(math.ceil(len(piece) / 4) for piece in pieces) + _TOKENS_AROUND_A_TURN * len(messages)
 
-    def reply(
-        self,
-        messages: Sequence[Message],
-        *,
-        opening: str,
-        stop: Sequence[str],
-        max_tokens: int,
-        deadline: float,
-        variant: int = 0,
-    ) -> Reply:
+    def reply(self, messages: Sequence[Message], opening: str, limits: Limits, variant: int = 0) -> Reply:
         """`opening` is not sent: some servers would continue it, and others start a new turn after it."""
         safe = [Message(role=m.role, text=_CONTROL.sub(r"\g<0> ", m.text)) for m in messages]
         room = max(self.context_tokens - self.count_tokens(messages), 1)
         temperature = max(self._settings.temperature, _VARIANT_TEMPERATURE if variant else 0)
-        asked = Sampling(
-            list(stop[:MAX_STOPS]), min(max_tokens, room), temperature, self._settings.seed + variant
-        )
+        stop, seed = list(limits.stop[:MAX_STOPS]), self._settings.seed + variant
+        asked = Sampling(stop, min(limits.max_tokens, room), temperature, seed)
         try:
-            reply = self._chat(turns(safe), asked, deadline)
+            reply = self._chat(turns(safe), asked, limits.deadline)
         except (KeyError, IndexError, TypeError, AttributeError, pydantic.ValidationError):
             raise self._server.unreadable() from None
 
@@ -79,7 +69,7 @@ class ServedModel(ABC):
         if not reply.text.strip():
             advice = "It may think before it writes, so raise max_tokens." if reply.cut_off else ""
             raise ReplyError(f"{self.identity.name} gave an empty reply. {advice}".strip())
-        if stops := [reply.text.index(word) for word in stop if word in reply.text]:
+        if stops := [reply.text.index(word) for word in limits.stop if word in reply.text]:
             reply.text, reply.cut_off = reply.text[: min(stops)], False
         # Every word is at least one token.
         reply.prompt_may_be_cut = 0 < reply.prompt_tokens < sum(len(m.text.split()) for m in messages)

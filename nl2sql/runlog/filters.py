@@ -5,11 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from nl2sql.documents import TypedByHand, read_date
+from nl2sql.documents import TypedByHand, any_case, read_date
 from nl2sql.runlog.record import Status
 from nl2sql.words import as_text, fold
 
-_any_case = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
 _any_spelling = BeforeValidator(lambda given: read_date(given) if isinstance(given, str) else given)
 
 _CONDITIONS = {
@@ -24,8 +23,8 @@ _CONDITIONS = {
 
 class Filter(TypedByHand):
     evaluations: bool = False
-    status: Annotated[Status | None, _any_case] = None
-    mark: Annotated[Literal["right", "wrong", "none"] | None, _any_case] = None
+    status: Annotated[Status | None, any_case] = None
+    mark: Annotated[Literal["right", "wrong", "none"] | None, any_case] = None
     example: str | None = None
     since: Annotated[date | None, _any_spelling] = None
     until: Annotated[date | None, _any_spelling] = None

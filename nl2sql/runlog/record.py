@@ -67,7 +67,16 @@ class Answer(BaseModel):
         return stored | {"findings": found}
 
 
-TYPED_QUERY_KEYS = {"run_id", "sql", "columns", "rows", "truncated", "warnings", "findings"}
+class QueryResult(BaseModel, from_attributes=True):
+    """The part of an `Answer` that means something for a typed query."""
+
+    run_id: str
+    sql: str | None
+    columns: list[str]
+    rows: list[Row]
+    truncated: bool
+    warnings: list[str]
+    findings: list[Finding]
 
 
 class Run(Answer):

@@ -7,6 +7,7 @@ from pathlib import Path
 import apsw
 from filelock import FileLock
 
+from nl2sql.documents import look_up
 from nl2sql.errors import InputError, StorageError, closest
 from nl2sql.files import create_private, flush_folder, replacing
 from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings, SheetSettings
@@ -155,9 +156,7 @@ def _grids(
 
 
 def _settings_of(table: str, settings: Settings) -> SheetSettings:
-    return next(
-        (own for key, own in settings.sheets.items() if key.lower() == table.lower()), SheetSettings()
-    )
+    return look_up(settings.sheets, table) or SheetSettings()
 
 
 def _differences(before: Loaded, after: Loaded) -> list[str]:

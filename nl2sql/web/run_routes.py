@@ -11,10 +11,8 @@ from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
 from starlette.responses import Response, StreamingResponse
 
-from nl2sql.engines.base import Row
-from nl2sql.findings import Finding
 from nl2sql.runlog.audit_results import Records
-from nl2sql.runlog.record import Answer, Mark, Run, RunSummary, Status
+from nl2sql.runlog.record import Answer, Mark, QueryResult, Run, RunSummary, Status
 from nl2sql.settings import Retrieval
 from nl2sql.trace import Step
 from nl2sql.web.following import EVENTS, JobResponse
@@ -48,16 +46,6 @@ class Question(Body):
 class Statement(Body):
     sql: str
     log: bool = True
-
-
-class QueryResult(BaseModel):
-    run_id: str
-    sql: str | None
-    columns: list[str]
-    rows: list[Row]
-    truncated: bool
-    warnings: list[str]
-    findings: list[Finding]
 
 
 class Verdict(Body):
@@ -109,7 +97,7 @@ async def cancel(job_id: str, service: Served) -> None:
 def query(statement: Statement, service: Served) -> QueryResult:
     """As `nl2sql db query --json`."""
     with service.pool.borrow_to_query() as workspace:
-        return QueryResult(**workspace.query(statement.sql, log=statement.log).model_dump())
+        return QueryResult.model_validate(workspace.query(statement.sql, log=statement.log))
 
 
 @router.get("/runs")

@@ -11,6 +11,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from unittest import mock
@@ -20,7 +21,7 @@ import click
 import time_machine
 
 from nl2sql.files import write_atomically
-from nl2sql.models.base import Message, Model, ModelIdentity, Reply
+from nl2sql.models.base import Limits, Message, Model, ModelIdentity, Reply
 from nl2sql.models.loading import load_model
 from nl2sql.settings import Settings
 
@@ -69,8 +70,9 @@ class ReplayedModel:
     def count_tokens(self, messages: Sequence[Message]) -> int:
         return self._kept(self._key("count", messages), lambda: self._model().count_tokens(messages))
 
-    def reply(self, messages: Sequence[Message], *, deadline: float, variant: int = 0, **request) -> Reply:
-        """`request` holds the opening, the stop rule and any other constraint. All of it is in the key."""
+    def reply(self, messages: Sequence[Message], opening: str, limits: Limits, variant: int = 0) -> Reply:
+        request = asdict(limits) | {"opening": opening}
+        deadline = request.pop("deadline")  # Every other limit is in the key.
         recording, key = self._recording, self._key("reply", messages, variant=variant, **request)
         if kept := recording.entries.get(key):
             recording.replayed += 1
@@ -80,7 +82,7 @@ class ReplayedModel:
         turn = self._key("turn", messages, **request)
         written = self._next_variant.get(turn, 0)
         for number in range(written if written <= variant else 0, variant + 1):
-            reply = self._model().reply(messages, deadline=deadline, variant=number, **request)
+            reply = self._model().reply(messages, opening, limits, number)
         self._next_variant[turn] = variant + 1
         recording.asked += 1
         if time.monotonic() <= deadline:  # Otherwise this machine's speed shaped the reply.
