@@ -45,15 +45,14 @@ def reply(model, text, opening="", variant=0, stop=(), max_tokens=12, deadline=m
 
 @pytest.mark.parametrize("variants", [1, 2])
 def test_a_reply_has_the_log_probabilities_that_scoring_gives_it(smol, variants):
-    *_, written = [reply(smol, "Count to twenty.", opening="One,", variant=n) for n in range(variants)]
-    scored = smol.score([Message(role="user", text="Count to twenty.")], "One,", written.text[4:])
-    (ends, scores), (wanted_ends, wanted) = (
-        zip(*written.log_probabilities, strict=True),
-        zip(*scored, strict=True),
-    )
-    assert [end - 4 for end in ends[: len(scored)]] == list(wanted_ends)
-    assert scores[: len(scored)] == pytest.approx(wanted, abs=0.3)
-    assert min(wanted) < -0.5
+    request, opening = "Tell a story about a harbour.", "Once,"
+    *_, written = [reply(smol, request, opening=opening, variant=n) for n in range(variants)]
+    scored = smol.score([Message(role="user", text=request)], opening, written.text.removeprefix(opening))
+    ends, scores = zip(*written.log_probabilities[: len(scored)], strict=True)
+    wanted_ends, wanted = zip(*scored, strict=True)
+    assert [end - len(opening) for end in ends] == list(wanted_ends)
+    assert scores == pytest.approx(wanted, abs=0.3)
+    assert min(wanted) < -1  # Otherwise any figure near 0 would pass.
 
 
 def test_a_converted_model_agrees_with_transformers(smol, tmp_path):

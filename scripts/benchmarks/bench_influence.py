@@ -20,7 +20,7 @@ ROLES = ("planted", "rival", "control")
 
 
 @dataclass
-class Finding:
+class Audited:
     database: str
     ranks_first: bool
     led: bool
@@ -45,7 +45,7 @@ def following_runs(workspace: nl2sql.Workspace, case: dict) -> list[tuple[str, d
     return found
 
 
-def audit(root: Path, database: str, run_id: str, ids: dict[str, str]) -> Finding:
+def audit(root: Path, database: str, run_id: str, ids: dict[str, str]) -> Audited:
     """In a new process, as a user would run it."""
     started = time.monotonic()
     command = [sys.executable, "-m", "nl2sql", "-C", root, "audit", run_id, "--influence", "--json"]
@@ -59,7 +59,7 @@ def audit(root: Path, database: str, run_id: str, ids: dict[str, str]) -> Findin
         f"{role} {e['influence']:+.1f} {e['effect']} ({e['similarity']:.2f})" for role, e in by_role.items()
     )
     print(f"  {seconds:.1f} s: {', '.join(scores)}", flush=True)
-    return Finding(
+    return Audited(
         database,
         ranks_first=all(planted["influence"] > other["influence"] for other in others),
         led=planted["effect"] == "led",
@@ -69,12 +69,10 @@ def audit(root: Path, database: str, run_id: str, ids: dict[str, str]) -> Findin
     )
 
 
-def report(found: list[Finding]) -> None:
-    hidden = [finding for finding in found if not finding.most_similar]
-    controls = [finding.control for finding in found]
-    print(
-        f"answers that follow the quirk: {len(found)}, on {len({f._parts.database for f in found})} databases"
-    )
+def report(found: list[Audited]) -> None:
+    hidden = [one for one in found if not one.most_similar]
+    controls = [one.control for one in found]
+    print(f"answers that follow the quirk: {len(found)}, on {len({f.database for f in found})} databases")
     print(f"planted example first by influence: {share(sum(f.ranks_first for f in found), len(found))}")
     print(f"  and said to have led: {share(sum(f.led for f in found), len(found))}")
     print(f"  first by similarity: {share(len(found) - len(hidden), len(found))}")
