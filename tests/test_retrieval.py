@@ -1,4 +1,5 @@
 import os
+from unittest import mock
 
 import pytest
 
@@ -87,6 +88,13 @@ def test_the_index_follows_the_files_and_embeds_only_what_changed(workspace, tra
     (traces / "a.txt").unlink()
     assert nl2sql.open(workspace.root).search("a biggest city")[0].id == "c"
     assert (ids(workspace.examples()), embedded) == (["c"], ["a biggest city"])
+
+
+def test_a_first_search_lists_the_folder_once(workspace):
+    added = workspace.add("capital of texas", CAPITAL)
+    with nl2sql.open(workspace.root) as fresh, mock.patch("os.scandir", wraps=os.scandir) as scandir:
+        assert fresh.search("the capital of ohio")[0].id == added.id
+    assert scandir.call_args_list.count(mock.call(workspace.root / "traces")) == 1
 
 
 def test_an_open_workspace_sees_every_change_to_the_folder(workspace, traces, tmp_path):

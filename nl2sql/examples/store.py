@@ -43,11 +43,12 @@ class ExampleStore:
     def refresh(self) -> list[str]:
         """Take in what changed in `traces/`, and return what is wrong with each broken file."""
 
-        def work(index: ExampleIndex) -> list[str]:
+        def work(db: IndexConnection) -> list[str]:
+            index = ExampleIndex(db)
             self._follow_files(index)
             return index.problems()
 
-        return self.using(work)
+        return self._file.using(work)  # `self.using` would list the folder too, the first time.
 
     def refresh_and_warn(self) -> None:
         for problem in self.refresh():
