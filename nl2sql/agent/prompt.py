@@ -22,7 +22,7 @@ from nl2sql.linking.tables import likely_tables
 from nl2sql.linking.values import Value
 from nl2sql.models.base import Message, Model
 from nl2sql.settings import Settings
-from nl2sql.sql.syntax import single_quote_strings, table_names, without_numbered_aliases
+from nl2sql.sql.syntax import table_names, without_numbered_aliases
 from nl2sql.sql.tables import Table
 from nl2sql.sql.text import compact, display_name
 from nl2sql.trace import QUERY, labelled, lines, write_action, write_ending
@@ -163,7 +163,7 @@ def render_example(match: Match, schema: Schema, values: Sequence[Value]) -> lis
         turns = [("user", f"A practice database: {', '.join(tables)}\n{turns[0][1]}")]
     for step in trace.steps:
         if step.action == QUERY:
-            sql = without_numbered_aliases(single_quote_strings(step.input, schema.column_names))
+            sql = without_numbered_aliases(schema.as_meant(step.input))
             step.input = compact(sql if match.is_builtin else respelt(sql, schema, real=False))
         turns += [("assistant", write_action(step)), ("user", labelled("Observation", step.observation))]
     turns.append(("assistant", write_ending(trace)))

@@ -62,9 +62,12 @@ class Schema:
     def parse(self, sql: str) -> ParsedQuery:
         return ParsedQuery(sql, self.tables, self.dialect)
 
-    def parse_as_meant(self, sql: str) -> ParsedQuery:
+    def as_meant(self, sql: str) -> str:
         """With each double-quoted word that names no column taken for a text."""
-        return self.parse(single_quote_strings(sql, self.column_names))
+        return single_quote_strings(sql, self.column_names)
+
+    def parse_as_meant(self, sql: str) -> ParsedQuery:
+        return self.parse(self.as_meant(sql))
 
     @property
     def hides(self) -> bool:

@@ -18,7 +18,6 @@ from nl2sql.examples.example import Match
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.runlog.record import Run
 from nl2sql.runlog.recorder import Recorder
-from nl2sql.sql.syntax import single_quote_strings
 from nl2sql.sql.text import normalise
 from nl2sql.trace import QUERY, Step
 from nl2sql.words import one_line
@@ -74,7 +73,7 @@ def from_nearest_example(
     outcome = ScoredAnswer(id=question.id, question=question.text)
     match = next(iter(retriever.nearest_own(question.text, 1, tags)), None)
     if match and match.sql:
-        sql = single_quote_strings(match.sql, database.schema().column_names)
+        sql = database.schema().as_meant(match.sql)
         outcome.predicted = Query(
             sql=adapt(sql, one_line(match.question), question.text, retriever.linker.links)
         )

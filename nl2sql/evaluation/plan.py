@@ -62,9 +62,7 @@ class Plan:
         if len(self.retrievals) > 1 or variant.retrieval != "masked":
             parts.append(variant.retrieval)
         # `none` and `static` take no number of examples, so they are not asked once for each.
-        uses_k = variant.retrieval in ("masked", "plain") or (
-            variant.retrieval == "static" and variant.k == 0
-        )
+        uses_k = variant.compared_form or (variant.retrieval == "static" and variant.k == 0)
         if len(self.ks) > 1 and uses_k:
             parts.append(f"k={variant.k}")
         return ", ".join(parts)

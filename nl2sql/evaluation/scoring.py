@@ -11,7 +11,7 @@ from nl2sql.evaluation.keywords import keywords_of, missing_keywords
 from nl2sql.evaluation.questions import Question
 from nl2sql.evaluation.report import Query, ScoredAnswer
 from nl2sql.sql.dialect import Dialect
-from nl2sql.sql.syntax import canonical, is_ordered, single_quote_strings
+from nl2sql.sql.syntax import canonical, is_ordered
 from nl2sql.words import shorten
 
 MAX_COMPARED_ROWS = 100_000
@@ -64,7 +64,7 @@ class Scorer:
             outcome.verdicts["keywords"] = not outcome.missing_keywords
 
     def _run(self, sql: str) -> _Ran:
-        sql = single_quote_strings(sql, self._database.schema().column_names) if '"' in sql else sql
+        sql = self._database.schema().as_meant(sql)
         try:
             result = self._database.query(sql, MAX_COMPARED_ROWS)
         except QueryError as error:

@@ -52,7 +52,7 @@ class Support:
     def reusable(self) -> Reuse | None:
         """An example that asks this very question, or differs only in its values, unless two disagree."""
         if self.form and (same := self.retriever.same_question(self.question, self.tags)):
-            queries = ((e, self.schema.parse_as_meant(e.sql or "").sql) for e in filter(_vouches, same))
+            queries = ((e, self.schema.as_meant(e.sql or "")) for e in filter(_vouches, same))
             alike = [Reuse(example, sql, self._template, "stored") for example, sql in queries]
         else:
             alike = [one for one in self._adapted if one.template.pieces() == self._template.pieces()]

@@ -32,6 +32,10 @@ class Limits:
     deadline: float
     """On the clock of `time.monotonic`."""
 
+    def stop_in(self, text: str) -> int | None:
+        """Where the first stop word begins, if there is one."""
+        return min((text.index(word) for word in self.stop if word in text), default=None)
+
 
 class Reply(BaseModel):
     text: str

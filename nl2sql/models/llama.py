@@ -148,8 +148,8 @@ class LlamaModel:
                     break
                 written.append(choice.token)
                 text = self._text_of(written)
-                if stops := [text.index(word) for word in limits.stop if word in text]:
-                    text = text[: min(stops)]
+                if (end := limits.stop_in(text)) is not None:
+                    text = text[:end]
                     break
                 is_late = time.monotonic() > limits.deadline
                 if cut_off := len(written) >= limit or is_late or _goes_round(written):

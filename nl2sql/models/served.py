@@ -69,8 +69,8 @@ class ServedModel(ABC):
         if not reply.text.strip():
             advice = "It may think before it writes, so raise max_tokens." if reply.cut_off else ""
             raise ReplyError(f"{self.identity.name} gave an empty reply. {advice}".strip())
-        if stops := [reply.text.index(word) for word in limits.stop if word in reply.text]:
-            reply.text, reply.cut_off = reply.text[: min(stops)], False
+        if (end := limits.stop_in(reply.text)) is not None:
+            reply.text, reply.cut_off = reply.text[:end], False
         # Every word is at least one token.
         reply.prompt_may_be_cut = 0 < reply.prompt_tokens < sum(len(m.text.split()) for m in messages)
         return reply

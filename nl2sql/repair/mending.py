@@ -23,7 +23,7 @@ class Mended:
 def mend(sql: str, context: Context) -> Mended:
     if not isinstance(parse(sql, context.schema.dialect), exp.Query) or split_first_statement(sql)[1]:
         return Mended(sql, [])
-    mended, quoted = Mended(sql, []), context.schema.parse_as_meant(sql).sql
+    mended, quoted = Mended(sql, []), context.schema.as_meant(sql)
     # A double-quoted word that the question does not hold is more likely a misspelt name, and stays an error.
     if quoted != sql and all(map(context.says, set(strings(quoted)) - set(strings(sql)))):
         mended = Mended(quoted, ["Text was put in single quotes."])

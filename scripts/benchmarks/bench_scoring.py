@@ -11,7 +11,6 @@ from pathlib import Path
 import click
 
 from benchmark import read_jsonl, scratch_workspace
-from nl2sql.sql.syntax import single_quote_strings
 
 
 @click.command()
@@ -25,8 +24,7 @@ def main(folder: Path, count: int) -> None:
     predicted = [(sql, f"SELECT 1, * FROM ({sql})", gold[n - 1])[n % 3] for n, sql in enumerate(gold)]
 
     with scratch_workspace(next(folder.glob("*.sqlite"))) as workspace:
-        columns = workspace.schema().column_names
-        runnable = [single_quote_strings(sql, columns) for sql in gold + predicted]
+        runnable = list(map(workspace.schema().as_meant, gold + predicted))
         started = time.perf_counter()
         for sql in runnable:
             workspace._parts.database.query(sql, 10**6)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmark import read_jsonl, share, stocked_workspace
+from benchmark import benchmark_folders, read_jsonl, share, stocked_workspace
 from benchmark_notes import help_text
 from nl2sql.agent.transcript import Candidate
 from nl2sql.catalog.probes import Probes
@@ -25,15 +25,15 @@ GUESSES = {"value_not_used", "number_not_used", "value_from_example", "date_from
 def main(data: Path) -> None:
     """Every dev.jsonl below DATA, with its examples and notes. Each warning is printed, to be read."""
     counts = Counter()
-    for file in sorted(data.rglob("dev.jsonl")):
-        with stocked_workspace(file.parent) as workspace:
-            (workspace.root / "help.yaml").write_text(help_text(file.parent), "utf-8")
+    for folder in benchmark_folders(data):
+        with stocked_workspace(folder) as workspace:
+            (workspace.root / "help.yaml").write_text(help_text(folder), "utf-8")
             parts, schema = workspace._parts, workspace.schema()
-            for item in read_jsonl(file):
+            for item in read_jsonl(folder / "dev.jsonl"):
                 question = item["question"]
                 mentions, examples = parts.linker.mentions(question), workspace.search(question)
                 context = Context(question, mentions, schema, Probes(parts.database), examples)
-                sql = schema.parse_as_meant(item["sql"]).sql
+                sql = schema.as_meant(item["sql"])
                 result = parts.actions.query(sql)
                 gold = Candidate(sql, Step(action=QUERY), result, suite.on_models_query(sql, result, context))
                 vocabulary = Vocabulary(schema, [e.question for e in examples if e.is_own])
@@ -41,10 +41,10 @@ def main(data: Path) -> None:
                     question, mentions
                 )
                 for warning in warnings:
-                    print(f"{file.parent.name}: {question}\n    {warning.message}")
+                    print(f"{folder.name}: {question}\n    {warning.message}")
                 mended = mend(sql, context)
                 if mended.changes:
-                    print(f"{file.parent.name}: {question}\n    {sql}\n    mended: {mended.sql}")
+                    print(f"{folder.name}: {question}\n    {sql}\n    mended: {mended.sql}")
                 counts["all"] += 1
                 counts["drew any warning"] += bool(warnings)
                 counts["drew a guess"] += any(warning.code in GUESSES for warning in warnings)

@@ -22,7 +22,6 @@ import click
 from tqdm import tqdm
 
 import nl2sql
-from nl2sql.curation.intake import Options
 from nl2sql.trace import read_trace
 
 # Forked processes would share tqdm's own lock, and one killed while holding it would block the rest.
@@ -72,9 +71,7 @@ def plan(operation: str, name: str, root: Path) -> tuple[Work, Pairs]:
     if operation == "edit":
         question, file = "How many users are there?", root / "traces" / "count-users.txt"
         before, text = file.read_bytes(), f"Question: {question}\nAction: sql-query\nAction Input: {sql}\n"
-        return lambda workspace: workspace._parts.intake.edit(file.name, before, text, "edit", Options()), {
-            question: sql
-        }
+        return lambda workspace: workspace.edit_example(file, before, text, "edit"), {question: sql}
     return lambda workspace: workspace.reindex(), {}
 
 

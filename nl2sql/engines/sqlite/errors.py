@@ -52,7 +52,7 @@ def explain(message: str, sql: str, tables: Sequence[Table], functions: Sequence
     if kind == "ambiguous column name":
         return name_errors.ambiguous_column(name, sql, tables, SQLITE)
     if kind == "no such function":
-        return name_errors.unknown_function(name, "SQLite", _REPLACEMENTS.get(name.lower()), functions)
+        return name_errors.unknown_function(name, SQLITE.name, _REPLACEMENTS.get(name.lower()), functions)
     if re.search("not authorized|may not be modified|cannot modify", message):
         return WriteRefusedError(name_errors.READ_ONLY)
     advice = [text for pattern, text in _FOREIGN_SYNTAX.items() if re.search(pattern, sql, re.IGNORECASE)]
