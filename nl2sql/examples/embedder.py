@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Protocol
 
+from nl2sql.embedding.copies import exported_copy
+from nl2sql.embedding.original import load_original
 from nl2sql.errors import ModelError
 from nl2sql.progress import track
-from nl2sql.settings import DEFAULT_EMBEDDER
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,32 +44,16 @@ class SentenceEmbedder:
 @cache
 def _load(name: str) -> Encoder:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    folder = exported_copy(name)
     try:
-        if name != DEFAULT_EMBEDDER:
-            return sentence_transformer(name)
-        from nl2sql.examples.onnx_encoder import OnnxEncoder
+        if folder:
+            from nl2sql.embedding.onnx_encoder import OnnxEncoder
 
-        return OnnxEncoder()
+            return OnnxEncoder(folder)
+        log.info("Loading the embedder.")
+        model = load_original(name)
     except Exception as error:  # The loaders raise many kinds, their HTTP library's among them.
         reason = str(error).strip().partition("\n")[0]
-        raise ModelError(
-            f"Cannot load the embedder {name}: {reason} Check its name and the network."
-        ) from error
-
-
-def sentence_transformer(name: str) -> Encoder:
-    log.info("Loading the embedder.")
-    import transformers
-    from huggingface_hub.utils.tqdm import enable_progress_bars
-    from sentence_transformers import SentenceTransformer
-
-    # transformers draws a bar even for loading a few megabytes from disk. Downloads should keep theirs.
-    transformers.utils.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    enable_progress_bars()
-    try:
-        # Otherwise the hub is asked for news on every start.
-        model = SentenceTransformer(name, device="cpu", local_files_only=True)
-    except (OSError, ValueError):
-        log.info("Downloading the embedder %s. This happens once.", name)
-        model = SentenceTransformer(name, device="cpu")
+        advice = f"Remove {folder} to have it made again." if folder else "Check its name and the network."
+        raise ModelError(f"Cannot load the embedder {name}: {reason} {advice}") from error
     return lambda texts: model.encode(texts, show_progress_bar=False)

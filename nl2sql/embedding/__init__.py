@@ -1,0 +1,1 @@
+"""The sentence-transformers model, and the copy of it that starts quickly."""
