@@ -1,16 +1,19 @@
 """A question, with what is known about it before any query is written."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from nl2sql.catalog.probes import Probes
 from nl2sql.catalog.schema import Schema
+from nl2sql.examples.constants import is_observed, is_said
 from nl2sql.examples.example import Match
+from nl2sql.examples.leading import Lead, find_lead
+from nl2sql.examples.rehearsal import Rehearsal
 from nl2sql.linking.mentions import Mention
-from nl2sql.linking.values import value_key
 from nl2sql.sql.parsed import Condition
-from nl2sql.words import bare, leading_number, numbers_in
+from nl2sql.trace import Step
+from nl2sql.words import bare
 
 RELATIVE = re.compile(
     r"\b(today|yesterday|tomorrow|year to date|so far this|ago|(this|last|past|previous|next|current) "
@@ -28,20 +31,24 @@ class Context:
     probes: Probes
     examples: Sequence[Match] = ()
     """Those that the query in hand was written from."""
+    rehearsals: Mapping[str, Rehearsal] = field(default_factory=dict)
+    """Those examples on today's data, by id."""
+    looks: Sequence[Step] = ()
+    """The steps whose observations the query's writer had seen."""
 
     def says(self, text: str) -> bool:
         """Whether the question holds this constant, in any spelling."""
-        return _holds(self.question, text) or any(mention.is_written_as(text) for mention in self.mentions)
+        return is_said(text, self.question) or any(mention.is_written_as(text) for mention in self.mentions)
+
+    def lead(self) -> Lead | None:
+        return find_lead(self.question, self.examples, self.rehearsals, self.probes)
+
+    def was_seen(self, text: str) -> bool:
+        """Whether an earlier step returned this constant."""
+        return any(is_observed(text, look.observation) for look in self.looks)
 
     def is_copied(self, condition: Condition) -> bool:
         """Whether the constant is from an example's question, and not from this one."""
         text = condition.text
         is_telling = len(bare(text)) > 1 and not self.says(text)
-        return is_telling and any(_holds(e.question, text) and text in (e.sql or "") for e in self.examples)
-
-
-def _holds(question: str, text: str) -> bool:
-    if (number := leading_number(text)) is not None:
-        return number in numbers_in(question)
-    wanted = value_key(text)
-    return bool(wanted) and re.search(rf"\b{re.escape(wanted)}", value_key(question)) is not None
+        return is_telling and any(is_said(text, e.question) and text in (e.sql or "") for e in self.examples)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nl2sql import demo
+from nl2sql.curation.drafts import DRAFTS_FOLDER
 from nl2sql.documents import validate
 from nl2sql.engines.opening import open_engine, refuse_password
 from nl2sql.errors import InputError, StorageError
@@ -18,8 +19,6 @@ from nl2sql.runlog.log import RUNS_FILE
 from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings, is_address, write_settings
 from nl2sql.sheets.sources import is_source, list_files
 from nl2sql.words import as_text
-
-DRAFTS_FOLDER = "drafts"
 
 
 def refuse_own_files(root: Path, database: Path) -> None:

@@ -21,6 +21,7 @@ Entry = TypeVar("Entry")
 
 any_case = pydantic.BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
 _CURLY_PAIR = re.compile(r"[“”„]([^“”\n]*)[”“]|(?<!\w)‘([^‘\n]*?)’(?!\w)")
+_CONFLICT_MARK = re.compile(r"^(<{7}|\|{7}|>{7})( |\r?$)", re.MULTILINE)
 
 
 class _TextLoader(yaml.CBaseLoader):
@@ -70,6 +71,19 @@ def without_fence(text: str) -> str:
     return opening[1] + text[opening.end() :].rstrip().removesuffix("```")
 
 
+def refuse_conflict(text: str, source: str, first_line: int = 1) -> None:
+    """Half of such a file is the other side's, however well it reads."""
+    if mark := _CONFLICT_MARK.search(text):
+        raise conflict_error(source, first_line + text.count("\n", 0, mark.start()))
+
+
+def conflict_error(source: str, line: int) -> InputError:
+    return InputError(
+        f"{source}, line {line}: this is a mark of an unresolved git merge conflict. "
+        "Keep the right lines, and remove those that start with <<<<<<<, ======= or >>>>>>>."
+    )
+
+
 def _parse(parse: Callable[[str], Any], text: str) -> Any:
     """Parse as written; failing that, as if no word processor had curled the quotes."""
     text = without_fence(text)
@@ -87,6 +101,7 @@ def parse_yaml(text: str, source: str, first_line: int = 1) -> Any:
         _check_yaml_size(candidate, source)
         return yaml.load(candidate, Loader=_TextLoader)
 
+    refuse_conflict(text, source, first_line)
     try:
         return _parse(load, text)
     except yaml.MarkedYAMLError as error:
@@ -109,6 +124,7 @@ def parse_json(text: str, source: str) -> Any:
     except RecursionError as error:
         raise InputError(f"{source}: the JSON is nested too deeply.") from error
     except ValueError as error:
+        refuse_conflict(text, source)
         raise InputError(f"{source}: not valid JSON ({error}).") from error
 
 
@@ -116,6 +132,7 @@ def parse_toml(text: str, source: str, load: Callable[[str], Any] = tomllib.load
     try:
         return _parse(load, re.sub("\r\n?", "\n", text))
     except (ValueError, RecursionError) as error:
+        refuse_conflict(text, source)
         raise InputError(f'{source} is not valid TOML: {error}. Write text as key = "text".') from error
 
 

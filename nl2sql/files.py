@@ -10,6 +10,7 @@ from nl2sql.errors import InputError, StorageError
 
 DEFAULT_ENCODING = "utf-8-sig"
 MEGABYTE = 1_000_000
+CHECKS_FILE = "checks.jsonl"
 
 
 @contextmanager

@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 
 INDEX_FILE = "embeddings.db"
 LOCK_FILE = ".nl2sql.lock"
-# Raise this whenever the tables, the reader or masking change: an index of another format is rebuilt.
-_FORMAT = 2
+# Raise this when the tables, the reader, masking or the vectors change. Another format is rebuilt.
+_FORMAT = 3
 _SCHEMA = f"""
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE files (name BLOB PRIMARY KEY, stamp TEXT NOT NULL, problem TEXT);
@@ -111,6 +111,14 @@ class IndexFile:
         if self._open:
             self._open.close()
         self._open = None
+
+    def copy_in_memory(self) -> "IndexFile":
+        """For another set of examples, which then need not be embedded again."""
+        copy = IndexFile(None)
+        target = copy._open = IndexConnection(None)
+        with self.locked(), target.backup("main", self.using(lambda db: db), "main") as backup:
+            backup.step()
+        return copy
 
     @contextmanager
     def locked(self) -> Iterator[None]:

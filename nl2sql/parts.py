@@ -1,16 +1,20 @@
 """The parts behind a `Workspace`, wired together."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from nl2sql.agent.actions import Actions
 from nl2sql.answering.outcome import Outcome
 from nl2sql.answering.pipeline import Pipeline
+from nl2sql.catalog.actions import Actions
 from nl2sql.catalog.database import Database
 from nl2sql.creation import refuse_own_files
 from nl2sql.curation.intake import Intake
 from nl2sql.engines.opening import open_engine
 from nl2sql.examples.embedder import SentenceEmbedder
+from nl2sql.examples.history import copy_traces_at
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.examples.store import ExampleStore
 from nl2sql.findings import Finding
@@ -39,6 +43,9 @@ class Parts:
         self.index_file = IndexFile(root)
         self.linker = Linker(self.index_file, self.database)
         self.store = ExampleStore(root, self.index_file)
+        if self.index_file.path and self.store.folder.is_half_written:
+            with self.store.locked():  # Before anything reads help.yaml, which may be part of it.
+                self.store.folder.finish_writing()
         self.retriever = Retriever(
             self.store, self.linker, self.database, SentenceEmbedder(settings.embedder)
         )
@@ -68,6 +75,15 @@ class Parts:
         settings = self.settings.changed(changes)
         pipeline = Pipeline(settings, self.database, self.retriever, self.model, self._workspace_findings)
         return Recorder(pipeline, self.log, keeps_runs=log)
+
+    @contextmanager
+    def retriever_at(self, revision: str) -> Iterator[Retriever]:
+        """One for the examples as git has them at a revision, on today's data and notes."""
+        with TemporaryDirectory() as folder, closing(self.index_file.copy_in_memory()) as index_file:
+            store = ExampleStore(Path(folder), index_file, quiet=True)
+            store.folder.path.mkdir()
+            copy_traces_at(revision, self.store.folder.path, store.folder.path)
+            yield Retriever(store, Linker(index_file, self.database), self.database, self.retriever.embedder)
 
     def _workspace_findings(self, outcome: Outcome) -> list[Finding]:
         found = self.log.marks_against(outcome.rests_on) if outcome.rests_on else []

@@ -103,6 +103,22 @@ def numbers_in(text: str) -> list[float]:
     return [float(number.replace(",", "")) for number in digits] + spelt
 
 
+def has_word(text: str, word: str) -> bool:
+    return re.search(_whole(word), text, re.IGNORECASE) is not None
+
+
+def replace_word(text: str, old: str, new: str) -> str:
+    return re.sub(_whole(old), lambda _: new, text, flags=re.IGNORECASE)
+
+
+def _whole(word: str) -> str:
+    return rf"(?<!\w){re.escape(word)}(?!\w)"
+
+
+def content_words(text: str) -> set[str]:
+    return {singular(word) for word in words(text) if word not in FUNCTION_WORDS}
+
+
 def leading_number(text: str) -> float | None:
     """The first number of a text that has no letters, such as `1,204` or `2023-03-31`."""
     return None if any(character.isalpha() for character in text) else next(iter(numbers_in(text)), None)

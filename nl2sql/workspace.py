@@ -10,18 +10,20 @@ from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from nl2sql import tabular
 from nl2sql.catalog.schema import Schema
-from nl2sql.creation import DRAFTS_FOLDER, create_workspace
+from nl2sql.creation import create_workspace
 from nl2sql.curation import sources
 from nl2sql.curation.checking import ExampleProblem, check_store
+from nl2sql.curation.drafts import DRAFTS_FOLDER
 from nl2sql.curation.exporting import export
 from nl2sql.curation.importing import read_import
 from nl2sql.curation.intake import Added, Batch, Options, Report
+from nl2sql.curation.recording import Recording
 from nl2sql.curation.suggesting import from_starters, suggestions
 from nl2sql.documents import validate
 from nl2sql.errors import InputError
 from nl2sql.examples.example import Example, Match
 from nl2sql.examples.store import NO_WORKSPACE
-from nl2sql.files import DEFAULT_ENCODING
+from nl2sql.files import CHECKS_FILE, DEFAULT_ENCODING
 from nl2sql.help import HELP_FILE
 from nl2sql.index_file import INDEX_FILE
 from nl2sql.models.loading import check_model
@@ -39,8 +41,12 @@ from nl2sql.trace import QUERY, Step
 from nl2sql.words import tidy_question
 
 if TYPE_CHECKING:
+    from nl2sql.curation.gaps import Gap
+    from nl2sql.curation.renaming import Renamed
     from nl2sql.doctor.report import Checkup
     from nl2sql.evaluation import report
+    from nl2sql.evaluation.impact import Impact
+    from nl2sql.evaluation.kept_checks import KeptCheck
     from nl2sql.evaluation.plan import Plan
 
 PathLike = str | os.PathLike[str]
@@ -158,7 +164,7 @@ class Workspace:
 
     def own_files(self) -> list[Path]:
         """Those that no output may take the place of."""
-        own = [self.root / name for name in (SETTINGS_FILE, HELP_FILE, RUNS_FILE, INDEX_FILE)]
+        own = [self.root / name for name in (SETTINGS_FILE, HELP_FILE, CHECKS_FILE, RUNS_FILE, INDEX_FILE)]
         return [Path(self.settings.database), *own, *(self._parts.copy.files() if self._parts.copy else [])]
 
     def check_ready(self) -> None:
@@ -238,6 +244,11 @@ class Workspace:
     def mark_run(self, run_id: str, mark: str) -> Run:
         return self._parts.log.mark(run_id, mark)
 
+    def keep_check(self, run_id: str = "last", sql: str | None = None) -> "KeptCheck":
+        from nl2sql.evaluation.kept_checks import keep_check
+
+        return keep_check(self.audit(run_id), sql, self.root, self._parts.store, self._parts.actions)
+
     # Examples
 
     def add(
@@ -263,6 +274,12 @@ class Workspace:
     ) -> list[Added]:
         """Each of `texts` is trace text, the source that messages should name, and the origin to record."""
         return self._add(sources.from_texts(texts), Options(**options), tags, pinned).examples
+
+    def record(self, question: str, tags: Sequence[str], *, resume: bool, **options: bool) -> Recording:
+        def store(text: str, source: str) -> Added:
+            return self.add_traces([(text, source, "recorded")], tags, **options)[0]
+
+        return Recording(question, self.root, self._parts.actions, store, resume=resume)
 
     def _add(self, batch: Batch, options: Options, tags: Sequence[str] = (), pinned: bool = False) -> Report:
         return self._parts.intake.add(sources.label(batch, _listed(tags), pinned), options)
@@ -309,7 +326,25 @@ class Workspace:
         self._parts.store.remove(example_ids)
 
     def check_examples(self) -> list[ExampleProblem]:
-        return check_store(self._parts.store, self._parts.actions)
+        return check_store(self._parts.retriever, self._parts.actions, self.settings.compared_form)
+
+    def impact(self, since: str | None = None) -> "Impact":
+        from nl2sql.evaluation.impact import measure_impact
+
+        revision = "HEAD" if since is None else since
+        with self._parts.retriever_at(revision) as earlier:
+            return measure_impact(revision, self.root, self._parts.recorder(), earlier)
+
+    def gaps(self) -> list["Gap"]:
+        from nl2sql.curation.gaps import find_gaps
+
+        return find_gaps(self._parts.log, self._parts.retriever)
+
+    def rename_column(self, table: str, old: str, new: str, *, dry_run: bool = False) -> "Renamed":
+        from nl2sql.curation.renaming import rename_column
+
+        parts = self._parts
+        return rename_column(table, old, new, self.root, parts.store, parts.database, dry_run=dry_run)
 
     def reindex(self) -> None:
         self.index_values()

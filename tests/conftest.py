@@ -73,6 +73,9 @@ class ScriptedModel:
     identity = ModelIdentity(name="scripted")
     context_tokens = 4096
     can_fork = False
+    stands_by_its_words = True
+    """Whether it only repeats a Final Answer when it is asked for a better query."""
+    _last = ""
 
     def __init__(self):
         self.replies, self.prompts, self.openings, self.variants = [], [], [], []
@@ -87,7 +90,10 @@ class ScriptedModel:
         self.variants.append(variant)
         self.prompts.append(list(messages))
         self.openings.append(opening)
-        reply = self.replies.pop(0)
+        is_doubted = variant or (len(messages) > 2 and messages[-2].text == self._last)
+        if is_doubted and self.stands_by_its_words and self._has_worded_rows(messages):
+            return Reply(text=self._last)
+        reply = self._last = self.replies.pop(0)
         if isinstance(reply, BaseException):
             raise reply
         if isinstance(reply, Reply):
@@ -95,6 +101,9 @@ class ScriptedModel:
         return Reply(
             text=reply, prompt_tokens=self.count_tokens(messages), generated_tokens=len(reply.split())
         )
+
+    def _has_worded_rows(self, messages):
+        return str(self._last).startswith("Final Answer: ") and "Error:" not in messages[-1].text
 
     def close(self):
         pass
@@ -160,6 +169,14 @@ def league(tmp_path, embedded):
         (made.root / "help.yaml").write_text(
             "tables: {player: {columns: {position: {values: {TE: tight end}}}}}"
         )
+        yield made
+
+
+@pytest.fixture
+def grants(tmp_path, embedded):
+    """A workspace on a small spreadsheet."""
+    shutil.copy(ROOT / "tests" / "traces" / "grants.csv", tmp_path)
+    with nl2sql.init(tmp_path / "grants", tmp_path / "grants.csv") as made:
         yield made
 
 

@@ -76,3 +76,8 @@ def test_no_acknowledged_example_is_lost(tmp_path, embedded, trial):
     outcomes = trial(tmp_path / "store", rounds=2 if trial is stress_store.crowded else 12, seed=1)
     assert outcomes["acknowledged"] > 0
     assert trial is stress_store.crowded or outcomes["cut short"] > 0
+
+
+@pytest.mark.parametrize("trial", [stress_store.killed_renaming, stress_store.killed_recording])
+def test_a_killed_rename_or_recording_is_never_half_done(tmp_path, embedded, trial):
+    assert trial(tmp_path / "store", rounds=6, seed=1).total() == 6

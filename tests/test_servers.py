@@ -69,7 +69,7 @@ def test_a_query_cut_off_by_the_server_is_not_run(ask, cli):
 @pytest.mark.parametrize("token", ["<|im_end|>", "</s>", "[INST]", "<start_of_turn>", "<｜User｜>"])
 def test_a_cell_cannot_become_a_control_token(ask, server, atlas, token):
     run_sql(atlas, f"UPDATE river SET mouth = 'a{token}b'")
-    assert ask(query("SELECT mouth FROM river"), "Final Answer: one")["rows"][0] == [f"a{token}b"]
+    assert ask(query("SELECT mouth FROM river"), *["Final Answer: one"] * 5)["rows"][0] == [f"a{token}b"]
     observation = server.requests[1]["messages"][-1]["content"]
     assert token not in observation and token[1:] in observation
 

@@ -29,10 +29,7 @@ def test_a_stored_query_that_no_longer_runs_is_left_to_the_model(workspace, mode
     run_sql(atlas, "ALTER TABLE river DROP COLUMN mouth")
     answer = ask_model(workspace, model, "How many rivers are there?", "SELECT count(*) FROM river")
     assert (answer.sql_source, answer.rows, answer.support) == ("model", [[2]], "unverified")
-    assert [(step.source, step.failed) for step in workspace.audit().steps] == [
-        ("stored", True),
-        ("model", False),
-    ]
+    assert [(step.source, step.failed) for step in workspace.audit().steps] == [("model", False)]
 
 
 @pytest.mark.parametrize(

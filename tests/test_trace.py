@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from nl2sql.errors import InputError
 from nl2sql.files import decode
-from nl2sql.trace import Step, Trace, read_trace, read_traces, write_trace
+from nl2sql.trace import Step, Trace, write_trace
+from nl2sql.trace_file import read_trace, read_traces
 from strategies import AWKWARD, any_trace
 
 CLEAN = """\
@@ -74,7 +75,7 @@ def test_the_writer_writes_the_documented_format():
     ],
 )
 def test_a_trace_as_people_type_it_reads_as_the_clean_one(text):
-    assert read_trace(text, "file").trace == EXPECTED
+    assert read_trace(text, "file").trace.model_copy(update={"comments": {}}) == EXPECTED
 
 
 @pytest.mark.parametrize(

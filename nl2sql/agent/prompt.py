@@ -1,19 +1,16 @@
 """The prompt, as a list of parts. A run stores them, so an audit never has to render a prompt again."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from nl2sql.agent.hints import example_hints, question_hints
+from nl2sql.agent.example_text import example_turns
+from nl2sql.agent.hints import question_hints
 from nl2sql.agent.schema_text import describe_part, describe_schemas
-from nl2sql.catalog.real_names import respelt
-from nl2sql.catalog.schema import Schema
 from nl2sql.context import Context
 from nl2sql.errors import InputError
-from nl2sql.examples.example import BUILTIN_FOLDER, STARTER, Match
+from nl2sql.examples.example import STARTER, Match
 from nl2sql.examples.selection import CLOSE, held_back
 from nl2sql.files import MEGABYTE, read_text
 from nl2sql.linking.linker import Linker
@@ -22,11 +19,11 @@ from nl2sql.linking.tables import likely_tables
 from nl2sql.linking.values import Value
 from nl2sql.models.base import Message, Model
 from nl2sql.settings import Settings
-from nl2sql.sql.syntax import table_names, without_numbered_aliases
+from nl2sql.sql.syntax import table_names
 from nl2sql.sql.tables import Table
-from nl2sql.sql.text import compact, display_name
-from nl2sql.trace import QUERY, labelled, lines, write_action, write_ending
-from nl2sql.words import shorten
+from nl2sql.sql.text import display_name
+from nl2sql.trace import labelled, lines
+from nl2sql.words import overlap, shorten
 
 DEFAULT_INSTRUCTIONS = Path(__file__).with_name("instructions.txt")
 # Enough for an observation, beside the two replies that `build_prompt` also keeps room for.
@@ -61,8 +58,13 @@ def build_prompt(
 ) -> Prompt:
     room = model.context_tokens - min(2 * settings.max_tokens + OBSERVATION_TOKENS, model.context_tokens // 3)
     schema, matches = context.schema, retrieved
+    lead = context.lead()
+    leader = lead.example if lead and lead.is_sure else None
+    # What the data is about to show of some words is better than a guess at them.
+    found = lead.found if lead and leader else ""
+    mentions = [m for m in context.mentions if not (m.is_guess and overlap(m.written, found))]
     values = {match.id: _values_of(match, context, linker.mentions(match.question)) for match in matches}
-    rendered = {match.id: render_example(match, schema, values[match.id]) for match in matches}
+    rendered = {match.id: render_example(match, context, values[match.id]) for match in matches}
     examples_use = [value.ref for match in matches for value in values[match.id]]
 
     def instruct(described: str, *, is_fixed: bool) -> Part:
@@ -73,10 +75,11 @@ def build_prompt(
         # Pinned examples go first, the same for every question. The closest goes last, next to the question.
         ordered = sorted((match for match in shown if match.pinned), key=lambda match: match.id)
         ordered += [match for match in reversed(matches) if match in shown and not match.pinned]
+        ordered.sort(key=lambda match: match is leader and not match.pinned)
         examples = [part for match in ordered for part in rendered[match.id]]
         if not instructions.is_fixed:  # What follows a part that changes cannot be cached either.
             examples = [part.model_copy(update={"is_fixed": False}) for part in examples]
-        hints = question_hints(context.question, _within(context.mentions, given), schema.keys, examples_use)
+        hints = question_hints(context.question, _within(mentions, given), schema.keys, examples_use)
         text = lines(labelled("Question", context.question), hints)
         if any(match.is_builtin for match in shown):
             names = shorten(", ".join(display_name(table.name) for table in given), 400)
@@ -111,7 +114,7 @@ def build_prompt(
     listed = {table.name: [column.name for column in table.columns] for table in given}
     fitting = [match for match in matches if match in shown]
     shows_all = settings.k is not None or settings.effort == "high"
-    spare = [] if shows_all else [match.id for match in held_back(fitting)]
+    spare = [] if shows_all else [match.id for match in held_back(fitting) if match is not leader]
     parts = assemble(instructions, given, shown)
     return Prompt(parts, retrieved, fitting, spare, None if given == schema.tables else listed)
 
@@ -154,38 +157,8 @@ def render_instructions(settings: Settings, dialect: str = "", about: str = "", 
         raise InputError(f"{path}: {error}. The template's variables are: {', '.join(variables)}.") from error
 
 
-def render_example(match: Match, schema: Schema, values: Sequence[Value]) -> list[Part]:
-    trace = match.trace
-    question = lines(labelled("Question", trace.question), example_hints(values))
-    turns: list[tuple[Literal["user", "assistant"], str]] = [("user", question)]
-    if match.is_builtin:
-        tables = [_builtin_tables()[name] for name in dict.fromkeys(table_names(match.sql or "").values())]
-        turns = [("user", f"A practice database: {', '.join(tables)}\n{turns[0][1]}")]
-    for step in trace.steps:
-        if step.action == QUERY:
-            sql = without_numbered_aliases(schema.as_meant(step.input))
-            step.input = compact(sql if match.is_builtin else respelt(sql, schema, real=False))
-        turns += [("assistant", write_action(step)), ("user", labelled("Observation", step.observation))]
-    turns.append(("assistant", write_ending(trace)))
-    if len(trace.steps) == 1 and trace.sql and not (trace.steps[0].thought or trace.final_thought):
-        # With no reasoning to show, the query alone says it all. Its lines are indented, as a field's are.
-        turns[1:] = [("assistant", trace.sql.replace("\n", "\n  "))]
-
-    parts: list[Part] = []
-    for role, text in turns:
-        if parts and parts[-1].role == role:
-            parts[-1].text = lines(parts[-1].text, text)
-        elif text:
-            parts.append(
-                Part(kind="example", example_id=match.id, role=role, text=text, is_fixed=match.pinned)
-            )
-    return parts
-
-
-@cache
-def _builtin_tables() -> dict[str, str]:
-    definitions = re.findall(r"CREATE TABLE (\w+) \((.*)\);", (BUILTIN_FOLDER / "database.sql").read_text())
-    return {
-        name: f"{name}({', '.join(column.split()[0] for column in columns.split(','))})"
-        for name, columns in definitions
-    }
+def render_example(match: Match, context: Context, values: Sequence[Value]) -> list[Part]:
+    return [
+        Part(kind="example", example_id=match.id, role=role, text=text, is_fixed=match.pinned)
+        for role, text in example_turns(match, context.rehearsals.get(match.id), values)
+    ]

@@ -51,6 +51,8 @@ def read_reply(text: str, cut_off: bool = False) -> Step | FinalAnswer:
         action_follows = any(later.startswith("action") for later, _ in fields[position:])
         step = _read_query(thought, value, cut_off and last, bare=True)
         if step and may_be_sql and not action_follows:
+            if label == "thought":
+                step.thought = re.split(rf"```|\n{_STATEMENT}", value)[0].strip()
             return step
         if answering:
             return FinalAnswer(thought, value)

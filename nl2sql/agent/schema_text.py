@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nl2sql.agent.actions import describe_notes
+from nl2sql.catalog.actions import describe_notes
 from nl2sql.catalog.schema import ColumnProfile, Schema
 from nl2sql.help import ColumnHelp, Help
 from nl2sql.sql.tables import Table

@@ -1,11 +1,14 @@
 """What a dialogue leaves behind: its candidates, its steps and how it ended."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from nl2sql.agent.prompt import Part, Prompt
+from nl2sql.catalog.schema import Schema
 from nl2sql.engines.base import Result
 from nl2sql.errors import QueryError
+from nl2sql.examples.example import Match
+from nl2sql.examples.following import ExampleStep, steps_followed
 from nl2sql.findings import Finding, Severity
 from nl2sql.models.base import ModelIdentity, Reply
 from nl2sql.trace import Step
@@ -22,6 +25,8 @@ class Candidate:
     findings: list[Finding] = field(default_factory=list)
     rows_shown: int = 0
     """How many of the rows the model saw."""
+    had_action: bool = False
+    """Whether the model ran it as an action, and so may have been looking around."""
 
     def count(self, severity: Severity) -> int:
         return sum(finding.severity == severity for finding in self.findings)
@@ -44,10 +49,20 @@ class Transcript:
     parts: list[Part] = field(default_factory=list)
     """The prompt as it has grown."""
     replies: list[Reply] = field(default_factory=list)
+    example_steps: dict[str, list[ExampleStep]] = field(default_factory=dict)
+    """By id, for each example of several steps: which of them the run followed."""
 
     def add(self, step: Step) -> None:
         self.steps.append(step)
         self.on_step(step)
+
+    def note_steps_followed(
+        self, examples: Sequence[Match], answer: Candidate | None, schema: Schema
+    ) -> None:
+        for example in examples:
+            if len((trace := example.trace).steps) > 1:
+                sql = answer.sql if answer else ""
+                self.example_steps[example.id] = steps_followed(trace, self.steps, sql, schema)
 
 
 @dataclass

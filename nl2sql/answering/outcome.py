@@ -13,9 +13,11 @@ from nl2sql.checks.question_values import substituted_values
 from nl2sql.checks.relevance import Vocabulary
 from nl2sql.context import Context
 from nl2sql.errors import UnknownTableError
+from nl2sql.examples.constants import written_rows
 from nl2sql.examples.example import Match
 from nl2sql.examples.support import Support
 from nl2sql.findings import Finding
+from nl2sql.sql.text import strings
 
 
 @dataclass
@@ -41,7 +43,11 @@ def of_dialogue(
     if chosen and chosen.count("fatal"):
         # It dropped a condition to get rows. No rows may be the truth, and its wording goes with it.
         chosen, ending = empty, replace(ending, wording=None)
-    vocabulary = Vocabulary(context.schema, [match.question for match in retrieved if match.is_own])
+    known = [match.question for match in retrieved if match.is_own]
+    # What a search found is known too.
+    searches = (step for step in transcript.steps if step.is_look and written_rows(step.observation))
+    known += [text for step in searches for text in strings(step.input)]
+    vocabulary = Vocabulary(context.schema, known)
     tried = [error.table for error in transcript.errors if isinstance(error, UnknownTableError)]
     if refusal := vocabulary.refusal(context.question, context.mentions, tried):
         return Outcome(reason=refusal)
@@ -50,7 +56,9 @@ def of_dialogue(
     if chosen is None and ending.is_stuck:
         return Outcome(reason="The model wrote no query that runs, and began to repeat itself.")
     if chosen is None:
-        return Outcome(reason=f"The model reached {ending.limit_reached} without a successful query.")
+        has_looked = any(step.is_look and not step.failed for step in transcript.steps)
+        lack = "having only looked around" if has_looked else "without a successful query"
+        return Outcome(reason=f"The model reached {ending.limit_reached} {lack}.")
 
     findings = suite.on_answer(chosen, context)
     findings += substituted_values(chosen.sql, empty.sql if empty and empty is not chosen else None, context)

@@ -4,18 +4,20 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from nl2sql.agent.actions import Actions, describe_result
 from nl2sql.agent.chat import Chat
 from nl2sql.agent.dialogue import Dialogue
+from nl2sql.agent.moves import Moves
 from nl2sql.agent.prompt import Prompt, build_prompt
 from nl2sql.agent.transcript import Candidate, Transcript
 from nl2sql.answering.outcome import Outcome, of_dialogue, of_example
 from nl2sql.answering.search import search
 from nl2sql.answering.trials import Trials
+from nl2sql.catalog.actions import Actions, describe_result
 from nl2sql.catalog.database import Database
 from nl2sql.catalog.probes import Probes
 from nl2sql.checks import suite
 from nl2sql.context import Context
+from nl2sql.examples.example import Match
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.examples.support import Support
 from nl2sql.findings import Finding
@@ -45,23 +47,37 @@ class Pipeline:
     """What only the workspace knows: a spreadsheet that has changed, an example that was marked wrong."""
 
     def answer(self, request: Request, transcript: Transcript) -> Outcome:
-        settings, question, linker = self.settings, request.question, self.retriever.linker
-        mentions, schema = linker.mentions(question), linker.schema()
-        is_patient = settings.effort == "high" or self.database.is_small()
+        support = self._support(request)
+        is_patient = self.settings.effort == "high" or self.database.is_small()
         probes = Probes(self.database, math.inf if is_patient else CHECK_SECONDS)
-        context = Context(question, mentions, schema, probes)
-        form = None if request.prompt or settings.k == 0 else settings.compared_form
-        support = Support(question, mentions, schema, self.retriever, form, request.tags)
+        context = Context(request.question, support.mentions, support.schema, probes)
 
         outcome = self._from_example(context, support, transcript)
         outcome = outcome or self._from_model(request, context, support, transcript)
         outcome.findings += self.workspace_findings(outcome)
+        used = transcript.prompt.examples if transcript.prompt else list(filter(None, [outcome.rests_on]))
+        transcript.note_steps_followed(used, outcome.chosen, context.schema)
         return outcome
+
+    def examples_for(self, question: str) -> list[str]:
+        """The ids of those that an answer would come from. No model is asked."""
+        if reuse := self._support(Request(question)).reusable():
+            return [reuse.example.id]
+        return [match.id for match in self.retriever.select(question, self.settings, ())]
+
+    def _support(self, request: Request) -> Support:
+        question, linker = request.question, self.retriever.linker
+        form = None if request.prompt or self.settings.k == 0 else self.settings.compared_form
+        return Support(
+            question, linker.mentions(question), linker.schema(), self.retriever, form, request.tags
+        )
 
     def _from_example(self, context: Context, support: Support, transcript: Transcript) -> Outcome | None:
         if (reuse := support.reusable()) is None:
             return None
-        trials = Trials(replace(context, examples=[reuse.example]), self._actions, transcript)
+        context = self._with_examples(context, [reuse.example])
+        looks = context.rehearsals[reuse.example.id].searches()
+        trials = Trials(replace(context, looks=looks), self._actions, transcript)
         chosen = trials.try_query(Step(action=QUERY, input=reuse.sql, source=reuse.source))
         return None if chosen.step.failed else of_example(chosen, reuse.example, context)
 
@@ -69,16 +85,24 @@ class Pipeline:
         self, request: Request, context: Context, support: Support, transcript: Transcript
     ) -> Outcome:
         settings, linker, prompt = self.settings, self.retriever.linker, request.prompt
-        retrieved = [] if prompt else self.retriever.select(request.question, settings, request.tags)
+        retrieved = (
+            prompt.examples if prompt else self.retriever.select(request.question, settings, request.tags)
+        )
+        context = self._with_examples(context, retrieved)
         model = self.load_model()
         transcript.model = model.identity
         prompt = transcript.prompt = prompt or build_prompt(context, retrieved, linker, model, settings)
 
-        trials = Trials(replace(context, examples=prompt.examples), self._actions, transcript)
+        context = replace(context, examples=prompt.examples)
+        trials = Trials(context, self._actions, transcript)
         chat = Chat(model, prompt.first_parts, settings, transcript)
-        dialogue = Dialogue(request.question, chat, self._actions, trials.try_query)
-        chosen, ending = search(dialogue, prompt, settings.effort)
+        dialogue = Dialogue(context, chat, Moves(self._actions, trials.try_query, transcript))
+        chosen, ending = search(dialogue, prompt, context.lead(), settings.effort)
         return of_dialogue(chosen, ending, trials, support, prompt.retrieved)
+
+    def _with_examples(self, context: Context, examples: Sequence[Match]) -> Context:
+        rehearsals = {one.id: self.retriever.rehearse(one) for one in examples if not one.is_builtin}
+        return replace(context, examples=examples, rehearsals=rehearsals)
 
     def run_typed(self, sql: str, transcript: Transcript) -> Outcome:
         """A query with no question. It runs exactly as it was typed, and its failure is raised."""

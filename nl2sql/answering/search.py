@@ -1,12 +1,14 @@
 """When to ask the model for another query, and when to settle for the best so far."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from nl2sql.agent.dialogue import Dialogue
 from nl2sql.agent.moves import Move
 from nl2sql.agent.prompt import Prompt
 from nl2sql.agent.transcript import Candidate, Ending
 from nl2sql.answering.ranking import best, is_convincing, is_sound
+from nl2sql.examples.leading import Lead
 
 # How many variants may be drawn for one question.
 _VARIANTS = {"low": 0, "normal": 3, "high": 4}
@@ -14,55 +16,72 @@ _VARIANTS = {"low": 0, "normal": 3, "high": 4}
 _VARIANT_TOKENS = 110
 
 
-def search(dialogue: Dialogue, prompt: Prompt, effort: str) -> tuple[Candidate | None, Ending]:
+def search(
+    dialogue: Dialogue, prompt: Prompt, lead: Lead | None, effort: str
+) -> tuple[Candidate | None, Ending]:
     chosen: Candidate | None = None
-    every: list[Move] = []
-    has_varied = False
-    for turn, (move, is_answer) in enumerate(_queries(dialogue, prompt, effort), 1):
+    # Only these compete. A query that the model went on from was a look around, or a mistake.
+    answers: list[Move] = []
+    latest: Move | None = None
+    has_varied = is_corrected = False
+    for move in _queries(dialogue, prompt, lead, effort):
+        if latest and _was_a_look(latest, move):
+            latest.step.is_look = True
+            chosen, has_varied = _candidate(_best_move(answers)), has_varied and is_corrected
         had_varied, drawn = has_varied, [move]
         # Where a variant costs a whole request, the model is first told what was wrong.
-        is_due = turn > 1 or (dialogue.chat.model.can_fork and is_answer)
-        if not has_varied and _wants_variants(move, effort, is_answer=is_answer, is_due=is_due):
+        is_due = is_corrected or dialogue.chat.model.can_fork
+        if not has_varied and _wants_variants(move, effort, is_due=is_due):
             has_varied = True
             drawn += _variants(dialogue, effort)
-        every += drawn
 
-        leader = _best_move(every if is_answer else drawn) or move
-        chosen = leader.candidate or chosen
-        if (
-            is_answer
-            and leader.candidate
-            and (turn > 1 or not _is_worth_telling(leader.candidate, has_varied))
-        ):
-            break
-        if is_answer and had_varied and move.is_repeat:
-            return chosen, Ending(is_stuck=True)
-        dialogue.tell(leader, is_answer=is_answer)
+        leader = _best_move([*answers, *drawn] if move.is_answer else drawn) or move
+        if move.is_answer or leader.is_answer:
+            answers += drawn
+            leader = replace(leader, is_answer=True)
+            chosen = leader.candidate
+            if chosen and (is_corrected or not _is_worth_telling(chosen, has_varied)):
+                # Its wording was about its own rows.
+                return chosen, dialogue.ending if chosen is move.candidate else Ending()
+            if had_varied and move.is_repeat:
+                return chosen, Ending(is_stuck=True)
+        chosen, latest = leader.candidate or chosen, leader
+        is_corrected |= leader.is_answer or leader.is_faulty
+        dialogue.tell(leader)
     return chosen, dialogue.ending
 
 
-def _queries(dialogue: Dialogue, prompt: Prompt, effort: str) -> Iterator[tuple[Move, bool]]:
-    """If its first reply is an unconvincing answer, the model starts again with the examples held back."""
-    for move, is_answer in dialogue.queries():
-        may_start_again = prompt.held_back and effort != "low" and len(dialogue.chat.transcript.replies) == 1
-        if (
-            may_start_again
-            and is_answer
-            and not is_convincing(move.candidate)
-            and not dialogue.limit_reached()
-        ):
+def _was_a_look(earlier: Move, later: Move) -> bool:
+    goes_on = later.candidate is not earlier.candidate and (later.is_answer or later.candidate is not None)
+    return goes_on and not (earlier.is_answer or earlier.is_faulty)
+
+
+def _queries(dialogue: Dialogue, prompt: Prompt, lead: Lead | None, effort: str) -> Iterator[Move]:
+    """If its first reply is an unconvincing answer, the model starts again with what was kept from it.
+
+    That is the other examples, and an example's looks. A server's model may well take its own.
+    """
+    if lead and lead.is_sure and dialogue.chat.model.can_fork:
+        dialogue.follow(lead)
+        lead = None
+    for move in dialogue.queries():
+        is_first = len(dialogue.chat.transcript.replies) == 1 and move.is_answer
+        may_start_again = (prompt.held_back or lead) and effort != "low" and is_first
+        if may_start_again and not is_convincing(move.candidate) and not dialogue.limit_reached():
             dialogue.start_again(prompt.parts)
+            if lead:
+                dialogue.follow(lead)
         else:
-            yield move, is_answer
+            yield move
 
 
-def _wants_variants(move: Move, effort: str, *, is_answer: bool, is_due: bool) -> bool:
+def _wants_variants(move: Move, effort: str, *, is_due: bool) -> bool:
     candidate = move.candidate
-    if candidate and move.is_repeat and not is_answer:
-        return False
+    if not (move.is_answer or move.is_faulty):
+        return effort == "high"  # It may be a look around. If the model ends on it, it comes again.
     if candidate and is_sound(candidate):
-        return effort == "high" or (is_answer and not is_convincing(candidate))
-    return is_due and (is_answer or not candidate)
+        return effort == "high" or not is_convincing(candidate)
+    return is_due
 
 
 def _variants(dialogue: Dialogue, effort: str) -> Iterator[Move]:
@@ -81,6 +100,10 @@ def _variants(dialogue: Dialogue, effort: str) -> Iterator[Move]:
 def _best_move(moves: Sequence[Move]) -> Move | None:
     leader = best([move.candidate for move in moves if move.candidate])
     return next((move for move in moves if leader and move.candidate is leader), None)
+
+
+def _candidate(move: Move | None) -> Candidate | None:
+    return move.candidate if move else None
 
 
 def _is_worth_telling(candidate: Candidate, has_varied: bool) -> bool:

@@ -29,6 +29,8 @@ def lineage(run: Run) -> list[Written]:
     """The query behind the answer. If it was a repair, the first one that the model had seen comes before."""
     opening, written = opening_prompt(run), list[Written]()
     for step in run.steps:
+        if step.is_look:
+            continue
         if step.source == "mended":
             written[-1].as_run = step.input
         elif step.action == QUERY and step.source in ("model", "variant"):
@@ -36,12 +38,12 @@ def lineage(run: Run) -> list[Written]:
     if len(run.first_examples) < len(run.examples):
         # The model started afresh, and never saw its first try again.
         first_try = written.pop(0)
-        first_try.prompt = with_only(opening, run.first_examples)
+        first_try.prompt = with_only(first_try.prompt, run.first_examples)
         if all(query.as_run != run.written_sql for query in written):
             return [first_try]
 
     final = next(query for query in written if query.as_run == run.written_sql)
-    said = [one_line(part.text) for part in final.prompt if part.kind == "reply"]
+    said = [one_line(part.text) for part in final.prompt if part.kind == "reply" and not part.example_id]
     seen = (query for text in said for query in written if text.endswith(one_line(query.as_run)))
     first = next(seen, None)
     return [first, final] if first else [final]

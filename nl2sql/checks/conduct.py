@@ -6,6 +6,7 @@ from nl2sql.agent.transcript import Candidate, Ending, Transcript
 from nl2sql.checks.grounding import unsupported
 from nl2sql.context import Context
 from nl2sql.errors import WriteRefusedError
+from nl2sql.examples.constants import is_observed
 from nl2sql.findings import Finding
 from nl2sql.linking.linker import Linker
 from nl2sql.trace import QUERY
@@ -17,7 +18,12 @@ def on_dialogue(
     if text := ending.wording:
         names = [name for table, own in context.schema.column_names.items() for name in (table, *own)]
         values = [text[link.start : link.end] for link in linker.links(text)]
-        if missing := ", ".join(unsupported(text, context.question, chosen.result, values, names)):
+        # It may name what the query asks for, in the spelling that a look around found.
+        asked_for = (c.text for c in context.schema.parse_as_meant(chosen.sql).conditions())
+        looks = [step for step in transcript.steps if step.is_look or step.action != QUERY]
+        found = [one for one in asked_for if any(is_observed(one, look.observation) for look in looks)]
+        known = "\n".join([context.question, *found])
+        if missing := ", ".join(unsupported(text, known, chosen.result, values, names)):
             message = f"The answer mentions what is in neither the rows nor the question: {missing}."
             yield Finding.warning("ungrounded_wording", message)
         if chosen.rows_shown < len(chosen.result.rows):

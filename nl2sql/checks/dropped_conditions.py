@@ -53,6 +53,8 @@ def _stands_for(new: Condition, old: Condition, context: Context) -> bool:
         return True
     if not (old.ref and new.ref == old.ref and context.probes.lacks(old.ref, old.text)):
         return False
+    if context.was_seen(new.text) and not context.says(old.text):
+        return True  # A guess has given way to what a look found.
     is_code = len(new.text) <= 3
     return (
         is_code or context.says(new.text) or new.text in context.probes.nearest(old.ref, old.text, cutoff=80)

@@ -7,20 +7,25 @@ from sqlglot import exp
 
 from nl2sql.catalog.probes import Probes
 from nl2sql.context import RELATIVE, Context
+from nl2sql.examples.constants import constants, is_cell, is_observed, written_rows
 from nl2sql.findings import Finding
 from nl2sql.linking.mentions import Mention
 from nl2sql.linking.values import value_key
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.text import quote_string, strings
+from nl2sql.trace import QUERY
 from nl2sql.words import numbers_in, overlap, shorten
 
 
 def missing_values(
-    parsed: ParsedQuery, probes: Probes, mentions: Sequence[Mention] = ()
+    parsed: ParsedQuery, context: Context, mentions: Sequence[Mention] = ()
 ) -> Iterator[Finding]:
+    probes, pointers = context.probes, {child for key in context.schema.keys for child, _ in key.pairs}
     for condition in parsed.conditions():
         ref, text = condition.ref, condition.text
         is_match = condition.operator in ("eq", "neq") and condition.literal.is_string and condition.is_direct
+        if ref in pointers and context.was_seen(text):
+            continue  # The id is right, and nothing points to it.
         if ref and is_match and text and probes.lacks(ref, text):
             near = probes.spellings(ref, text) or probes.nearest(ref, text)
             nearest = f" Its nearest values are {', '.join(map(quote_string, near))}." if near else ""
@@ -30,8 +35,18 @@ def missing_values(
             yield Finding.error("value_not_in_data", message)
 
 
+def unmatched_patterns(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
+    """For a search that found nothing."""
+    for condition in parsed.conditions():
+        if condition.ref and condition.operator == "like":
+            near = probes.nearest(condition.ref, condition.text.replace("%", " "))
+            message = f"The nearest values of {condition.ref} are {', '.join(map(quote_string, near))}."
+            yield from [Finding.error("value_not_in_data", message)] if near else []
+
+
 def ignored_values(parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
     used = [literal.name for literal in parsed.tree.find_all(exp.Literal)]
+    used += _used_by_looks(parsed, context)
     names = value_key(" ".join(f"{ref.table} {ref.column}" for ref in parsed.columns()))
     for mention in context.mentions:
         value = mention.values[0]
@@ -52,6 +67,20 @@ def ignored_values(parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
         if number > 1 and not forms & known and not RELATIVE.search(context.question):
             message = f"The question says {written.rstrip(',')}, but the query does not use that number."
             yield Finding.error("number_not_used", message)
+
+
+def _used_by_looks(parsed: ParsedQuery, context: Context) -> Iterator[str]:
+    """A query that takes an id from a look has used what that look searched for, and the name beside it."""
+    taken = [literal.name for literal in constants(parsed)] if context.looks else []
+    for look in reversed(context.looks):
+        earlier = context.schema.parse_as_meant(look.input if look.action == QUERY else "")
+        sought = [literal.name for literal in constants(earlier)]
+        if found := [text for text in taken if text not in sought and is_observed(text, look.observation)]:
+            taken += sought
+            yield from sought
+            for row in written_rows(look.observation) or []:
+                if any(is_cell(text, cell) for text in found for cell in row):
+                    yield from map(str, row)
 
 
 def copied_values(parsed: ParsedQuery, context: Context) -> Iterator[Finding]:

@@ -155,7 +155,7 @@ def _unasked_values(parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
         is_code = len(text) <= (2 if text.isalpha() else 1)
         is_name = condition.ref and text.lower() in condition.ref.table.lower()
         is_usual_number = not condition.literal.is_string and any(text in sql for sql in own_queries)
-        if not (is_code or is_name or is_usual_number or context.says(text)):
+        if not (is_code or is_name or is_usual_number or context.says(text) or context.was_seen(text)):
             yield Finding.hint("unasked_value", f"The question does not say {text}.")
 
 

@@ -41,11 +41,11 @@ def _is_akin(word: str, known: str) -> bool:
 class Vocabulary:
     """The words that this database is known by: its names, `help.yaml` and the examples shown."""
 
-    def __init__(self, schema: Schema, example_questions: Iterable[str]) -> None:
+    def __init__(self, schema: Schema, other_texts: Iterable[str]) -> None:
         tables, notes = schema.tables, schema.notes
         self._tables = [table.name for table in tables]
         texts = [*self._tables, *(column.name for table in tables for column in table.columns)]
-        texts += [notes.about, *example_questions]
+        texts += [notes.about, *other_texts]
         for table in notes.tables.values():
             texts.append(table.about)
             for column in table.columns.values():

@@ -4,8 +4,15 @@ from collections.abc import Iterator
 
 from nl2sql.agent.transcript import Candidate
 from nl2sql.catalog.probes import Probes
+from nl2sql.checks.borrowed_values import borrowed_values, part_of_answer
 from nl2sql.checks.data_traps import data_traps
-from nl2sql.checks.question_values import copied_values, fixed_dates, ignored_values, missing_values
+from nl2sql.checks.question_values import (
+    copied_values,
+    fixed_dates,
+    ignored_values,
+    missing_values,
+    unmatched_patterns,
+)
 from nl2sql.checks.question_words import wording_hints
 from nl2sql.checks.text_numbers import numbers_as_text
 from nl2sql.context import Context
@@ -19,18 +26,31 @@ def on_models_query(sql: str, result: Result, context: Context) -> list[Finding]
     """For each query that the model writes. These decide whether it tries again, and which query wins."""
     parsed = context.schema.parse_as_meant(sql)
     errors = [
-        *missing_values(parsed, context.probes, context.mentions),
+        *missing_values(parsed, context, context.mentions),
         *ignored_values(parsed, context),
         *copied_values(parsed, context),
+        *borrowed_values(parsed, context),
+        *part_of_answer(parsed, context),
         *fixed_dates(parsed, context),
     ]
     return [*dict.fromkeys(errors), *wording_hints(parsed, result, context)]
 
 
+def on_look(sql: str, result: Result, context: Context) -> list[Finding]:
+    """For a query with which the model looks around. It need not fit the whole question."""
+    parsed = context.schema.parse_as_meant(sql)
+    found = [*missing_values(parsed, context, context.mentions), *copied_values(parsed, context)]
+    return [*found, *unmatched_patterns(parsed, context.probes)] if result.is_empty else found
+
+
 def on_users_query(sql: str, context: Context) -> list[Finding]:
-    """For one that is typed or from an example. The user meant it, so its words are not questioned."""
+    """For one that is typed or from an example. It is held to the question's values, but not its words."""
     parsed = context.schema.parse(sql)
-    return [*missing_values(parsed, context.probes), *fixed_dates(parsed, context)]
+    return [
+        *missing_values(parsed, context),
+        *ignored_values(parsed, context),
+        *fixed_dates(parsed, context),
+    ]
 
 
 def on_answer(chosen: Candidate, context: Context) -> list[Finding]:

@@ -9,7 +9,8 @@ import click
 
 from nl2sql.cli import views
 from nl2sql.cli.editor import TEMPLATE, edit_draft
-from nl2sql.cli.options import common_options, intake_options, open_workspace
+from nl2sql.cli.options import common_options, intake_options, once, open_workspace
+from nl2sql.cli.record import record_trace
 from nl2sql.cli.terminal import print_json
 from nl2sql.files import check_size, decode, read_text
 
@@ -19,9 +20,10 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("files", nargs=-1, metavar="[FILE]...")
-@click.option("--question", help="The example's question.")
-@click.option("--sql", help="The query that answers it. With --run, the corrected query.")
-@click.option("--run", metavar="RUN", help="Store a run that you approve of: its id, or `last`.")
+@once("--question", help="The example's question.")
+@once("--sql", help="The query that answers it. With --run, the corrected query.")
+@once("--run", metavar="RUN", help="Store a run that you approve of: its id, or `last`.")
+@once("--record", metavar="QUESTION", help="Make a trace by running its steps, at a prompt or from a pipe.")
 @click.option("--pin", is_flag=True, help="Show the examples to the model with every question.")
 @intake_options
 @common_options
@@ -30,6 +32,7 @@ def add(
     question: str | None,
     sql: str | None,
     run: str | None,
+    record: str | None,
     pin: bool,
     tags: tuple[str, ...],
     replace: bool,
@@ -40,12 +43,14 @@ def add(
 ) -> None:
     """Add examples.
 
-    They come from trace files, standard input (-), --question with --sql, or --run. With none of these,
-    your editor opens on a template.
+    They come from trace files, standard input (-), --question with --sql, --run or --record. With none of
+    these, your editor opens on a template.
     """
     typed = question is not None or sql is not None or run is not None
     if files and typed:
         raise click.UsageError("Give either trace files, or --question, --sql and --run.")
+    if record is not None and (files or typed):
+        raise click.UsageError("--record takes its steps from the prompt, so give no file, --sql or --run.")
     if run is None and (question is None) != (sql is None):
         raise click.UsageError("--question and --sql go together.")
     workspace = open_workspace()
@@ -54,7 +59,9 @@ def add(
     def store(*texts: tuple[str, str, str]) -> list["Added"]:
         return workspace.add_traces(texts, tags, **flags)
 
-    if typed:
+    if record is not None:
+        added = [record_trace(workspace.record(record, tags, resume=sys.stdin.isatty(), **flags), encoding)]
+    elif typed:
         added = [workspace.add(question, sql, run=run, tags=tags, **flags)]
     elif files:
         added = store(*(_read(file, encoding) for file in files))

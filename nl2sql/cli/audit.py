@@ -78,13 +78,15 @@ def audit(
 def _print_run(run: "Run", *, is_brief: bool, show_prompt: bool) -> None:
     """A reader who asked for a check gets its findings last, with no trace text to scroll through."""
     from nl2sql.cli.audit_views import print_audit_results
-    from nl2sql.reports.run_text import record_facts
+    from nl2sql.reports.run_text import record_facts, steps_text
 
     say(f"Question: {run.question}\n" if run.kind != "query" else "A query typed by hand.")
     views.print_answer(run, with_examples=not run.influence_method)
     for example in [] if is_brief else run.examples:
         heading(f"Example {example.id}, as it was then")
         say(indented(example.text.rstrip()))
+        for text in steps_text(example):
+            say(f"  {text}", dim=True)
     for number, step in enumerate([] if is_brief else run.steps, 1):
         heading(f"Step {number}")
         say(indented(views.step_text(step)))

@@ -31,6 +31,8 @@ def _print_influence(run: Run) -> None:
         figures = f"\n  {bar:·<{_BAR_WIDTH}} {example.influence:+5.1f}  {effect:<16} {similarity}"
         say(figures.rstrip(), fg="red" if is_against else None, dim=example.effect == "little")
         say(f"  {one_line(example.question)}  [{example.id}]")
+        for text in run_text.steps_text(example):
+            say(f"    {text}")
         for label, parts in (("supports", example.supports), ("against ", example.opposes)):
             for part in parts:
                 say(f"    {label}  {part}")

@@ -13,8 +13,8 @@ from nl2sql.errors import InputError, Nl2sqlError
 from nl2sql.files import MEGABYTE, decode, read_bytes, write_atomically
 
 TEMPLATE = """\
-# Write a question and the query that answers it, then save and close.
-# The Thought is optional. Lines that start with # are left out.
+Write a question and the query that answers it, then save and close.
+The Thought is optional. These two lines are left out.
 ---
 tags: []
 ---

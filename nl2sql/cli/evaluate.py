@@ -20,7 +20,7 @@ from nl2sql.cli.options import (
 )
 from nl2sql.cli.terminal import heading, notice, print_json, print_table, printable, say, warn
 from nl2sql.errors import InputError, ModelError
-from nl2sql.files import write_atomically
+from nl2sql.files import CHECKS_FILE, write_atomically
 from nl2sql.words import counted, shorten
 
 if TYPE_CHECKING:
@@ -107,12 +107,20 @@ def evaluate(
 
     Each record of FILE has a `question`, and gold `sql`, `keywords` or an `answer`. It may be in any format
     that `examples import` reads. Several models, templates, retrieval modes or values of k are compared.
+    With no FILE, the workspace's checks.jsonl is used.
     """
     from nl2sql.evaluation.plan import Plan
 
     plan = Plan(**flags)
     _check_usage(plan)
     workspace = open_workspace(effort=effort)
+    if not plan.file and not plan.leave_one_out:
+        plan.file = workspace.root / CHECKS_FILE
+        if not plan.file.exists():
+            raise click.UsageError(
+                "Give a FILE of questions, keep some with `nl2sql runs keep`, "
+                "or test the stored examples with --leave-one-out."
+            )
     if html:
         views.check_output(workspace, html)
         if html.exists() and any(
@@ -142,8 +150,6 @@ def evaluate(
 
 
 def _check_usage(plan: "Plan") -> None:
-    if not plan.file and not plan.leave_one_out:
-        raise click.UsageError("Give a FILE of questions, or test the stored examples with --leave-one-out.")
     answering = plan.models or plan.instructions or plan.retrievals or plan.ks or plan.baseline
     if plan.labels and (answering or plan.leave_one_out or len(plan.predictions) > 1):
         raise click.UsageError(

@@ -12,6 +12,7 @@ from nl2sql.cli.editor import edit_draft
 from nl2sql.cli.options import check_option, common_options, intake_options, open_workspace, tag_filter
 from nl2sql.cli.suggest import suggest
 from nl2sql.cli.terminal import notice, print_json, print_result, print_table, say
+from nl2sql.cli.upkeep import gaps, impact, rename
 from nl2sql.cli.usage import mention_usage, usage
 from nl2sql.files import MEGABYTE, read_bytes, write_atomically
 from nl2sql.words import counted, one_line
@@ -22,8 +23,8 @@ def examples() -> None:
     """Look after the stored examples."""
 
 
-examples.add_command(suggest)
-examples.add_command(usage)
+for command in (suggest, usage, impact, gaps, rename):
+    examples.add_command(command)
 
 
 @examples.command("list")

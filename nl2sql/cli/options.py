@@ -46,6 +46,18 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def once(name: str, **settings: Any) -> Callable[[Command], Command]:
+    """An option that may not be repeated. click would keep the last, and drop the others without a word."""
+
+    def only(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> str | None:
+        if len(given) > 1:
+            advice = " For a trace of several steps, use `add --record`." if name == "--sql" else ""
+            raise click.UsageError(f"Give {name} only once.{advice}")
+        return given[0] if given else None
+
+    return click.option(name, multiple=True, callback=only, **settings)
+
+
 folder_option = click.option(
     "-C",
     metavar="DIR",

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from nl2sql.cli import views
-from nl2sql.cli.options import common_options, limit_option, open_workspace
-from nl2sql.cli.terminal import notice, print_json, print_result, print_table, say
+from nl2sql.cli.options import common_options, limit_option, once, open_workspace
+from nl2sql.cli.terminal import notice, print_json, print_result, print_table, say, warn
 
 
 @click.group()
@@ -59,6 +59,22 @@ def mark(run_id: str, verdict: str, as_json: bool) -> None:
         say(f"It rested on {example}, which supports no answer until you run: {edit}")
     elif run.examples and run.mark == "wrong":
         say(f"To see whether an example caused it: {views.command('audit', run.run_id, '--influence')}")
+
+
+@runs.command()
+@click.argument("run_id", metavar="RUN")
+@once("--sql", help="The right query, if the run's own is not.")
+@common_options
+def keep(run_id: str, sql: str | None, as_json: bool) -> None:
+    """Keep a question and its right query as a test, in checks.jsonl.
+
+    `eval` and `examples impact` ask it. The model is never shown it.
+    """
+    kept = open_workspace().keep_check(run_id, sql=sql)
+    for warning in [] if as_json else kept.warnings:
+        warn(warning)
+    verb = {"added": "Kept", "duplicate": "Already kept", "replaced": "Replaced"}[kept.outcome]
+    print_result(as_json, kept, f"{verb} in checks.jsonl: {kept.question}")
 
 
 @runs.command()

@@ -36,7 +36,7 @@ def step_text(step: "Step", observation_length: int = 2000) -> str:
     from nl2sql.trace import labelled, lines, write_action
 
     observation = labelled("Observation", shorten(step.observation, observation_length))
-    return lines(step_source(step.source), write_action(step), observation)
+    return lines(step_source(step), write_action(step), observation)
 
 
 def print_rows(answer: "Answer | Verification", limit: int | None = PRINTED_ROWS) -> None:

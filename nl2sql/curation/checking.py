@@ -1,6 +1,5 @@
 """Running an example's actions, read-only, to see whether it holds on this database."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,23 +7,34 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from nl2sql.agent.actions import Actions, Observation
+from nl2sql.catalog.actions import Actions, Observation
+from nl2sql.catalog.probes import Probes
+from nl2sql.checks import suite
 from nl2sql.checks.grounding import unsupported
+from nl2sql.context import Context
+from nl2sql.curation.twins import near_twins
 from nl2sql.engines.base import Cell, Result
 from nl2sql.errors import QueryError
+from nl2sql.examples.constants import written_rows
 from nl2sql.examples.example import Example, question_key
-from nl2sql.examples.store import ExampleStore
+from nl2sql.examples.rehearsal import Rehearsal
+from nl2sql.examples.reliance import obstacle_to_reuse
+from nl2sql.examples.retrieval import Retriever
+from nl2sql.linking.linker import Linker
 from nl2sql.progress import track
 from nl2sql.sql.syntax import single_quote_strings
 from nl2sql.sql.text import KEYWORDS, normalise, strings
-from nl2sql.trace import QUERY, Located, Step, read_trace
-from nl2sql.words import FUNCTION_WORDS, shorten, words
+from nl2sql.trace import QUERY, Step
+from nl2sql.trace_file import Located, read_trace
+from nl2sql.words import FUNCTION_WORDS, one_line, shorten, words
 
 Columns = dict[str, list[str]]
 
 
 class ExampleProblem(BaseModel):
-    kind: Literal["broken", "empty", "conflict", "contradicted", "duplicate"]
+    kind: Literal[
+        "broken", "empty", "conflict", "contradicted", "duplicate", "similar", "suspect", "not_reused"
+    ]
     id: str | None = None
     message: str
 
@@ -44,19 +54,18 @@ def sql_key(sql: str | None, columns: Columns) -> str:
     return normalise(single_quote_strings(sql or "", columns))
 
 
-def check_trace(located: Located, actions: Actions, columns: Columns) -> Checked:
-    trace, checked, last_result = located.trace, Checked(), None
-    for step, place in zip(
-        trace.steps, located.step_places or [located.place] * len(trace.steps), strict=True
-    ):
-        given = single_quote_strings(step.input, columns) if step.action == QUERY else step.input
+def check_trace(located: Located, actions: Actions, linker: Linker) -> Checked:
+    trace, checked, schema = located.trace, Checked(), actions.database.schema()
+    places = located.step_places or [located.place] * len(trace.steps)
+    for step, place in zip(trace.steps, places, strict=True):
         try:
-            real = actions.run(step.action, given)
+            real = actions.run(
+                step.action, schema.as_meant(step.input) if step.action == QUERY else step.input
+            )
         except QueryError as error:
             checked.problems.append(ExampleProblem(kind="broken", message=f"{place}: {error}"))
             continue
         checked.observations.append(real.text)
-        last_result = real.result or last_result
         if real.result and real.result.is_empty:
             nothing = "only empty values" if real.result.rows else "no rows"
             checked.problems.append(
@@ -65,15 +74,37 @@ def check_trace(located: Located, actions: Actions, columns: Columns) -> Checked
         if step.observation and _contradicts(step, real, trace.question):
             message = f"{place}: the database contradicts the Observation. It gives {shorten(real.text, 300)}"
             checked.problems.append(ExampleProblem(kind="contradicted", message=message))
-
-    if trace.answer and last_result and not checked.problems:
-        names = [name for table, own in columns.items() for name in (table, *own)]
-        if missing := unsupported(trace.answer, trace.question, last_result, [], names):
-            message = (
-                f"{located.place}: the Final Answer mentions what the rows do not: {', '.join(missing)}."
-            )
-            checked.problems.append(ExampleProblem(kind="contradicted", message=message))
+    if trace.sql and not any(problem.is_failure for problem in checked.problems):
+        checked.problems += _as_a_whole(located, checked, actions, linker)
     return checked
+
+
+def _as_a_whole(
+    located: Located, checked: Checked, actions: Actions, linker: Linker
+) -> Iterator[ExampleProblem]:
+    trace, place, schema = located.trace, located.place, actions.database.schema()
+    example = Rehearsal(trace, actions, schema)
+    assert example.last
+    obstacle = obstacle_to_reuse(example) if any(look.is_query for look in example.looks) else None
+    if obstacle and obstacle.kind != "unsure":
+        message = (
+            f"{place}: {obstacle.reason}. So it is never run without the model. "
+            "To mend that, end on one query that gives the whole answer."
+        )
+        yield ExampleProblem(kind="not_reused", message=message)
+        return
+    if trace.answer and example.last.result and not checked.problems:
+        names = [name for table, own in schema.column_names.items() for name in (table, *own)]
+        known = "\n".join([trace.question, *checked.observations[: len(trace.looks)]])
+        if missing := unsupported(trace.answer, known, example.last.result, [], names):
+            message = f"{place}: the Final Answer mentions what the rows do not: {', '.join(missing)}."
+            yield ExampleProblem(kind="contradicted", message=message)
+
+    question = one_line(trace.question)
+    probes = Probes(actions.database)
+    context = Context(question, linker.mentions(question), schema, probes, looks=example.searches())
+    for finding in suite.on_users_query(example.last.parsed.sql, context):
+        yield ExampleProblem(kind="suspect", message=f"{place}: {finding.message}")
 
 
 def _contradicts(step: Step, real: Observation, question: str) -> bool:
@@ -82,7 +113,7 @@ def _contradicts(step: Step, real: Observation, question: str) -> bool:
     if written == real.text:
         return False
     if real.result:
-        rows = _written_rows(written)
+        rows = written_rows(written, parse_float=str)
         if rows is None:
             return not real.result.truncated and bool(unsupported(written, question, real.result, [], []))
         if not rows:
@@ -94,19 +125,6 @@ def _contradicts(step: Step, real: Observation, question: str) -> bool:
     return bool(
         names - set(words(real.text)) - FUNCTION_WORDS - {"tables", "name", "type", "int", "integer", "text"}
     )
-
-
-def _written_rows(text: str) -> list[list[Any]] | None:
-    try:
-        rows, _ = json.JSONDecoder(parse_float=str).raw_decode(text.strip("` \n"))
-    except (ValueError, RecursionError):
-        return None
-    if not isinstance(rows, list):
-        return None
-    return [
-        list(row.values()) if isinstance(row, dict) else row if isinstance(row, list) else [row]
-        for row in rows
-    ]
 
 
 def _is_among(written: list[Any], result: Result) -> bool:
@@ -123,16 +141,17 @@ def _is_same(written: Any, cell: Cell) -> bool:
     return text == str(cell) or (text.endswith(("…", "...")) and str(cell).startswith(text.rstrip("….")))
 
 
-def check_store(store: ExampleStore, actions: Actions) -> list[ExampleProblem]:
-    columns = actions.database.schema().column_names
+def check_store(retriever: Retriever, actions: Actions, form: str | None) -> list[ExampleProblem]:
+    store, columns = retriever.store, actions.database.schema().column_names
     problems = [ExampleProblem(kind="broken", message=problem) for problem in store.refresh()]
     examples = store.using(lambda index: index.examples())
     for example in track(examples, "Checking examples"):
         located = read_trace(example.text, f"{store.folder.path.name}/{example.id}.txt")
-        problems += [
-            f.model_copy(update={"id": example.id}) for f in check_trace(located, actions, columns).problems
-        ]
-    return problems + list(_repeats(examples, columns))
+        checked = check_trace(located, actions, retriever.linker)
+        problems += [problem.model_copy(update={"id": example.id}) for problem in checked.problems]
+    alike = near_twins(examples, retriever, actions, form) if form else []
+    problems += _repeats(examples, columns)
+    return problems + [ExampleProblem(kind="similar", id=name, message=message) for name, message in alike]
 
 
 def _repeats(examples: list[Example], columns: Columns) -> Iterator[ExampleProblem]:

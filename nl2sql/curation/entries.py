@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from nl2sql import tabular
-from nl2sql.documents import parse_json, parse_yaml, plain_key, without_fence
+from nl2sql.documents import parse_json, parse_yaml, plain_key, refuse_conflict, without_fence
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE, decode, read_bytes
-from nl2sql.trace import read_traces
+from nl2sql.trace_file import read_traces
 
 log = logging.getLogger(__name__)
 
@@ -78,6 +78,8 @@ def read_entries(path: Path, encoding: str, layout: Layout) -> list[Entry]:
 def _text_entries(text: str, source: str, suffix: str, layout: Layout) -> Iterator[Entry]:
     if not text.strip():
         return iter(())
+    if suffix not in (".csv", ".tsv"):  # There, such a line may be part of a cell.
+        refuse_conflict(text, source)
     is_yaml = suffix in (".yaml", ".yml")
     sheet = None if is_yaml else tabular.read_delimited(text, source, layout.is_header)
     if sheet and text.lstrip()[0] not in "[{":

@@ -38,9 +38,8 @@ def export(examples: Sequence[Example], file_format: str) -> bytes:
 
 def _record(example: Example) -> dict[str, Any]:
     trace = example.trace
-    is_pair = (
-        trace.steps == [Step(action=QUERY, input=trace.sql or "")] and not trace.answer + trace.final_thought
-    )
+    has_more = trace.answer or trace.final_thought or trace.comments
+    is_pair = trace.steps == [Step(action=QUERY, input=trace.sql or "")] and not has_more
     fields = trace.model_dump(mode="json") | {"id": example.id, "sql": trace.sql}
     fields["trace"] = None if is_pair else write_body(trace)
     return {column: fields[column] for column in _COLUMNS}

@@ -8,7 +8,7 @@ from nl2sql.curation.intake import Batch
 from nl2sql.curation.records import NotAnExampleError, is_header, read_record
 from nl2sql.curation.sources import stamped
 from nl2sql.errors import InputError
-from nl2sql.trace import Located
+from nl2sql.trace_file import Located
 
 _EXAMPLES = Layout(is_header, "a 'question' and a 'sql' column")
 

@@ -8,8 +8,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from nl2sql.agent.actions import Actions
+from nl2sql.catalog.actions import Actions
 from nl2sql.curation.checking import Columns, check_trace, sql_key
+from nl2sql.curation.drafts import keep_draft
+from nl2sql.curation.twins import near_twins
 from nl2sql.errors import DatabaseError, InputError, Nl2sqlError
 from nl2sql.examples.example import Example, question_key, read_example
 from nl2sql.examples.folder import id_of, is_safe_id, new_id
@@ -17,7 +19,8 @@ from nl2sql.examples.retrieval import Retriever
 from nl2sql.examples.store import ExampleStore
 from nl2sql.files import check_size, read_bytes
 from nl2sql.progress import track
-from nl2sql.trace import MAX_TRACE_BYTES, Located, Trace, read_trace, write_trace
+from nl2sql.trace import MAX_TRACE_BYTES, Trace, write_trace
+from nl2sql.trace_file import Located, read_trace
 from nl2sql.words import counted, fold
 
 log = logging.getLogger(__name__)
@@ -75,7 +78,7 @@ class Intake:
         """Store the batch whole, or raise an error that lists everything wrong with it."""
         report = Report(invalid=batch.invalid, not_examples=batch.not_examples, dry_run=options.dry_run)
         columns = self._columns(options)
-        sound = self._checked(batch.submissions, columns, options, report.invalid)
+        sound = self._checked(batch.submissions, options, report.invalid)
         with self.store.locked():
             self.store.refresh_and_warn()
             texts = self._plan(sound, columns, options, report)
@@ -83,16 +86,31 @@ class Intake:
                 raise _refusal(report.invalid)
             if options.dry_run or not texts:
                 return report
+            self._keep_replaced(texts, report)
             self.store.folder.write(texts)
-        self._embed()
+        self._index(report.examples, options)
         return report
+
+    def _keep_replaced(self, texts: dict[str, str], report: Report) -> None:
+        """An example may not be in git yet, so one that loses thoughts or steps is copied to drafts/."""
+        files = {id_of(name): name for name in texts.keys() & self.store.folder.stamps().keys()}
+        for added in report.examples:
+            if added.outcome != "replaced" or (name := files.pop(added.id, None)) is None:
+                continue
+            old = self.store.folder.read(name)
+            if _prose_and_looks(old.trace) - _prose_and_looks(read_trace(texts[name], name).trace):
+                draft = keep_draft(self.store.folder.path.parent, f"{added.id}.replaced", old.text)
+                added.warnings.append(
+                    f"{added.id} had thoughts, steps or comments that the new one lacks. It is kept in "
+                    f"{draft}. To bring it back, give that file to `nl2sql add --replace`."
+                )
 
     def edit(self, file_name: str, before: bytes, text: str, source: str, options: Options) -> Added:
         """Put `text`, exactly as typed, in place of a file that held `before`."""
         check_size(len(text.encode()), MAX_TRACE_BYTES, source)
-        columns = self._columns(options)
+        self._columns(options)
         submission, problems = Submission(read_trace(text, source)), list[str]()
-        if not self._checked([submission], columns, options, problems):
+        if not self._checked([submission], options, problems):
             raise _refusal(problems)
         trace = submission.located.trace
         with self.store.locked():
@@ -105,8 +123,8 @@ class Intake:
                     f"{other.id} already asks this question, with: {other.sql}\nRemove one of them."
                 )
             self.store.folder.write({file_name: text})
-        self._embed()
-        return _added(id_of(file_name), submission, "replaced")
+        self._index([added := _added(id_of(file_name), submission, "replaced")], options)
+        return added
 
     def _columns(self, options: Options) -> Columns:
         if options.observations and not options.check:
@@ -121,13 +139,13 @@ class Intake:
             return {}
 
     def _checked(
-        self, submissions: Sequence[Submission], columns: Columns, options: Options, invalid: list[str]
+        self, submissions: Sequence[Submission], options: Options, invalid: list[str]
     ) -> list[Submission]:
         if not options.check:
             return list(submissions)
         sound = []
         for submission in track(submissions, "Checking examples"):
-            checked = check_trace(submission.located, self.actions, columns)
+            checked = check_trace(submission.located, self.actions, self.retriever.linker)
             if broken := [problem.message for problem in checked.problems if problem.kind == "broken"]:
                 invalid += broken
                 continue
@@ -185,11 +203,16 @@ class Intake:
             report.examples.append(_added(example_id, submission, "replaced" if old else "added"))
         return texts
 
-    def _embed(self) -> None:
-        """The example is already safe in its file, so a failure here only puts the work off."""
+    def _index(self, added: Sequence[Added], options: Options) -> None:
+        """The examples are already safe in their files, so a failure here only puts the work off."""
+        if not self.form:
+            return
+        new = {one.id: one for one in added if one.outcome != "duplicate" and options.check}
         try:
-            if self.form:
-                self.retriever.embed_new(self.form)
+            self.retriever.embed_new(self.form)
+            examples = self.store.using(lambda index: index.with_ids(new))
+            for name, message in near_twins(examples, self.retriever, self.actions, self.form):
+                new[name].warnings.append(message)
         except Nl2sqlError as error:
             log.warning("Stored, but not indexed yet; the next search will do that. %s", error)
 
@@ -199,12 +222,17 @@ def _adds_to(trace: Trace, old: Example) -> bool:
 
     def contents(one: Trace) -> set[tuple[str, object]]:
         found: set[tuple[str, object]] = {("tag", tag) for tag in one.tags}
-        found |= {("answer", one.answer), ("pinned", one.pinned)}
-        found |= {("note", text) for step in one.steps for text in (step.thought, step.observation)}
-        found |= {(step.action, step.input or "-") for step in one.steps if step.input != one.sql}
-        return {item for item in found if item[1]}
+        found |= {("pinned", one.pinned), *(("observation", step.observation) for step in one.steps)}
+        return {item for item in found if item[1]} | _prose_and_looks(one)
 
     return not contents(trace) <= contents(old.trace)
+
+
+def _prose_and_looks(trace: Trace) -> set[tuple[str, str]]:
+    """What an author wrote beside the question and its query."""
+    notes = [trace.answer, trace.final_thought, *trace.comments.values(), *(s.thought for s in trace.steps)]
+    looks = {(step.action, step.input) for step in trace.steps if step.input != trace.sql}
+    return looks | {("note", note) for note in notes if note}
 
 
 def _added(

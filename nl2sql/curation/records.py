@@ -8,7 +8,8 @@ from nl2sql.curation.sources import stamped
 from nl2sql.documents import parse_json, plain_key, validate
 from nl2sql.errors import InputError
 from nl2sql.examples.example import UNREVIEWED
-from nl2sql.trace import QUERY, Header, Located, Step, Trace, pair, read_trace
+from nl2sql.trace import QUERY, Header, Step, Trace, pair
+from nl2sql.trace_file import Located, read_trace
 
 # Ours first, then WrenAI's, Dataherald's, Vanna's and Spider's.
 QUESTION_KEYS = ("question", "nl", "prompt_text")

@@ -1,5 +1,6 @@
 """Examples from trace text, from a question with its query, and from a run."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 from itertools import pairwise
@@ -8,9 +9,12 @@ from nl2sql.agent.replies import is_bare_query
 from nl2sql.curation.intake import Batch, Submission
 from nl2sql.documents import validate
 from nl2sql.errors import InputError
+from nl2sql.examples.constants import written_rows
 from nl2sql.runlog.record import Run
-from nl2sql.trace import QUERY, Header, Located, Step, Trace, pair, read_traces
-from nl2sql.words import as_text
+from nl2sql.sql.text import strings
+from nl2sql.trace import QUERY, Header, Step, Trace, pair
+from nl2sql.trace_file import Located, read_traces
+from nl2sql.words import FUNCTION_WORDS, as_text, words
 
 
 def stamped(located: Located, origin: str) -> Submission:
@@ -56,15 +60,43 @@ def from_run(run: Run, question: str | None, sql: str | None, *, keep_rows: bool
         step
         for step, following in pairwise(run.steps[: last + 1])
         if not (step.failed or step.observation.startswith("[]") or following.source == "mended")
-        and not (is_direct and step.action == QUERY)
+        and (step.action != QUERY or step.is_look or not is_direct)
     ]
-    steps = [
-        # A thought that follows an observation may quote rows, or speak of a detour.
-        Step(action=step.action, input=step.input, thought=step.thought if step is run.steps[0] else "")
-        for step in [*kept, run.steps[last]]
-    ]
+    kept.append(run.steps[last])
+    steps, warnings = [], []
+    for step in kept:
+        thought, flaw = _thought_of(step, run, kept, keep_rows=keep_rows)
+        steps.append(Step(action=step.action, input=step.input, thought="" if flaw else thought))
+        if thought and flaw:
+            warnings.append(f"The Thought of step {len(steps)} was left out, as {flaw}: {thought}")
     trace = Trace(question=question, steps=steps, answer=(run.answer or "") if keep_rows else "")
-    return Batch([stamped(Located(trace, origin.capitalize()), origin)])
+    submission = stamped(Located(trace, origin.capitalize()), origin)
+    submission.warnings += warnings
+    return Batch([submission])
+
+
+def _thought_of(step: Step, run: Run, kept: Sequence[Step], *, keep_rows: bool) -> tuple[str, str]:
+    """The model's thought before a step, and the reason not to store it, if there is one."""
+    position = next(number for number, other in enumerate(run.steps) if other is step)
+    position -= step.source == "mended"  # A mended step's own thought is ours.
+    thought, turn = run.steps[position].thought, step.turn
+    seen = [earlier for earlier in run.steps[:position] if earlier.turn < turn]
+    just_before = [earlier for earlier in seen if earlier.turn == turn - 1]
+    if just_before and not any(earlier is one for earlier in just_before for one in kept):
+        return thought, "it follows a step that is not kept"
+    # What the question or a query holds is stored anyway.
+    stored = {*words(run.question), *(word for one in kept for word in words(one.input))}
+    shown = {word for earlier in seen for word in words(_values_in(earlier))}
+    if not keep_rows and (shown - stored - FUNCTION_WORDS) & set(words(thought)):
+        return thought, "it quotes your data, which only --observations stores"
+    return thought, ""
+
+
+def _values_in(step: Step) -> str:
+    if step.action == QUERY:
+        return " ".join(str(cell) for row in written_rows(step.observation) or [] for cell in row)
+    counts = re.findall(r"\d+", step.observation)
+    return " ".join([*strings(step.observation), *counts]) if step.action == "help" else ""
 
 
 def label(batch: Batch, tags: Sequence[str], pinned: bool) -> Batch:

@@ -22,7 +22,8 @@ from nl2sql.documents import parse_json, plain_key
 from nl2sql.errors import InputError
 from nl2sql.examples.example import Example
 from nl2sql.sql.text import split_first_statement, straighten_quotes, tokens
-from nl2sql.trace import Located, unwrap_code
+from nl2sql.trace import unwrap_code
+from nl2sql.trace_file import Located
 from nl2sql.words import as_text, counted, tidy_question
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nl2sql.agent.actions import SHOWN_CELL_LENGTH, SHOWN_ROWS, describe_result
+from nl2sql.catalog.actions import SHOWN_CELL_LENGTH, SHOWN_ROWS, describe_result
 from nl2sql.catalog.database import Database
 from nl2sql.engines.base import Result, Row
 from nl2sql.errors import QueryError

@@ -7,7 +7,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from nl2sql.sql.dialect import Dialect
-from nl2sql.trace import Trace, read_trace
+from nl2sql.trace import Trace
+from nl2sql.trace_file import read_trace
 from nl2sql.words import fold
 
 UNREVIEWED = "unreviewed"

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from nl2sql.errors import StorageError
 from nl2sql.examples.example import Example, read_example
-from nl2sql.files import flush_folder, read_text, write_durably
+from nl2sql.files import flush_folder, read_text, write_atomically, write_durably
 from nl2sql.progress import track
 from nl2sql.trace import MAX_TRACE_BYTES
 from nl2sql.words import as_text, fold
 
 TRACES_FOLDER = "traces"
+_BESIDE = ".beside"
 Stamp = tuple[int, int, int, int]
 
 
@@ -46,8 +47,8 @@ class TraceFolder:
         path = self.path / name
         return read_example(id_of(name), read_text(path, MAX_TRACE_BYTES), str(path))
 
-    def write(self, texts: Mapping[str, str]) -> None:
-        """Write all of these files or none. The caller holds the workspace's lock.
+    def write(self, texts: Mapping[str, str], beside: Mapping[str, str] | None = None) -> None:
+        """Write all of these files, and those `beside` the folder, or none. The caller holds the lock.
 
         The files are first written to a hidden folder. Renaming that folder is the one step that decides:
         before it nothing has changed, and after it `finish_writing` completes the work, in any process.
@@ -56,6 +57,8 @@ class TraceFolder:
             self._draft.mkdir(parents=True)
             for name in track(texts, "Writing examples"):
                 write_durably(self._draft / name, texts[name].encode())
+            for name, text in (beside or {}).items():
+                write_durably(self._draft / f"{name}{_BESIDE}", text.encode())
             flush_folder(self._draft)
             self._draft.rename(self._decided)
         except OSError as error:
@@ -65,6 +68,10 @@ class TraceFolder:
             ) from error
         self.finish_writing()
 
+    @property
+    def is_half_written(self) -> bool:
+        return self._decided.exists()
+
     def finish_writing(self) -> None:
         """Complete or discard a write that was cut short. The caller holds the workspace's lock."""
         shutil.rmtree(self._draft, ignore_errors=True)
@@ -72,7 +79,13 @@ class TraceFolder:
             return
         try:
             for file in list(self._decided.iterdir()):
-                file.replace(self.path / file.name)
+                if file.suffix == _BESIDE:
+                    # It may be a link, and traces/ may be on another disk.
+                    write_atomically((self.path.parent / file.stem).resolve(), file.read_bytes())
+                    flush_folder(self.path.parent)
+                    file.unlink()
+                else:
+                    file.replace(self.path / file.name)
             self._decided.rmdir()
             flush_folder(self.path)
         except OSError as error:

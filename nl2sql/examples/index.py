@@ -76,6 +76,15 @@ class ExampleIndex:
         where = f"starter = 0 AND pinned = 1 AND {visible}" if only_pinned else f"starter = 0 AND {visible}"
         return self._examples(f"{where} ORDER BY id", *arguments)
 
+    def with_ids(self, ids: Iterable[str]) -> list[Example]:
+        return self._examples("id IN (SELECT value FROM json_each(?)) ORDER BY id", json.dumps(list(ids)))
+
+    def vector_of(self, example_id: str, form: str) -> bytes | None:
+        text = f"SELECT embedded.id FROM examples JOIN embedded ON text = {form} WHERE examples.id = ?"
+        return next(
+            iter(self.db.column(f"SELECT embedding FROM vectors WHERE rowid = ({text})", example_id)), None
+        )
+
     def starters(self) -> list[Example]:
         return self._examples("starter ORDER BY rowid")
 

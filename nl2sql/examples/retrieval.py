@@ -1,15 +1,17 @@
 """Finding the examples for a question: the user's, the starters and the built-in ones."""
 
-import logging
 from collections.abc import Callable, Sequence
-from functools import cache, partial
 
+from nl2sql.catalog.actions import Actions
 from nl2sql.catalog.database import Database
+from nl2sql.catalog.probes import Probes
 from nl2sql.catalog.schema import Schema
-from nl2sql.errors import InputError
+from nl2sql.errors import DatabaseError, InputError, QueryError
 from nl2sql.examples.embedder import Embedder
 from nl2sql.examples.example import BUILTIN, STARTER, Example, Match, builtin_examples
 from nl2sql.examples.index import ExampleIndex
+from nl2sql.examples.leading import find_lead
+from nl2sql.examples.rehearsal import Rehearsal
 from nl2sql.examples.selection import choose, ranked
 from nl2sql.examples.starters import write_starters
 from nl2sql.examples.store import ExampleStore
@@ -18,18 +20,18 @@ from nl2sql.index_file import Done, IndexConnection
 from nl2sql.linking.linker import Linker
 from nl2sql.linking.values import mask
 from nl2sql.settings import Settings
-
-log = logging.getLogger(__name__)
+from nl2sql.trace import QUERY
 
 _USUAL_K = 3
 _SPARE = 5
+# For running an example's steps. The time limit holds only in a large database.
+_ROWS_A_STEP, _SECONDS_A_STEP = 1000, 2
 
 
 class Retriever:
     def __init__(self, store: ExampleStore, linker: Linker, database: Database, embedder: Embedder) -> None:
         self.store, self.linker, self.embedder = store, linker, embedder
         self._database = database
-        self._warn_once = cache(partial(log.warning, "%s"))
         linker.followers.append(_follow_values)
 
     def select(self, question: str, settings: Settings, tags: Sequence[str]) -> list[Match]:
@@ -39,7 +41,7 @@ class Retriever:
         if mode in ("static", "none") or k == 0:
             fixed = self.store.using(lambda index: index.examples(only_pinned=True))
             fixed += builtin_examples(self._database.dialect) if mode == "static" and k else []
-            return self._shareable([Match(**dict(example), similarity=None) for example in fixed])
+            return self._usable([Match(**dict(example), similarity=None) for example in fixed])
 
         links = self.linker.links(question)
         [vector] = self.embedder.embed([mask(question, links) if mode == "masked" else question])
@@ -48,13 +50,34 @@ class Retriever:
             own = index.nearest(vector, mode, k + _SPARE, tags)
             return index.pinned(vector, mode), own, index.nearest(vector, mode, k + _SPARE, (), starters=True)
 
-        return choose(question, links, k, *map(self._shareable, self.with_vectors(mode, search)))
+        found = list(map(self._shareable, self.with_vectors(mode, search)))
+        while True:  # Only the chosen are tried, and each broken one gives way to the next.
+            chosen = self._with_a_finder(choose(question, links, k, *found), found[1], question)
+            if not (broken := list(filter(self.is_broken, chosen))):
+                return chosen
+            found = [[match for match in matches if match not in broken] for matches in found]
+
+    def _with_a_finder(self, chosen: list[Match], own: list[Match], question: str) -> list[Match]:
+        """An example whose search finds the question's words in the data takes the last place."""
+        if not any(match not in chosen and match.trace.looks for match in own):
+            return chosen
+        try:
+            rehearsals = {match.id: self.rehearse(match) for match in own}
+            lead = find_lead(
+                question, ranked(own, question), rehearsals, Probes(self._database, _SECONDS_A_STEP)
+            )
+        except DatabaseError:
+            return chosen
+        if not (lead and lead.is_sure and lead.found) or lead.example in chosen:
+            return chosen
+        last = [match for match in chosen if not match.pinned][-1]
+        return ranked([*(match for match in chosen if match is not last), lead.example], question)
 
     def same_question(self, question: str, tags: Sequence[str] = ()) -> list[Match]:
         """The user's examples that ask it word for word. This needs no embedder."""
         self.store.refresh_and_warn()
         found = self.store.using(lambda index: index.asking(question, tags))
-        return self._shareable([Match(**dict(example), similarity=1) for example in found])
+        return self._usable([Match(**dict(example), similarity=1) for example in found])
 
     def nearest_own(
         self, question: str, count: int, tags: Sequence[str], form: str = "masked"
@@ -67,6 +90,15 @@ class Retriever:
             return index.nearest(vector, form, count, tags) + index.pinned(vector, form)
 
         return ranked(self._shareable(self.with_vectors(form, search)), question)[:count]
+
+    def neighbours(self, example: Example, count: int, form: str) -> list[Match]:
+        """The user's other examples that are closest to one of them."""
+
+        def search(index: ExampleIndex) -> list[Match]:
+            vector = index.vector_of(example.id, form)
+            return index.nearest(vector, form, count + 1, ()) + index.pinned(vector, form) if vector else []
+
+        return [match for match in self.with_vectors(form, search) if match.id != example.id]
 
     def starters(self) -> list[Example]:
         return self.linker.using(lambda db: ExampleIndex(db).starters())
@@ -107,11 +139,35 @@ class Retriever:
                 return done[0]
             fresh = dict(zip(missing, self.embedder.embed(missing), strict=True))
 
+    def rehearse(self, example: Example) -> Rehearsal:
+        seconds = None if self._database.is_small() else _SECONDS_A_STEP
+        actions = Actions(self._database, _ROWS_A_STEP, seconds)
+        return Rehearsal(example.trace, actions, self._database.schema())
+
+    def _usable(self, matches: Sequence[Match]) -> list[Match]:
+        return [match for match in self._shareable(matches) if not self.is_broken(match)]
+
+    def is_broken(self, example: Example) -> bool:
+        """A model would copy the name that is gone."""
+        actions = Actions(self._database, 0)
+        try:
+            for step in example.trace.steps if example.is_own else []:
+                sql = self._database.schema().as_meant(step.input) if step.action == QUERY else step.input
+                actions.check(step.action, sql)
+        except QueryError as error:
+            self.store.warn_once(f"Skipping the example {example.id}, which no longer runs. {error}")
+            return True
+        except DatabaseError:
+            pass  # A search may go on without the database.
+        return False
+
     def _shareable(self, matches: Sequence[Match]) -> list[Match]:
         """Those that may go into a prompt or a run."""
         withheld = [match for match in matches if is_withheld(match, self._database)]
         for match in withheld:
-            self._warn_once(f"Skipping the example {match.id}, which shows something that help.yaml hides.")
+            self.store.warn_once(
+                f"Skipping the example {match.id}, which shows something that help.yaml hides."
+            )
         return [match for match in matches if match not in withheld]
 
 

@@ -19,11 +19,12 @@ NO_WORKSPACE = "The database was opened with no workspace, and this needs one. M
 
 
 class ExampleStore:
-    def __init__(self, root: Path | None, index_file: IndexFile) -> None:
+    def __init__(self, root: Path | None, index_file: IndexFile, *, quiet: bool = False) -> None:
+        """A `quiet` store does not warn of broken examples."""
         self._folder = TraceFolder(root / TRACES_FOLDER) if root else None
         self._file = index_file
         self.locked = index_file.locked
-        self._warn_once = cache(partial(log.warning, "%s"))
+        self.warn_once = cache(partial(log.debug if quiet else log.warning, "%s"))
 
     @property
     def folder(self) -> TraceFolder:
@@ -52,7 +53,7 @@ class ExampleStore:
 
     def refresh_and_warn(self) -> None:
         for problem in self.refresh():
-            self._warn_once(f"Skipping a broken example. {problem}")
+            self.warn_once(f"Skipping a broken example. {problem}")
 
     def _follow_files(self, index: ExampleIndex) -> None:
         if self._file.path:

@@ -9,11 +9,12 @@ from typing import Literal
 
 from nl2sql.catalog.schema import Schema
 from nl2sql.examples.example import UNREVIEWED, Match
+from nl2sql.examples.reliance import obstacle_to_reuse
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.examples.reuse import Template, put_values_in
 from nl2sql.linking.mentions import Mention
 from nl2sql.sql.syntax import canonical
-from nl2sql.words import one_line, singular, words
+from nl2sql.words import fold, one_line, singular, words
 
 # How many of the nearest examples may vouch for an answer.
 _NEARBY = 30
@@ -56,7 +57,18 @@ class Support:
             alike = [Reuse(example, sql, self._template, "stored") for example, sql in queries]
         else:
             alike = [one for one in self._adapted if one.template.pieces() == self._template.pieces()]
-        return alike[0] if len({canonical(one.sql, self.schema.dialect) for one in alike}) == 1 else None
+        is_agreed = len({canonical(one.sql, self.schema.dialect) for one in alike}) == 1
+        return alike[0] if is_agreed and self._stands_alone(alike[0]) else None
+
+    def _stands_alone(self, reuse: Reuse) -> bool:
+        """Whether the example's last query is the whole answer, on today's data and for these values."""
+        example = self.retriever.rehearse(reuse.example)
+        slots = zip(reuse.template.slots, self._template.slots, strict=True)
+        is_adapted = any(fold(old.written) != fold(new.written) for old, new in slots)
+        # What a look found for the example's own values says nothing about others.
+        if is_adapted and any(look.constants for look in example.looks):
+            return False
+        return not self.retriever.is_broken(reuse.example) and obstacle_to_reuse(example) is None
 
     @cached_property
     def _template(self) -> Template:
@@ -96,7 +108,8 @@ class Support:
 
         closest = min(agreeing, key=distance)
         rivals = [one for one in self._adapted if canonical(one.sql, self.schema.dialect) != wanted]
-        return None if any(distance(rival) <= distance(closest) for rival in rivals) else closest.example
+        is_rivalled = any(distance(rival) <= distance(closest) for rival in rivals)
+        return closest.example if not is_rivalled and self._stands_alone(closest) else None
 
 
 def _vouches(example: Match) -> bool:

@@ -1,13 +1,12 @@
 """Examples that would put hidden names or values into a prompt."""
 
-import re
-
 from sqlglot import exp
 
 from nl2sql.catalog.database import Database
 from nl2sql.examples.example import Example
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.trace import QUERY, Step
+from nl2sql.words import has_word
 
 
 def is_withheld(example: Example, database: Database) -> bool:
@@ -29,10 +28,6 @@ def _reveals(step: Step, database: Database, *, has_answer: bool) -> bool:
             return True
     else:
         text += f"\n{step.input}"
-        tables = [table for table in schema.hidden_columns if _holds(step.input, table)]
+        tables = [table for table in schema.hidden_columns if has_word(step.input, table)]
     names = [*schema.hidden_tables, *(column for table in tables for column in schema.hidden_in(table))]
-    return any(_holds(text, name) for name in names)
-
-
-def _holds(text: str, name: str) -> bool:
-    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE) is not None
+    return any(has_word(text, name) for name in names)

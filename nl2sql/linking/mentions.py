@@ -25,6 +25,7 @@ _DATE = re.compile(
     rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d\d?(?:st|nd|rd|th)? {_MONTH},? \d{{4}})\b",
     re.IGNORECASE,
 )
+_MONTH_IN_DATE = re.compile(rf"\b{_MONTH},? \d+|\d(?:st|nd|rd|th)? {_MONTH}", re.IGNORECASE)
 
 _ENDINGS = ("s", "es", "n", "an", "ian", "ed", "ful")
 
@@ -53,6 +54,9 @@ def find_mentions(question: str, index: ValueIndex, schema: Schema) -> list[Ment
     """Left to right. Where two overlap, a guess gives way, and else the shorter."""
     finder = _Finder(question, index, schema.tables)
     found = [*finder.exact(), *finder.codes(schema.notes), *finder.loose()]
+    # The month of a date is no start of a name, and no slip of the keyboard.
+    dates = [match.span() for match in _MONTH_IN_DATE.finditer(question)]
+    found = [m for m in found if not (m.is_guess and any(a <= m.start and m.end <= b for a, b in dates))]
     kept: list[Mention] = []
     for mention in sorted(found, key=lambda m: (m.is_guess, m.start - m.end)):
         if all(mention.end <= other.start or other.end <= mention.start for other in kept):

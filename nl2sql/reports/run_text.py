@@ -7,7 +7,8 @@ from nl2sql.audit.phrases import Line, diff
 from nl2sql.models.base import ModelIdentity
 from nl2sql.runlog.audit_results import Counterfactual, Replay, Shown, Verification
 from nl2sql.runlog.record import Run
-from nl2sql.words import counted
+from nl2sql.trace import QUERY, Step
+from nl2sql.words import counted, one_line, shorten
 
 EFFECTS = {"led": "led", "helped": "helped", "little": "mattered little", "against": "pushed against"}
 _MEANING = (
@@ -150,10 +151,21 @@ def _model_text(model: ModelIdentity, hash_length: int) -> str:
     return model.name + server + (f", SHA-256 {model.sha256[:hash_length]}" if model.sha256 else "")
 
 
-def step_source(source: str) -> str:
-    return {
+def steps_text(example: Shown) -> list[str]:
+    """For each step of an example that has several, whether the run followed it."""
+    return [
+        f"{'Followed' if step.followed else 'Skipped'} step {number}: "
+        + shorten(one_line(step.input if step.action == QUERY else f"{step.action} {step.input}"), 100)
+        for number, step in enumerate(example.steps, 1)
+    ]
+
+
+def step_source(step: Step) -> str:
+    source = {
         "variant": "(another try by the model)",
         "mended": "(mended by nl2sql, without the model)",
+        "example": "(an example's step, taken without the model)",
         "stored": "(a stored example's query)",
         "adapted": "(a stored example's query, with this question's values)",
-    }.get(source, "")
+    }.get(step.source, "")
+    return f"{source} (a look around)".strip() if step.is_look else source

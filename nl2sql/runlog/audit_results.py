@@ -7,14 +7,17 @@ from pydantic import BaseModel, Field
 
 from nl2sql.engines.base import Row
 from nl2sql.examples.example import Match
+from nl2sql.examples.following import ExampleStep
 
 Method = Literal["shapley", "leave_one_out", "counterfactual", "direct"]
 Effect = Literal["led", "helped", "little", "against"]
 
 
 class Shown(Match):
-    """An example as a run used it. The rest is filled in when influence is measured."""
+    """An example as a run used it. From `influence` on, it is filled in when that is measured."""
 
+    steps: list[ExampleStep] = Field(default_factory=list)
+    """Only if it has several."""
     influence: float | None = None
     effect: Effect | None = None
     supports: list[str] = Field(default_factory=list)

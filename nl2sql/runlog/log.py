@@ -110,6 +110,13 @@ class RunLog:
         )
         return [Finding.warning("marked_wrong", message) for message in messages]
 
+    def marked(self) -> list[tuple[str, str, str, str]]:
+        """The id, question, query and mark of each marked answer to a question, the newest first."""
+        return self.read(
+            """SELECT id, question, coalesce(record ->> '$.written_sql', sql), mark FROM runs
+               WHERE mark IN ('right', 'wrong') AND question != '' ORDER BY number DESC"""
+        )
+
     def finished_under(self, conditions: str) -> Run | None:
         sql = "SELECT id FROM runs WHERE conditions = ? AND status != 'failed' ORDER BY number DESC LIMIT 1"
         return next((self.get(run_id) for (run_id,) in self.read(sql, conditions)), None)

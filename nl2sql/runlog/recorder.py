@@ -87,6 +87,8 @@ def _note_transcript(run: Run, transcript: Transcript) -> None:
         run.dropped_examples = [match.id for match in prompt.retrieved if match.id not in in_prompt]
         run.first_examples = [match.id for match in run.examples if match.id not in prompt.held_back]
         run.given_tables = prompt.given_tables
+    for example in run.examples:
+        example.steps = transcript.example_steps.get(example.id, [])
 
 
 def _note_outcome(run: Run, outcome: Outcome) -> None:

@@ -105,7 +105,7 @@ def _sources(select: exp.Select) -> list[exp.Expr]:
     return [node for node in select.find_all(exp.Table, exp.Subquery) if node.parent_select is select]
 
 
-def _selects_around(node: exp.Expr) -> Iterator[exp.Select]:
+def selects_around(node: exp.Expr) -> Iterator[exp.Select]:
     select = node.parent_select
     while select:
         yield select
@@ -127,7 +127,7 @@ def without_numbered_aliases(sql: str) -> str:
         if not (select and numbered and isinstance(table.this, exp.Identifier)):
             continue
         name, alias = table.name.lower(), table.alias.lower()
-        in_reach = [source for around in _selects_around(table) for source in _sources(around)]
+        in_reach = [source for around in selects_around(table) for source in _sources(around)]
         in_reach += select.find_all(exp.Table, exp.Subquery)
         uses = [column for column in tree.find_all(exp.Column) if _owner(column, alias) is table]
         namesakes = [
@@ -147,7 +147,7 @@ def _owner(column: exp.Column, alias: str) -> exp.Expr | None:
     """The source that a column written as `alias.name` reads from."""
     if column.table.lower() != alias:
         return None
-    selects = list(_selects_around(column))
+    selects = list(selects_around(column))
     # The ORDER BY of a UNION stands outside its SELECTs, and reads from the first that fits.
     selects = selects or list(column.root().find_all(exp.Select))
     sources = (source for select in selects for source in _sources(select))

@@ -45,6 +45,7 @@ class WordedStep(BaseModel):
 class WordedExample(Shown):
     is_stored: bool
     effect_text: str
+    steps_text: list[str]
     bar: float
     """From 0 to 1."""
 
@@ -96,7 +97,7 @@ def word_step(step: Step) -> WordedStep:
     title = _ACTIONS.get(step.action, "Tried to answer without a query")
     return WordedStep(
         title=f"{title}, which failed" if step.failed and step.action else title,
-        source=run_text.step_source(step.source),
+        source=run_text.step_source(step),
         input=step.input,
         observation=shorten(step.observation, 500),
         failed=step.failed,
@@ -128,6 +129,7 @@ def _why(run: Run) -> Why:
                 **dict(example),
                 is_stored=example.is_own,
                 effect_text=run_text.EFFECTS.get(example.effect or "", ""),
+                steps_text=run_text.steps_text(example),
                 bar=run_text.bar_length(run, example),
             )
             for example in run_text.ranked(run)

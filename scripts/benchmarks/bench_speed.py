@@ -12,8 +12,8 @@ import click
 import nl2sql
 from benchmark import is_right, read_jsonl, stocked_workspace
 from conventional import Conventional
-from nl2sql.agent.actions import Actions
 from nl2sql.answering import pipeline
+from nl2sql.catalog.actions import Actions
 from nl2sql.models.decoding import Decoder
 
 STAGES = ("retrieval", "reading", "generation", "query", "the rest", "to the result", "to the answer")

@@ -76,6 +76,7 @@ function exampleItem(example, isMeasured) {
     ),
     isMeasured && example.influence !== null && influenceBar(example),
     example.sql && code(example.sql),
+    example.steps_text.map((text) => el("p.note", text)),
     parts("Made likelier:", example.supports),
     parts("Made less likely:", example.opposes),
   );

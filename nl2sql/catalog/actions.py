@@ -1,4 +1,4 @@
-"""The four actions, as the model and `nl2sql db` both run them."""
+"""The four actions, as the model, an example and `nl2sql db` all run them."""
 
 import json
 import re
@@ -20,6 +20,7 @@ SHOWN_CELL_LENGTH = 200
 SHOWN_LENGTH = 1200
 SHOWN_SCHEMA_LENGTH = 5000
 COMMON_VALUES = 8
+FEW_VALUES, OTHER_VALUES_LENGTH = 50, 300
 
 
 @dataclass
@@ -30,9 +31,9 @@ class Observation:
 
 
 class Actions:
-    def __init__(self, database: Database, max_rows: int) -> None:
+    def __init__(self, database: Database, max_rows: int, seconds: float | None = None) -> None:
         self.database = database
-        self._max_rows = max_rows
+        self._max_rows, self._seconds = max_rows, seconds
 
     def run(self, action: str, given: str) -> Observation:
         if action == QUERY:
@@ -48,7 +49,16 @@ class Actions:
         )
 
     def query(self, sql: str) -> Result:
-        return self.database.query(sql, self._max_rows)
+        return self.database.query(sql, self._max_rows, self._seconds)
+
+    def check(self, action: str, given: str) -> None:
+        """Raise the error that an action would meet in its names or its syntax. No row is read."""
+        if action == QUERY:
+            self.database.execute(given).rows.close()
+        elif action == "schema":
+            self.table(given)
+        elif action == "help":
+            self.table_and_column(given)
 
     def _list_tables(self, search: str) -> str:
         """All of them, if they fit. Otherwise those with a word of `search` in their name or a column's."""
@@ -93,17 +103,23 @@ class Actions:
         sortable = self.database.dialect.sortable(quote_name(column.name), column.type)
         common = self.database.query(
             f"SELECT {sortable}, COUNT(*) FROM {quote_name(table.name)} "
-            f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {COMMON_VALUES}",
-            COMMON_VALUES,
+            f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {FEW_VALUES + 1}",
+            FEW_VALUES,
+            self._seconds,
         )
         values = ", ".join(
-            f"{_literal(value)} ({counted(int(count or 0), 'row')})" for value, count in common.rows
+            f"{_literal(value)} ({counted(int(count or 0), 'row')})"
+            for value, count in common.rows[:COMMON_VALUES]
         )
+        # A code that is looked for is often a rare one.
+        others = ", ".join(_literal(value) for value, _ in common.rows[COMMON_VALUES:])
+        lists_all = others and not common.truncated and len(others) <= OTHER_VALUES_LENGTH
         heading = f"{display_name(table.name)}.{display_name(column.name)} {column.type}".strip() + "."
         parts = [
             heading,
             describe_notes(notes.column(column.name)),
             f"Most common values: {values or 'none'}.",
+            f"The others: {others}." if lists_all else "",
         ]
         return " ".join(filter(None, parts))
 
@@ -142,14 +158,14 @@ def describe_notes(notes: ColumnHelp) -> str:
     return one_line(f"{notes.about} {codes}." if codes else notes.about)
 
 
-def describe_result(result: Result) -> Observation:
+def describe_result(result: Result, max_rows: int = SHOWN_ROWS) -> Observation:
     """A few rows as JSON, where a cell's line break is an escape and cannot begin a new step."""
     names = [
         name if result.columns.count(name) == 1 else f"{name} ({n})"
         for n, name in enumerate(result.columns, 1)
     ]
     shown: list[str] = []
-    for row in result.rows[:SHOWN_ROWS]:
+    for row in result.rows[:max_rows]:
         cells = [shorten(cell, SHOWN_CELL_LENGTH) if isinstance(cell, str) else cell for cell in row]
         text = json.dumps(dict(zip(names, cells, strict=True)), ensure_ascii=False)
         if shown and sum(map(len, shown)) + len(text) > SHOWN_LENGTH:

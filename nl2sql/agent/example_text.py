@@ -1,0 +1,60 @@
+"""An example as the model sees it: a run that the loop would accept."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Literal
+
+from nl2sql.agent.hints import example_hints
+from nl2sql.examples.example import BUILTIN_FOLDER, Match
+from nl2sql.examples.rehearsal import Rehearsal
+from nl2sql.examples.reliance import obstacle_to_reuse
+from nl2sql.linking.values import Value
+from nl2sql.sql.syntax import table_names
+from nl2sql.sql.text import compact
+from nl2sql.trace import Step, labelled, lines, write_action, write_ending
+
+Turn = tuple[Literal["user", "assistant"], str]
+
+
+def after_a_look(question: str) -> str:
+    """A small model forgets the question among the examples, so it is told again."""
+    return f"Go on with: {question}"
+
+
+def write_answer(step: Step) -> str:
+    """A query with no Action is the answer. Its lines are indented, as a field's are."""
+    return lines(labelled("Thought", step.thought), step.input.replace("\n", "\n  "))
+
+
+def example_turns(match: Match, rehearsal: Rehearsal | None, values: Sequence[Value]) -> list[Turn]:
+    """A built-in example has no rehearsal, as its database is not here."""
+    trace = match.trace
+    question = lines(labelled("Question", trace.question), example_hints(values))
+    if rehearsal is None:
+        tables = [_builtin_tables()[name] for name in dict.fromkeys(table_names(match.sql or "").values())]
+        question = f"A practice database: {', '.join(tables)}\n{question}"
+        trace.steps[-1].input = compact(trace.steps[-1].input)
+        steps, ends_in_words = trace.steps, False
+    else:
+        obstacle = obstacle_to_reuse(rehearsal) if trace.answer else None
+        ends_in_words = obstacle is not None and obstacle.kind in ("partial", "unused")
+        steps = rehearsal.as_shown(with_last_rows=ends_in_words)
+
+    turns: list[Turn] = [("user", question)]
+    for step in steps if ends_in_words else steps[:-1]:
+        if step.observation:  # Otherwise it took too long, and the trace does not say what it returns.
+            shown = lines(labelled("Observation", step.observation), after_a_look(trace.question))
+            turns += [("assistant", write_action(step)), ("user", shown)]
+    if ends_in_words:
+        return [*turns, ("assistant", write_ending(trace))]
+    return [*turns, ("assistant", write_answer(steps[-1]) if trace.sql else write_action(steps[-1]))]
+
+
+@cache
+def _builtin_tables() -> dict[str, str]:
+    definitions = re.findall(r"CREATE TABLE (\w+) \((.*)\);", (BUILTIN_FOLDER / "database.sql").read_text())
+    return {
+        name: f"{name}({', '.join(column.split()[0] for column in columns.split(','))})"
+        for name, columns in definitions
+    }

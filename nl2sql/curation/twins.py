@@ -1,0 +1,105 @@
+"""Examples that ask nearly the same and get different results.
+
+Similarity alone would pair "most" with "fewest". So the queries must differ in something that the differing
+words of the two questions do not account for.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from sqlglot import exp
+
+from nl2sql.catalog.actions import Actions, describe_result
+from nl2sql.catalog.schema import Schema
+from nl2sql.engines.base import Result
+from nl2sql.errors import QueryError
+from nl2sql.examples.example import Example, question_key
+from nl2sql.examples.retrieval import Retriever
+from nl2sql.progress import track
+from nl2sql.sql.parsed import ParsedQuery
+from nl2sql.words import content_words, name_words, numbers_in, one_line, shorten, singular, words
+
+_ALIKE = 0.75
+_NEIGHBOURS = 5
+# Words that turn a condition round. Most are function words, which are otherwise passed over.
+_TURNING = frozenset(
+    ["no", "not", "t", "never", "without", "except", "over", "under", "above", "below", "before", "after"]
+)
+
+
+def near_twins(
+    examples: Sequence[Example], retriever: Retriever, actions: Actions, form: str
+) -> Iterator[tuple[str, str]]:
+    """The id of one of `examples`, and a message that names its twin. Each pair comes once."""
+    schema, seen = actions.database.schema(), set()
+    parse = cache(schema.parse_as_meant)
+
+    @cache
+    def values(question: str) -> set[object]:
+        named = {mention.values[0].text for mention in retriever.linker.mentions(one_line(question))}
+        return {*named, *numbers_in(question), *_TURNING.intersection(words(question))}
+
+    for example in track(examples, "Comparing examples"):
+        seen.add(example.id)
+        for other in retriever.neighbours(example, _NEIGHBOURS, form):
+            if other.id in seen or (other.similarity or 0) < _ALIKE or not (example.sql and other.sql):
+                continue
+            if question_key(example.question) == question_key(other.question):
+                continue  # That is a conflict.
+            if values(example.question) != values(other.question):
+                continue
+            if not _differ_unasked(example.question, parse(example.sql), other.question, parse(other.sql)):
+                continue
+            first, second = (_result(sql, schema, actions) for sql in (example.sql, other.sql))
+            if first and second and sorted(map(repr, first.rows)) != sorted(map(repr, second.rows)):
+                yield example.id, _message({example.id: (example, first), other.id: (other, second)})
+
+
+def _differ_unasked(question: str, query: ParsedQuery, other_question: str, other: ParsedQuery) -> bool:
+    asked, other_asked = content_words(question), content_words(other_question)
+    if _workings(query) != _workings(other) or asked < other_asked or other_asked < asked:
+        return False  # Another measure, or a further word such as "major", is meant.
+    if _selected(query) != _selected(other) and asked != other_asked:
+        return False
+    differing = _terms(query) ^ _terms(other)
+    return not any(_is_akin(word, term) for word in asked ^ other_asked for term in differing)
+
+
+def _workings(query: ParsedQuery) -> list[object]:
+    """How it sums up, sorts and cuts its rows."""
+    kinds = (exp.AggFunc, exp.Ordered, exp.Group, exp.Limit, exp.SetOperation)
+    return sorted((node.key, bool(node.args.get("desc"))) for node in query.tree.find_all(*kinds))  # type: ignore[return-value]
+
+
+def _selected(query: ParsedQuery) -> list[object]:
+    items = query.tree.selects if isinstance(query.tree, exp.Query) else []
+    return [query.resolve(column) for item in items for column in item.find_all(exp.Column)]
+
+
+def _terms(query: ParsedQuery) -> set[str]:
+    nodes = query.tree.find_all(exp.Column, exp.Table, exp.Literal)
+    return {singular(word) for node in nodes for word in name_words(node.name)}
+
+
+def _is_akin(word: str, term: str) -> bool:
+    """As "approval" is to `approved`."""
+    return word == term or (len(word) > 3 and word[:4] == term[:4])
+
+
+def _result(sql: str, schema: Schema, actions: Actions) -> Result | None:
+    try:
+        return actions.query(schema.as_meant(sql))
+    except QueryError:
+        return None
+
+
+def _message(twins: dict[str, tuple[Example, Result]]) -> str:
+    described = (
+        f"\n  {name}: {one_line(example.question)}\n    {one_line(example.sql or '')}"
+        f"\n    gives {shorten(describe_result(result).text, 120)}"
+        for name, (example, result) in twins.items()
+    )
+    advice = "If both are right, say in their questions how they differ."
+    return (
+        f"{' and '.join(twins)} ask nearly the same, but get different results. {advice}{''.join(described)}"
+    )
