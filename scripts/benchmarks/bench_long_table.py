@@ -13,7 +13,7 @@ import apsw
 import click
 
 import nl2sql
-from nl2sql.agent.actions import Actions
+from nl2sql.catalog.actions import Actions
 from nl2sql.models.base import Model
 
 QUESTIONS = [

@@ -9,15 +9,17 @@ import click
 import nl2sql
 from benchmark import data_files, read_jsonl, scratch_workspace, share
 from nl2sql.evaluation.rows import holds_rows
-from nl2sql.trace import read_traces, write_trace
+from nl2sql.trace import write_trace
+from nl2sql.trace_file import read_traces
 from recording import recording_of, replaying
 
 LOOKUPS = Path(__file__).with_name("lookups")
-FOLDERS = {
-    "student_club": "bird/student_club",
-    "chinook": "chinook",
-    "nfl_suspensions": "newsroom/nfl_suspensions",
+# The loop was tuned on the first set's misses. The second was asked only afterwards.
+SETS = {
+    "tuning": ["bird/student_club", "chinook", "newsroom/nfl_suspensions"],
+    "fresh": ["defog/broker", "bird/superhero", "newsroom/donations"],
 }
+ORDINARY = 16
 
 
 def stock(workspace: nl2sql.Workspace, name: str, form: str, observations: bool) -> None:
@@ -30,13 +32,20 @@ def stock(workspace: nl2sql.Workspace, name: str, form: str, observations: bool)
         workspace.add_traces([(write_trace(trace), name, name)], [], False, observations=observations)
 
 
+def first_of(folder: Path) -> list[dict]:
+    return read_jsonl(folder / "dev.jsonl")[:ORDINARY] if (folder / "dev.jsonl").exists() else []
+
+
 def ask(workspace: nl2sql.Workspace, item: dict) -> dict:
     run = workspace.audit(workspace.ask(item["question"]).run_id)
     gold = workspace.query(item["sql"], log=False).rows
     return item | {
         "right": run.status == "answered" and holds_rows(gold, run.rows, ordered=False),
         "warnings": run.warnings,
+        "findings": [finding.code for finding in run.findings],
+        "reason": run.reason,
         "examples": [(example.question, example.similarity) for example in run.examples],
+        "led": [step.input for step in run.steps if step.source == "example"],
         "replies": [reply.text for reply in run.replies],
         "answer": run.sql,
         "read": run.usage.evaluated_tokens,
@@ -49,17 +58,20 @@ def ask(workspace: nl2sql.Workspace, item: dict) -> dict:
 @click.argument("output", type=click.File("w", "utf-8"))
 @click.option("--form", type=click.Choice(["steps", "no-thoughts", "pairs"]), default="steps")
 @click.option("--observations", is_flag=True, help="Store the traces with their observations.")
-@click.option("--only", type=click.Choice(list(FOLDERS)), multiple=True, help="Ask only this database.")
+@click.option("--set", "chosen", type=click.Choice(list(SETS)), default="tuning")
+@click.option("--ordinary", is_flag=True, help="Ask the first of each database's dev.jsonl instead.")
 @click.option("--model", default="smol-1.7b")
-def main(data: Path, output, form: str, observations: bool, only: tuple[str, ...], model: str) -> None:
+def main(data: Path, output, form: str, observations: bool, chosen: str, ordinary: bool, model: str) -> None:
     """Write each question's replies and verdict to OUTPUT, as JSON Lines."""
     results = []
     with replaying(recording_of(model)):
-        for name in only or FOLDERS:
-            files = data_files(data.absolute() / FOLDERS[name])
-            with scratch_workspace(files, model=model, max_seconds=3600) as workspace:
+        for folder in SETS[chosen]:
+            name = Path(folder).name
+            with scratch_workspace(
+                data_files(data.absolute() / folder), model=model, max_seconds=3600
+            ) as workspace:
                 stock(workspace, name, form, observations)
-                for item in read_jsonl(LOOKUPS / f"{name}.jsonl"):
+                for item in first_of(data / folder) if ordinary else read_jsonl(LOOKUPS / f"{name}.jsonl"):
                     results.append(ask(workspace, item))
                     print(json.dumps(results[-1], ensure_ascii=False), file=output, flush=True)
     wrong = [result for result in results if not result["right"]]

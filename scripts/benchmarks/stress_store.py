@@ -7,22 +7,27 @@ each round the parent checks the store. POSIX only.
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
 import traceback
 from collections import Counter
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
+import apsw
 import click
 from tqdm import tqdm
 
 import nl2sql
-from nl2sql.trace import read_trace
+from nl2sql import cli
+from nl2sql.trace_file import read_trace, read_traces
 
 # Forked processes would share tqdm's own lock, and one killed while holding it would block the rest.
 tqdm.set_lock(threading.RLock())
@@ -123,6 +128,93 @@ def killed(root: Path, rounds: int, seed: int) -> Counter:
     return outcomes
 
 
+def renaming_work(root: Path, number: int) -> tuple[Work, Callable[[], str]]:
+    """Rename a column in the database. Then the work that follows it, and which name every file uses."""
+    old, new = (f"visits_{n}" if n else "visits" for n in (number, number + 1))
+    with closing(apsw.Connection(str(root / "demo.sqlite"))) as connection:
+        connection.execute(f"ALTER TABLE games RENAME {old} TO {new}")
+
+    def name_in_use() -> str:
+        with nl2sql.open(root) as workspace:
+            texts = [example.sql for example in workspace.examples()]
+        texts += [(root / name).read_text("utf-8") for name in ("help.yaml", "checks.jsonl")]
+        found = [
+            name for text in texts for name in re.findall(r"(?:\(|^ +)(visits\w*)[,:]", text, re.MULTILINE)
+        ]
+        assert len(found) >= 4 and len(set(found)) == 1, f"a rename was left half done: {found}"
+        return "new" if found[0] == new else "old"
+
+    return lambda workspace: workspace.rename_column("games", old, new), name_in_use
+
+
+def killed_renaming(root: Path, rounds: int, seed: int) -> Counter:
+    """Most of a rename is reading, so half of the kills wait until it has begun to write."""
+    chance, outcomes = random.Random(seed), Counter()
+    fresh_store(root)
+    check = {"question": "Any visits?", "sql": "SELECT MAX(REPLACE(visits, ',', '')) FROM games"}
+    (root / "checks.jsonl").write_text(json.dumps(check) + "\n")
+    seconds = 0.0
+    for number in range(rounds + 1):
+        work, name_in_use = renaming_work(root, number)
+        began, child = time.monotonic(), start(root, work)
+        if not number:
+            assert acknowledged(child)
+            seconds = time.monotonic() - began
+            continue
+        while number % 2 and time.monotonic() < began + 2 * seconds and not any(root.glob("traces/.writ*")):
+            pass
+        time.sleep(chance.uniform(0, 0.02 if number % 2 else 1.2 * seconds))
+        os.kill(child, signal.SIGKILL)
+        was_acknowledged, was_moving = acknowledged(child), (root / "traces" / ".written").exists()
+        state = name_in_use()
+        assert state == "new" or not (was_acknowledged or was_moving), "a rename was lost"
+        outcomes["finished by the next command" if was_moving else f"{state} name everywhere"] += 1
+        assert acknowledged(start(root, work)) and name_in_use() == "new"
+    return outcomes
+
+
+def killed_recording(root: Path, rounds: int, seed: int) -> Counter:
+    """Each line whose result was shown must afterwards be in the stored example or in its draft."""
+    chance, outcomes = random.Random(seed), Counter()
+    fresh_store(root)
+    for number in range(rounds):
+        question, queries = (
+            f"Recorded {number}?",
+            [f"SELECT {n}, {number} FROM games LIMIT 1" for n in range(5)],
+        )
+        (typed, keyboard), (screen, shown) = os.pipe(), os.pipe()
+
+        def record(
+            _: nl2sql.Workspace, question: str = question, ends: tuple = (typed, shown, keyboard)
+        ) -> None:
+            os.close(ends[2])
+            sys.stdin, sys.stdout = os.fdopen(ends[0]), os.fdopen(ends[1], "w")
+            sys.stderr = sys.stdout
+            cli.main(["-C", str(root), "add", "--record", question], standalone_mode=False)
+
+        child, seen = start(root, record), []
+        os.close(typed), os.close(shown)
+        with os.fdopen(keyboard, "w", 1) as keys, os.fdopen(screen) as output:
+            *answered, last = [*queries, "save"][: chance.choice([1, 2, 3, 4, 5, 6, 6, 6, 6, 6])]
+            for line in answered:
+                print(line, file=keys)
+                assert output.readline().startswith("[{"), "a step was not run"
+                seen.append(line)
+            print(last, file=keys)
+            time.sleep(10 ** chance.uniform(-3, 0 if last == "save" else -2))
+            os.kill(child, signal.SIGKILL)
+            was_acknowledged = acknowledged(child)
+
+        stored = contents(root).get(question)
+        drafts = [file.read_text("utf-8") for file in root.glob("drafts/*.txt")]
+        drafts = [read_traces(text, "", unfinished=True)[0].trace for text in drafts if question in text]
+        in_draft = [step.input for draft in drafts for step in draft.steps]
+        assert stored in (None, queries[-1]) and (stored or not was_acknowledged), "half a trace was stored"
+        assert stored or in_draft[: len(seen)] == seen, "a recorded step was lost"
+        outcomes["stored" if stored else "in a draft"] += 1
+    return outcomes
+
+
 def starved(root: Path, rounds: int, seed: int, fill: bool = False) -> Counter:
     """Writes fail past a random size: by a limit on file size, or with `fill` on a truly full disk."""
     chance, outcomes = random.Random(seed), Counter()
@@ -171,7 +263,7 @@ def crowded(root: Path, rounds: int, seed: int) -> Counter:
 
 
 @click.command()
-@click.option("--rounds", default=200, show_default=True, help="Operations in each of the three trials.")
+@click.option("--rounds", default=200, show_default=True, help="Operations in each trial.")
 @click.option("--seed", default=0, show_default=True)
 @click.option(
     "--small-disk",
@@ -185,6 +277,8 @@ def main(rounds: int, seed: int, small_disk: Path | None) -> None:
         raise click.UsageError(f"{small_disk} is larger than 200 MB, so it is probably not one to fill.")
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory(dir=small_disk) as small:
         print("kill -9:", dict(killed(Path(folder, "store"), rounds, seed)), flush=True)
+        print("kill -9 in rename:", dict(killed_renaming(Path(folder, "store"), rounds, seed)), flush=True)
+        print("kill -9 in --record:", dict(killed_recording(Path(folder, "store"), rounds, seed)), flush=True)
         print("full disk:", dict(starved(Path(small, "store"), rounds, seed, bool(small_disk))), flush=True)
         print("eight writers:", dict(crowded(Path(folder, "store"), rounds // WRITERS, seed)), flush=True)
     print("Nothing acknowledged was lost, no file was left half written, and every next command worked.")
