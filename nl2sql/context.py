@@ -8,7 +8,7 @@ from nl2sql.catalog.probes import Probes
 from nl2sql.catalog.schema import Schema
 from nl2sql.examples.constants import is_observed, is_said
 from nl2sql.examples.example import Match
-from nl2sql.examples.leading import Lead, find_lead
+from nl2sql.examples.leading import Lead
 from nl2sql.examples.rehearsal import Rehearsal
 from nl2sql.linking.mentions import Mention
 from nl2sql.sql.parsed import Condition
@@ -33,15 +33,14 @@ class Context:
     """Those that the query in hand was written from."""
     rehearsals: Mapping[str, Rehearsal] = field(default_factory=dict)
     """Those examples on today's data, by id."""
+    lead: Lead | None = None
+    """The one of them whose looks fit the question."""
     looks: Sequence[Step] = ()
     """The steps whose observations the query's writer had seen."""
 
     def says(self, text: str) -> bool:
         """Whether the question holds this constant, in any spelling."""
         return is_said(text, self.question) or any(mention.is_written_as(text) for mention in self.mentions)
-
-    def lead(self) -> Lead | None:
-        return find_lead(self.question, self.examples, self.rehearsals, self.probes)
 
     def was_seen(self, text: str) -> bool:
         """Whether an earlier step returned this constant."""

@@ -368,6 +368,33 @@ def test_an_example_whose_search_finds_the_questions_words_is_retrieved(club, la
     assert [match.id for match in club.search("Which members like to do nothing?", k=1)] != [law.id]
 
 
+@pytest.mark.parametrize(
+    ("question", "sources"),
+    [
+        ("How much did the club spend on cars?", ["example", "model"]),
+        ("How much did the club spend on Food?", ["model"]),
+    ],
+)
+def test_a_list_of_values_is_looked_at_only_for_a_word_that_is_not_one(club, model, question, sources):
+    spent = "SELECT SUM(spent) FROM budget WHERE category = '{}'"
+    store(
+        club,
+        "How much did the club spend on ads?",
+        "Action: help budget category",
+        spent.format("Advertisement"),
+    )
+    model.can_fork = True
+    model.will_say(spent.format("Parking" if "cars" in question else "Food"))
+    club.ask(question)
+    assert [step.source for step in club.audit().steps] == sources
+
+
+def test_a_query_that_the_model_comes_back_to_is_the_answer_and_no_look(grants, model):
+    model.will_say(query(CANCELLED), query(STATUSES), *[CANCELLED.lower()] * 4)
+    assert grants.ask("Which grants were cancelled?").rows == [["B"], ["F"]]
+    assert [step.is_look for step in grants.audit().steps[:2]] == [False, True]
+
+
 def test_no_look_is_taken_for_words_that_the_data_does_not_hold(club, law, model):
     model.can_fork = True
     model.will_say("SELECT COUNT(*) FROM member")

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from conftest import ScriptedModel, invoke, trace_text
+from nl2sql.errors import ModelError
 from nl2sql.models.base import Reply
 
 PAID = "SELECT SUM(amount) FROM grants WHERE status = 'paid'"
@@ -203,6 +204,16 @@ def test_two_examples_that_ask_nearly_the_same_with_other_results_are_pointed_ou
     for message in (problem["message"], *second.warnings):
         assert all(part in message for part in (first.id, second.id, "62450", "79850"))
     assert (problem["kind"], len(second.warnings)) == ("similar", 1)
+
+
+def test_the_examples_are_still_checked_when_the_embedder_is_out_of_reach(cli, grants, monkeypatch):
+    def embed(*_):
+        raise ModelError("No network.")
+
+    write(grants, "gone", "What is gone?", "SELECT gone FROM grants")
+    monkeypatch.setattr("nl2sql.examples.embedder.SentenceEmbedder.embed", embed)
+    result = cli("examples", "check", status=1)
+    assert "broken" in result.stdout and "No network" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def build_prompt(
 ) -> Prompt:
     room = model.context_tokens - min(2 * settings.max_tokens + OBSERVATION_TOKENS, model.context_tokens // 3)
     schema, matches = context.schema, retrieved
-    lead = context.lead()
+    lead = context.lead
     leader = lead.example if lead and lead.is_sure else None
     # What the data is about to show of some words is better than a guess at them.
     found = lead.found if lead and leader else ""

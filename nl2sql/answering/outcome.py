@@ -60,6 +60,7 @@ def of_dialogue(
         lack = "having only looked around" if has_looked else "without a successful query"
         return Outcome(reason=f"The model reached {ending.limit_reached} {lack}.")
 
+    chosen.step.is_look = False  # The model may have gone on from it, and come back to it.
     findings = suite.on_answer(chosen, context)
     findings += substituted_values(chosen.sql, empty.sql if empty and empty is not chosen else None, context)
     findings += vocabulary.unknown_count(context.question, context.mentions)

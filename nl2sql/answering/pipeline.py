@@ -84,20 +84,21 @@ class Pipeline:
     def _from_model(
         self, request: Request, context: Context, support: Support, transcript: Transcript
     ) -> Outcome:
-        settings, linker, prompt = self.settings, self.retriever.linker, request.prompt
-        retrieved = (
-            prompt.examples if prompt else self.retriever.select(request.question, settings, request.tags)
-        )
+        question, settings, prompt = request.question, self.settings, request.prompt
+        retrieved = prompt.examples if prompt else self.retriever.select(question, settings, request.tags)
         context = self._with_examples(context, retrieved)
+        context = replace(context, lead=self.retriever.lead(question, retrieved, context.rehearsals))
         model = self.load_model()
         transcript.model = model.identity
-        prompt = transcript.prompt = prompt or build_prompt(context, retrieved, linker, model, settings)
+        prompt = prompt or build_prompt(context, retrieved, self.retriever.linker, model, settings)
+        transcript.prompt = prompt
 
         context = replace(context, examples=prompt.examples)
+        lead = context.lead if context.lead and context.lead.example in prompt.examples else None
         trials = Trials(context, self._actions, transcript)
         chat = Chat(model, prompt.first_parts, settings, transcript)
         dialogue = Dialogue(context, chat, Moves(self._actions, trials.try_query, transcript))
-        chosen, ending = search(dialogue, prompt, context.lead(), settings.effort)
+        chosen, ending = search(dialogue, prompt, lead, settings.effort)
         return of_dialogue(chosen, ending, trials, support, prompt.retrieved)
 
     def _with_examples(self, context: Context, examples: Sequence[Match]) -> Context:

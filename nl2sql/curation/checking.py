@@ -1,5 +1,6 @@
 """Running an example's actions, read-only, to see whether it holds on this database."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from nl2sql.checks.grounding import unsupported
 from nl2sql.context import Context
 from nl2sql.curation.twins import near_twins
 from nl2sql.engines.base import Cell, Result
-from nl2sql.errors import QueryError
+from nl2sql.errors import ModelError, QueryError
 from nl2sql.examples.constants import written_rows
 from nl2sql.examples.example import Example, question_key
 from nl2sql.examples.rehearsal import Rehearsal
@@ -27,6 +28,8 @@ from nl2sql.sql.text import KEYWORDS, normalise, strings
 from nl2sql.trace import QUERY, Step
 from nl2sql.trace_file import Located, read_trace
 from nl2sql.words import FUNCTION_WORDS, one_line, shorten, words
+
+log = logging.getLogger(__name__)
 
 Columns = dict[str, list[str]]
 
@@ -149,9 +152,13 @@ def check_store(retriever: Retriever, actions: Actions, form: str | None) -> lis
         located = read_trace(example.text, f"{store.folder.path.name}/{example.id}.txt")
         checked = check_trace(located, actions, retriever.linker)
         problems += [problem.model_copy(update={"id": example.id}) for problem in checked.problems]
-    alike = near_twins(examples, retriever, actions, form) if form else []
     problems += _repeats(examples, columns)
-    return problems + [ExampleProblem(kind="similar", id=name, message=message) for name, message in alike]
+    try:
+        for name, message in near_twins(examples, retriever, actions, form) if form else []:
+            problems.append(ExampleProblem(kind="similar", id=name, message=message))
+    except ModelError as error:
+        log.warning("The examples were not compared with each other. %s", error)
+    return problems
 
 
 def _repeats(examples: list[Example], columns: Columns) -> Iterator[ExampleProblem]:

@@ -59,21 +59,30 @@ def _differ_unasked(question: str, query: ParsedQuery, other_question: str, othe
     asked, other_asked = content_words(question), content_words(other_question)
     if _workings(query) != _workings(other) or asked < other_asked or other_asked < asked:
         return False  # Another measure, or a further word such as "major", is meant.
-    if _selected(query) != _selected(other) and asked != other_asked:
+    # Two sums of different columns may answer the same words, but two lists of different columns do not.
+    is_rival_figure = asked == other_asked and all(_is_figure(one) for one in (query, other))
+    if _selected(query) != _selected(other) and not is_rival_figure:
         return False
     differing = _terms(query) ^ _terms(other)
     return not any(_is_akin(word, term) for word in asked ^ other_asked for term in differing)
 
 
-def _workings(query: ParsedQuery) -> list[object]:
+def _workings(query: ParsedQuery) -> list[tuple[str, bool]]:
     """How it sums up, sorts and cuts its rows."""
     kinds = (exp.AggFunc, exp.Ordered, exp.Group, exp.Limit, exp.SetOperation)
-    return sorted((node.key, bool(node.args.get("desc"))) for node in query.tree.find_all(*kinds))  # type: ignore[return-value]
+    return sorted((node.key, bool(node.args.get("desc"))) for node in query.tree.find_all(*kinds))
+
+
+def _items(query: ParsedQuery) -> list[exp.Expr]:
+    return query.tree.selects if isinstance(query.tree, exp.Query) else []
+
+
+def _is_figure(query: ParsedQuery) -> bool:
+    return all(item.find(exp.AggFunc) for item in _items(query))
 
 
 def _selected(query: ParsedQuery) -> list[object]:
-    items = query.tree.selects if isinstance(query.tree, exp.Query) else []
-    return [query.resolve(column) for item in items for column in item.find_all(exp.Column)]
+    return [query.resolve(column) for item in _items(query) for column in item.find_all(exp.Column)]
 
 
 def _terms(query: ParsedQuery) -> set[str]:

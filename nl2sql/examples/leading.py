@@ -1,15 +1,17 @@
 """Which example's looks are taken for the model. Left to itself, a small one skips them and guesses."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nl2sql.catalog.probes import Probes
 from nl2sql.examples.constants import is_said
 from nl2sql.examples.example import Match
 from nl2sql.examples.rehearsal import Rehearsal
 from nl2sql.examples.selection import CLOSE
+from nl2sql.linking.mentions import Mention
 from nl2sql.linking.values import word_spans
 from nl2sql.sql.syntax import apply_edits, span
+from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import quote_string
 from nl2sql.trace import Step
 from nl2sql.words import (
@@ -40,27 +42,53 @@ class Lead:
 
 
 def find_lead(
-    question: str, examples: Sequence[Match], rehearsals: Mapping[str, Rehearsal], probes: Probes
+    question: str,
+    mentions: Sequence[Mention],
+    examples: Sequence[Match],
+    rehearsals: Mapping[str, Rehearsal],
+    probes: Probes,
 ) -> Lead | None:
-    """`examples` come best first. One whose search finds the question's words goes before a closer one."""
+    """`examples` come best first.
+
+    A look that the question does not need leads a small model astray. So a look is sure only where the
+    question has words that neither the schema nor the data's values account for.
+    """
     own = [example for example in examples if example.is_own]
     top = max((example.similarity or 0 for example in examples), default=0)
     # A much closer example of the user's that needs no look says that this question needs none.
     least = max((one.similarity or 0 for one in own if not one.trace.looks), default=0) - _HEAD_START
     leads = []
     for example in own:
-        similarity, rehearsal = example.similarity or 0, rehearsals.get(example.id)
-        steps, found = _fitted(rehearsal, question, probes) if rehearsal and rehearsal.looks else ([], "")
-        is_close = example is own[0] and similarity >= max(CLOSE, top - _HEAD_START)
-        if steps:
-            leads.append(Lead(example, steps, found, is_close or (bool(found) and similarity >= least)))
+        if not (rehearsal := rehearsals.get(example.id)) or not rehearsal.looks:
+            continue
+        similarity, runs = example.similarity or 0, _own_words(question, mentions, rehearsal)
+        steps, found = _fitted(rehearsal, question, runs, probes)
+        is_first = example is own[0] and similarity >= CLOSE
+        is_close = is_first and similarity >= top - _HEAD_START
+        if found:
+            is_sure = is_close or (not found.homes and similarity >= least)
+            leads.append(Lead(example, steps, found.text, is_sure))
+        elif steps and is_first:
+            leads.append(Lead(example, steps, "", is_close and any(not run.homes for run in runs)))
     return max(leads, key=lambda lead: (lead.is_sure, bool(lead.found)), default=None)
 
 
-def _fitted(example: Rehearsal, question: str, probes: Probes) -> tuple[list[Step], str]:
+@dataclass
+class _Words:
+    """A run of the question's words."""
+
+    text: str
+    is_name: bool
+    homes: set[ColumnRef]
+    """The columns that are already known to hold them as a value."""
+
+
+def _fitted(
+    example: Rehearsal, question: str, runs: Sequence[_Words], probes: Probes
+) -> tuple[list[Step], _Words | None]:
     """Its looks, as far as each can be made to fit without the model."""
-    steps, found = list[Step](), ""
-    for number, (look, step) in enumerate(zip(example.looks, example.in_todays_names(), strict=False)):
+    steps, found = list[Step](), None
+    for number, (look, step) in enumerate(zip(example.looks, example.in_todays_names(), strict=True)):
         if any(earlier.holds(text) for text in look.constants for earlier in example.looks[:number]):
             break  # What it goes on from is the model's to choose.
         if unsaid := [text for text in look.constants if not is_said(text, question)]:
@@ -68,39 +96,43 @@ def _fitted(example: Rehearsal, question: str, probes: Probes) -> tuple[list[Ste
             search = next((one for one in searches if one.operator == "like"), None)
             if not (search and search.ref and is_said(search.text, example.trace.question)):
                 break
-            if not (words := _words_among(probes.texts(search.ref), _own_words(question, example))):
+            fitting = [run for run in runs if not run.homes or search.ref in run.homes]
+            if not (words := _words_among(probes.texts(search.ref), fitting)):
                 break
-            step.input = apply_edits(step.input, [(*span(search.literal), quote_string(f"%{words}%"))])
-            step.thought, found = replace_word(step.thought, search.text.strip("%"), words), words
+            step.input = apply_edits(step.input, [(*span(search.literal), quote_string(f"%{words.text}%"))])
+            step.thought, found = replace_word(step.thought, search.text.strip("%"), words.text), words
         step.source = "example"
         steps.append(step)
     return steps, found
 
 
-def _own_words(question: str, example: Rehearsal) -> list[tuple[str, bool]]:
-    """Runs of words that set the question apart from the example's, each with whether it has a capital."""
+def _own_words(question: str, mentions: Sequence[Mention], example: Rehearsal) -> list[_Words]:
+    """Those that set the question apart from the example's, and are no names from the schema."""
     names = (name for table, own in example.schema.column_names.items() for name in (table, *own))
     usual = content_words(" ".join([example.trace.question, *MEASURE_WORDS]))
     usual |= content_words(" ".join(word for name in names for word in name_words(name)))
+    sure = [mention for mention in mentions if not mention.is_guess]
     runs = []
     for start, end in word_spans(question):
         text = question[start:end]
         edges = fold(text).split()
         has_own_word = any(len(word) > 2 and not word.isdigit() for word in content_words(text) - usual)
         if has_own_word and edges[0] not in FUNCTION_WORDS and edges[-1] not in FUNCTION_WORDS:
-            runs.append((text, start > 0 and text[0].isupper()))
+            homes = {value.ref for m in sure if m.start < end and start < m.end for value in m.values}
+            runs.append(_Words(text, start > 0 and text[0].isupper(), homes))
     return runs
 
 
-def _words_among(values: Sequence[str], runs: Sequence[tuple[str, bool]]) -> str:
+def _words_among(values: Sequence[str], runs: Sequence[_Words]) -> _Words | None:
     """The run that best singles out a few values: a name, then the longest, then the rarest."""
     folded, ranked = [fold(value) for value in values], []
-    for text, is_name in runs:
-        wanted = fold(text)
+    for run in runs:
+        wanted = fold(run.text)
         holders = [values[n] for n, value in enumerate(folded) if wanted in value and has_word(value, wanted)]
         if 0 < len(holders) <= _MAX_FOUND:
             # In the data's own letter case, as LIKE heeds that on some engines.
-            start = holders[0].lower().find(text.lower())
-            spelt = holders[0][start : start + len(text)] if start >= 0 else text
-            ranked.append(((is_name, len(text.split()), -len(holders), len(text)), spelt))
-    return max(ranked)[1] if ranked else ""
+            start = holders[0].lower().find(run.text.lower())
+            spelt = holders[0][start : start + len(run.text)] if start >= 0 else run.text
+            rank = run.is_name, len(spelt.split()), -len(holders), len(spelt)
+            ranked.append((rank, replace(run, text=spelt)))
+    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None

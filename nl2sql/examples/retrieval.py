@@ -1,6 +1,6 @@
 """Finding the examples for a question: the user's, the starters and the built-in ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from nl2sql.catalog.actions import Actions
 from nl2sql.catalog.database import Database
@@ -10,7 +10,7 @@ from nl2sql.errors import DatabaseError, InputError, QueryError
 from nl2sql.examples.embedder import Embedder
 from nl2sql.examples.example import BUILTIN, STARTER, Example, Match, builtin_examples
 from nl2sql.examples.index import ExampleIndex
-from nl2sql.examples.leading import find_lead
+from nl2sql.examples.leading import Lead, find_lead
 from nl2sql.examples.rehearsal import Rehearsal
 from nl2sql.examples.selection import choose, ranked
 from nl2sql.examples.starters import write_starters
@@ -62,10 +62,7 @@ class Retriever:
         if not any(match not in chosen and match.trace.looks for match in own):
             return chosen
         try:
-            rehearsals = {match.id: self.rehearse(match) for match in own}
-            lead = find_lead(
-                question, ranked(own, question), rehearsals, Probes(self._database, _SECONDS_A_STEP)
-            )
+            lead = self.lead(question, ranked(own, question), {one.id: self.rehearse(one) for one in own})
         except DatabaseError:
             return chosen
         if not (lead and lead.is_sure and lead.found) or lead.example in chosen:
@@ -143,6 +140,14 @@ class Retriever:
         seconds = None if self._database.is_small() else _SECONDS_A_STEP
         actions = Actions(self._database, _ROWS_A_STEP, seconds)
         return Rehearsal(example.trace, actions, self._database.schema())
+
+    def lead(
+        self, question: str, examples: Sequence[Match], rehearsals: Mapping[str, Rehearsal]
+    ) -> Lead | None:
+        if not any(rehearsal.looks for rehearsal in rehearsals.values()):
+            return None
+        probes = Probes(self._database, _SECONDS_A_STEP)
+        return find_lead(question, self.linker.mentions(question), examples, rehearsals, probes)
 
     def _usable(self, matches: Sequence[Match]) -> list[Match]:
         return [match for match in self._shareable(matches) if not self.is_broken(match)]

@@ -19,7 +19,7 @@ SETS = {
     "tuning": ["bird/student_club", "chinook", "newsroom/nfl_suspensions"],
     "fresh": ["defog/broker", "bird/superhero", "newsroom/donations"],
 }
-ORDINARY = 16
+ORDINARY = 12
 
 
 def stock(workspace: nl2sql.Workspace, name: str, form: str, observations: bool) -> None:
