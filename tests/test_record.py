@@ -53,7 +53,7 @@ def test_the_four_actions_are_run_shown_and_stored_without_their_rows(cli, grant
     lines = ["tables", "schema grants", "thought Look at the codes.", "help grants status", CANCELLED]
     result = recorded(cli, *lines, "answer B and F.", "save", options=["--tag", "codes"])
     assert all(
-        shown in result.stderr for shown in ("grants(recipient", "'paid' (5 rows)", '"recipient": "B"')
+        shown in result.stdout for shown in ("grants(recipient", "'paid' (5 rows)", '"recipient": "B"')
     )
     assert steps(grants) == [
         ("", "tables", ""),
@@ -116,7 +116,7 @@ def test_a_look_is_not_saved_as_the_answer_when_the_answer_failed(cli, grants):
 def test_what_is_not_saved_stays_in_a_draft_that_can_be_added(cli, grants, ending):
     result = recorded(cli, "thought Easy.", CANCELLED, *ending, status=1)
     recorded(cli, "tables", status=1)  # Another pipe leaves that draft alone.
-    draft = re.search(r"kept in (\S+)\.", result.stderr)[1]
+    draft = re.search(r"kept in (\S+)\. ", result.stderr)[1]
     assert grants.examples() == []
     cli("add", draft)
     assert steps(grants) == [("Easy.", "sql-query", CANCELLED)]
@@ -134,7 +134,9 @@ def test_ctrl_c_keeps_the_running_query_and_the_prompt_goes_on_from_the_draft(gr
     def at_the_prompt(keys):
         with create_pipe_input() as keyboard, create_app_session(keyboard, DummyOutput()):
             keyboard.send_text(keys)
-            return record.record_trace(grants.record(QUESTION, [], resume=True, pinned=False), "utf-8")
+            return record.record_trace(
+                grants.record(QUESTION, [], resume=True, pinned=False), "utf-8", as_json=False
+            )
 
     def interrupted(*_):
         raise KeyboardInterrupt
@@ -142,7 +144,8 @@ def test_ctrl_c_keeps_the_running_query_and_the_prompt_goes_on_from_the_draft(gr
     monkeypatch.setattr("sys.stdin.isatty", lambda: True)
     monkeypatch.setattr("nl2sql.cli.views.chosen_folder", lambda: None)
     with pytest.raises(InputError, match="Your steps are kept"):
-        at_the_prompt("thought First.\r\x03")
+        at_the_prompt("thought First.\rSELECT half\x03")
+    assert "SELECT half" in drafts(grants)[0].read_text()
     with monkeypatch.context() as patched, pytest.raises(InputError, match="Your steps are kept"):
         patched.setattr("nl2sql.catalog.actions.Actions.query", interrupted)
         at_the_prompt(f"help grants status\r{STATUSES}\r")

@@ -60,7 +60,8 @@ def add(
         return workspace.add_traces(texts, tags, **flags)
 
     if record is not None:
-        added = [record_trace(workspace.record(record, tags, resume=sys.stdin.isatty(), **flags), encoding)]
+        recording = workspace.record(record, tags, resume=sys.stdin.isatty(), **flags)
+        added = [record_trace(recording, encoding, as_json=as_json)]
     elif typed:
         added = [workspace.add(question, sql, run=run, tags=tags, **flags)]
     elif files:

@@ -27,9 +27,9 @@ HELP = """\
 _WORD = re.compile(r"/?(final answer|action input|sql[ _]query|[\w?-]+):?\s*(.*)", re.IGNORECASE | re.DOTALL)
 
 
-def record_trace(recording: "Recording", encoding: str) -> "Added":
+def record_trace(recording: "Recording", encoding: str, *, as_json: bool) -> "Added":
     """Leaving without saving is an error, whose message says where the draft is."""
-    session = _Session(recording)
+    session = _Session(recording, as_json)
     try:
         for line in session.typed() if sys.stdin.isatty() else _piped(encoding):
             if added := session.take(line):
@@ -42,10 +42,9 @@ def record_trace(recording: "Recording", encoding: str) -> "Added":
         say(f"Error: {error}", err=True)
     message = "Nothing was stored" + ("." if session.has_tried_saving else ", as there was no `save`.")
     if recording.draft.exists():
-        message += (
-            f" Your steps are kept in {recording.draft}. Run this command in a terminal to go on, "
-            f"or store them with: {views.command('add', str(recording.draft))}"
-        )
+        message += f" Your steps are kept in {recording.draft}. To go on, run this command in a terminal."
+        if recording.trace.sql and not recording.is_unfinished:
+            message += f"\nTo store them as they are: {views.command('add', str(recording.draft))}"
     raise InputError(message)
 
 
@@ -57,8 +56,8 @@ def _piped(encoding: str) -> Iterator[str]:
 
 
 class _Session:
-    def __init__(self, recording: "Recording") -> None:
-        self._recording = recording
+    def __init__(self, recording: "Recording", as_json: bool) -> None:
+        self._recording, self._as_json = recording, as_json
         self._previous = ""
         """The last line that an indented one may go on with."""
         self._action = ""
@@ -80,10 +79,9 @@ class _Session:
             except EOFError:
                 return
             except KeyboardInterrupt:
-                if not prompt.default_buffer.text:
-                    raise
-                prompt.history.append_string(prompt.default_buffer.text)  # The Up key brings it back.
-                self._refused = ""
+                if prompt.default_buffer.text.strip():
+                    self._recording.keep_unfinished(prompt.default_buffer.text)
+                raise
 
     def take(self, line: str) -> "Added | None":
         if not line.strip() or line.startswith("#"):
@@ -131,7 +129,7 @@ class _Session:
             action, given = (word, rest) if word in ACTIONS else (QUERY, line)
             self._previous = line
             try:
-                say(recording.run(action, given), err=True)
+                say(recording.run(action, given), err=self._as_json)
             except Nl2sqlError as error:
                 if word in (*ACTIONS, "select", "with"):
                     raise
@@ -143,7 +141,7 @@ class _Session:
     def _show(self) -> None:
         from nl2sql.trace import write_body
 
-        say(write_body(self._recording.trace).rstrip(), err=True)
+        say(write_body(self._recording.trace).rstrip(), err=self._as_json)
 
 
 def _split(line: str) -> tuple[str, str]:

@@ -43,12 +43,20 @@ class Recording:
     def conclude(self, answer: str) -> None:
         self._change(answer=as_text(answer))
 
+    def keep_unfinished(self, typed: str) -> None:
+        note, comments = f"{_NOT_RUN} {as_text(typed)}".replace("\n", "\n#   "), self.trace.comments
+        self._change(comments=comments | {"end": lines(comments.get("end", ""), note)})
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether the last step failed or was cut short, which would leave a look around as the answer."""
+        return self.trace.comments.get("end", "").startswith(_NOT_RUN)
+
     def run(self, action: str, given: str) -> str:
         """The observation. A step that fails is raised, and is no part of the trace."""
         trace = self.trace
         step = Step(thought=trace.final_thought, action=action, input=as_text(given))
-        note = f"{_NOT_RUN} {action} {step.input}".replace("\n", "\n#   ")
-        self._change(comments=trace.comments | {"end": lines(trace.comments.get("end", ""), note)})
+        self.keep_unfinished(f"{action} {step.input}")
         sql = self._actions.database.schema().as_meant(step.input) if action == QUERY else step.input
         observation = self._actions.run(action, sql).text
         # Those that failed before this one were tries at it.
@@ -62,7 +70,7 @@ class Recording:
         trace = self.trace
         if self._earlier:
             self._write(self._earlier.pop())
-        elif trace.comments.get("end", "").startswith(_NOT_RUN):
+        elif self.is_unfinished:
             self._write(trace.model_copy(update={"comments": trace.comments | {"end": ""}}))
         elif trace.answer or trace.final_thought:
             self._write(trace.model_copy(update={"answer" if trace.answer else "final_thought": ""}))
@@ -73,7 +81,7 @@ class Recording:
             raise InputError("There is nothing to undo.")
 
     def save(self) -> Added:
-        if self.trace.comments.get("end", "").startswith(_NOT_RUN):
+        if self.is_unfinished:
             raise InputError("The last step failed. Run it again, mended, or take it back with `undo`.")
         if not self.trace.sql:
             raise InputError("No query answers the question yet. Run one, and then save.")
