@@ -1,6 +1,5 @@
 """A question, with what is known about it before any query is written."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -14,12 +13,6 @@ from nl2sql.linking.mentions import Mention
 from nl2sql.sql.parsed import Condition
 from nl2sql.trace import Step
 from nl2sql.words import bare
-
-RELATIVE = re.compile(
-    r"\b(today|yesterday|tomorrow|year to date|so far this|ago|(this|last|past|previous|next|current) "
-    r"(\w+ )?(day|week|month|quarter|year)s?)\b(?! of\b)",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)

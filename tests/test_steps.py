@@ -389,6 +389,22 @@ def test_a_list_of_values_is_looked_at_only_for_a_word_that_is_not_one(club, mod
     assert [step.source for step in club.audit().steps] == sources
 
 
+def test_a_relative_date_calls_for_no_look_and_todays_date_outlasts_one(club, model):
+    look = "Action: help budget category"
+    store(club, "How much did the club spend on ads?", look, "SELECT SUM(spent) FROM budget")
+    model.can_fork, model.replies = True, [look, *["SELECT SUM(spent) FROM budget"] * 5]
+    club.ask("How much did the club spend last year?")
+    assert club.audit().steps[0].source == "model"
+    assert "Today is 20" in model.prompts[1][-1].text
+
+
+def test_a_sound_answer_is_not_given_up_for_a_look_that_may_not_be_needed(club, model):
+    store(club, "How much did the club spend on ads?", "Action: help budget category", "SELECT 1 FROM budget")
+    model.can_fork, model.replies = True, ["SELECT AVG(spent) FROM budget"] * 6
+    club.ask("How much did the club spend?")
+    assert {step.source for step in club.audit().steps} == {"model", "variant"}
+
+
 def test_a_query_that_the_model_comes_back_to_is_the_answer_and_no_look(grants, model):
     model.will_say(query(CANCELLED), query(STATUSES), *[CANCELLED.lower()] * 4)
     assert grants.ask("Which grants were cancelled?").rows == [["B"], ["F"]]

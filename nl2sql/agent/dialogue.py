@@ -11,6 +11,7 @@ from functools import partial
 
 from nl2sql.agent.chat import Chat
 from nl2sql.agent.example_text import after_a_look
+from nl2sql.agent.hints import today_for
 from nl2sql.agent.moves import Move, Moves
 from nl2sql.agent.prompt import Part
 from nl2sql.agent.replies import FinalAnswer, is_bare_query, read_reply
@@ -19,7 +20,7 @@ from nl2sql.context import Context
 from nl2sql.examples.following import is_like_a_look
 from nl2sql.examples.leading import Lead
 from nl2sql.models.base import Reply
-from nl2sql.trace import QUERY, Step, labelled, write_action
+from nl2sql.trace import QUERY, Step, labelled, lines, write_action
 
 _DECLINES = re.compile(r"^no such data\b|\bI (cannot|can't|am unable to) answer\b", re.IGNORECASE)
 _QUERY_OPENING, _ANSWER_OPENING = "SELECT", "Final Answer:"
@@ -31,7 +32,7 @@ _WORD_IT = "If that is the answer, give the Final Answer in words."
 class Dialogue:
     def __init__(self, context: Context, chat: Chat, moves: Moves) -> None:
         self.chat, self.ending = chat, Ending()
-        self._question, self._moves = context.question, moves
+        self._question, self._moves = lines(context.question, today_for(context.question)), moves
         examples = [example.trace for example in context.examples]
         self._is_a_look = partial(is_like_a_look, examples=examples, schema=context.schema)
         self._opening = ""

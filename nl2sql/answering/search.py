@@ -65,12 +65,14 @@ def _queries(dialogue: Dialogue, prompt: Prompt, lead: Lead | None, effort: str)
         dialogue.follow(lead)
         lead = None
     for move in dialogue.queries():
-        is_first = len(dialogue.chat.transcript.replies) == 1 and move.is_answer
-        may_start_again = (prompt.held_back or lead) and effort != "low" and is_first
-        if may_start_again and not is_convincing(move.candidate) and not dialogue.limit_reached():
+        candidate, is_first = move.candidate, len(dialogue.chat.transcript.replies) == 1
+        # A mere hint is too little to give up an answer for a look that may not be needed.
+        needed = lead if lead and (lead.is_sure or not (candidate and is_sound(candidate))) else None
+        may_start_again = is_first and move.is_answer and (prompt.held_back or needed) and effort != "low"
+        if may_start_again and not is_convincing(candidate) and not dialogue.limit_reached():
             dialogue.start_again(prompt.parts)
-            if lead:
-                dialogue.follow(lead)
+            if needed:
+                dialogue.follow(needed)
         else:
             yield move
 

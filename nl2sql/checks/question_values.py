@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from sqlglot import exp
 
 from nl2sql.catalog.probes import Probes
-from nl2sql.context import RELATIVE, Context
+from nl2sql.context import Context
 from nl2sql.examples.constants import constants, is_cell, is_observed, written_rows
 from nl2sql.findings import Finding
-from nl2sql.linking.mentions import Mention
+from nl2sql.linking.mentions import RELATIVE, Mention
 from nl2sql.linking.values import value_key
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.text import quote_string, strings

@@ -8,7 +8,7 @@ from nl2sql.examples.constants import is_said
 from nl2sql.examples.example import Match
 from nl2sql.examples.rehearsal import Rehearsal
 from nl2sql.examples.selection import CLOSE
-from nl2sql.linking.mentions import Mention
+from nl2sql.linking.mentions import RELATIVE, Mention
 from nl2sql.linking.values import word_spans
 from nl2sql.sql.syntax import apply_edits, span
 from nl2sql.sql.tables import ColumnRef
@@ -111,6 +111,7 @@ def _own_words(question: str, mentions: Sequence[Mention], example: Rehearsal) -
     names = (name for table, own in example.schema.column_names.items() for name in (table, *own))
     usual = content_words(" ".join([example.trace.question, *MEASURE_WORDS]))
     usual |= content_words(" ".join(word for name in names for word in name_words(name)))
+    usual |= content_words(" ".join(found[0] for found in RELATIVE.finditer(question)))
     sure = [mention for mention in mentions if not mention.is_guess]
     runs = []
     for start, end in word_spans(question):

@@ -26,6 +26,11 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _MONTH_IN_DATE = re.compile(rf"\b{_MONTH},? \d+|\d(?:st|nd|rd|th)? {_MONTH}", re.IGNORECASE)
+RELATIVE = re.compile(
+    r"\b(today|yesterday|tomorrow|year to date|so far this|ago|(this|last|past|previous|next|current) "
+    r"(\w+ )?(day|week|month|quarter|year)s?)\b(?! of\b)",
+    re.IGNORECASE,
+)
 
 _ENDINGS = ("s", "es", "n", "an", "ian", "ed", "ful")
 
