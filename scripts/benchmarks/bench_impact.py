@@ -15,8 +15,12 @@ from nl2sql.evaluation.plan import Plan
 from recording import recording_of, replaying
 
 EXAMPLES, CHECKS = 200, 50
-# One edit each: the wrong column in one example, and the wrong end of the order in another.
-PLANTS = [("SELECT capital FROM", "SELECT state_name FROM"), ("MAX(", "MIN(")]
+# One edit each: another threshold, and two wrong columns. Other examples may make up for an edit.
+PLANTS = [
+    ("population > 150000", "population > 500000"),
+    ("SELECT area FROM", "SELECT density FROM"),
+    ("SELECT capital FROM", "SELECT state_name FROM"),
+]
 
 
 def commit(root: Path) -> None:
