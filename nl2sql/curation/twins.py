@@ -4,6 +4,7 @@ Similarity alone would pair "most" with "fewest". So the queries must differ in 
 words of the two questions do not account for.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -31,28 +32,53 @@ def near_twins(
     examples: Sequence[Example], retriever: Retriever, actions: Actions, form: str
 ) -> Iterator[tuple[str, str]]:
     """The id of one of `examples`, and a message that names its twin. Each pair comes once."""
-    schema, seen = actions.database.schema(), set()
+    schema = actions.database.schema()
     parse = cache(schema.parse_as_meant)
+    for example, other in _asking_alike(examples, retriever, form):
+        if not (example.sql and other.sql) or question_key(example.question) == question_key(other.question):
+            continue  # The very same question is a conflict.
+        if not _differ_unasked(example.question, parse(example.sql), other.question, parse(other.sql)):
+            continue
+        first, second = (_result(sql, schema, actions) for sql in (example.sql, other.sql))
+        if first and second and sorted(map(repr, first.rows)) != sorted(map(repr, second.rows)):
+            yield example.id, _message({example.id: (example, first), other.id: (other, second)})
+
+
+def _asking_alike(
+    examples: Sequence[Example], retriever: Retriever, form: str
+) -> Iterator[tuple[Example, Example]]:
+    """Pairs whose questions have close vectors and name the same values."""
+    if not examples:
+        return
+    import numpy as np  # Late, as it is slow to load.
+
+    # All vectors at once: a search of the index for each of 10,000 examples takes minutes.
+    ids_by_vector = retriever.with_vectors(form, lambda index: index.ids_by_vector(form))
+    ids = list(ids_by_vector.values())
+    row_of = {name: row for row, names in enumerate(ids) for name in names}
+    vectors = np.array([np.frombuffer(vector, np.float32) for vector in ids_by_vector], ndmin=2)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
 
     @cache
-    def values(question: str) -> set[object]:
+    def values(question: str) -> frozenset[object]:
         named = {mention.values[0].text for mention in retriever.linker.mentions(one_line(question))}
-        return {*named, *numbers_in(question), *_TURNING.intersection(words(question))}
+        return frozenset({*named, *numbers_in(question), *_TURNING.intersection(words(question))})
 
-    for example in track(examples, "Comparing examples"):
+    @cache
+    def by_values(row: int) -> dict[frozenset[object], list[Example]]:
+        found = defaultdict(list)
+        for one in retriever.store.using(lambda index: index.with_ids(ids[row])):
+            found[values(one.question)].append(one)
+        return found
+
+    seen = set()
+    for example in track([one for one in examples if one.id in row_of], "Comparing examples"):
         seen.add(example.id)
-        for other in retriever.neighbours(example, _NEIGHBOURS, form):
-            if other.id in seen or (other.similarity or 0) < _ALIKE or not (example.sql and other.sql):
-                continue
-            if question_key(example.question) == question_key(other.question):
-                continue  # That is a conflict.
-            if values(example.question) != values(other.question):
-                continue
-            if not _differ_unasked(example.question, parse(example.sql), other.question, parse(other.sql)):
-                continue
-            first, second = (_result(sql, schema, actions) for sql in (example.sql, other.sql))
-            if first and second and sorted(map(repr, first.rows)) != sorted(map(repr, second.rows)):
-                yield example.id, _message({example.id: (example, first), other.id: (other, second)})
+        similarities = vectors @ vectors[row_of[example.id]]
+        for row in np.argsort(-similarities)[: _NEIGHBOURS + 1].tolist():
+            if similarities[row] >= _ALIKE:
+                others = by_values(row).get(values(example.question), [])
+                yield from ((example, other) for other in others if other.id not in seen)
 
 
 def _differ_unasked(question: str, query: ParsedQuery, other_question: str, other: ParsedQuery) -> bool:

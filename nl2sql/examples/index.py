@@ -79,11 +79,15 @@ class ExampleIndex:
     def with_ids(self, ids: Iterable[str]) -> list[Example]:
         return self._examples("id IN (SELECT value FROM json_each(?)) ORDER BY id", json.dumps(list(ids)))
 
-    def vector_of(self, example_id: str, form: str) -> bytes | None:
-        text = f"SELECT embedded.id FROM examples JOIN embedded ON text = {form} WHERE examples.id = ?"
-        return next(
-            iter(self.db.column(f"SELECT embedding FROM vectors WHERE rowid = ({text})", example_id)), None
-        )
+    def ids_by_vector(self, form: str) -> dict[bytes, list[str]]:
+        """Those of the user's own examples."""
+        found: dict[bytes, list[str]] = {}
+        for example_id, vector in self.db.execute(
+            f"""SELECT examples.id, embedding FROM vectors CROSS JOIN embedded ON embedded.id = vectors.rowid
+                CROSS JOIN examples INDEXED BY by_{form} ON {form} = text WHERE NOT starter"""
+        ):
+            found.setdefault(vector, []).append(example_id)
+        return found
 
     def starters(self) -> list[Example]:
         return self._examples("starter ORDER BY rowid")

@@ -88,15 +88,6 @@ class Retriever:
 
         return ranked(self._shareable(self.with_vectors(form, search)), question)[:count]
 
-    def neighbours(self, example: Example, count: int, form: str) -> list[Match]:
-        """The user's other examples that are closest to one of them."""
-
-        def search(index: ExampleIndex) -> list[Match]:
-            vector = index.vector_of(example.id, form)
-            return index.nearest(vector, form, count + 1, ()) + index.pinned(vector, form) if vector else []
-
-        return [match for match in self.with_vectors(form, search) if match.id != example.id]
-
     def starters(self) -> list[Example]:
         return self.linker.using(lambda db: ExampleIndex(db).starters())
 

@@ -16,13 +16,14 @@ RECENT_RUNS = 5000
 _NOT_THE_QUERYS = frozenset(
     ["caveat", "truncated", "checks_skipped", "stale_copy", "totals_row", "marks_unread", "prompt_cut"]
 )
+Reason = Literal["no_answer", "wrong", "warned"]
 
 
 class Trouble(BaseModel):
     run_id: str
     started: datetime
     question: str
-    reason: Literal["no_answer", "wrong", "warned"]
+    reason: Reason
 
 
 @dataclass
@@ -48,8 +49,10 @@ def recent_askings(log: RunLog) -> Iterator[Asking]:
         )
         shown = (finding for finding in Answer.model_validate(stored).findings if finding.severity != "hint")
         is_warned = mark is None and any(finding.code not in _NOT_THE_QUERYS for finding in shown)
-        reason = status if status == "no_answer" else "warned" if is_warned else mark
-        trouble = None
-        if reason not in (None, "right"):
-            trouble = Trouble(run_id=run_id, started=started, question=question, reason=reason)
+        reason: Reason | None = "wrong" if mark == "wrong" else "warned" if is_warned else None
+        if status == "no_answer":
+            reason = "no_answer"
+        trouble = (
+            Trouble(run_id=run_id, started=started, question=question, reason=reason) if reason else None
+        )
         yield Asking(question, trouble, mark == "right" or (support == "supported" and not mark), rested_on)
