@@ -92,6 +92,7 @@ def test_the_four_actions_are_run_shown_and_stored_without_their_rows(cli, grant
         ["thought Why.", "help grants stats", "help grants status", "SELECT 1 FROM grant", CANCELLED, "save"],
         ["thought Why.", "help grants status", "thought No.", STATUSES, "undo", "undo", CANCELLED, "save"],
         ["thought Why.", "help grants status", CANCELLED, "nonsense", "undo", " save"],
+        [f"thought Why.\rhelp grants status\r{CANCELLED}\rsave\r"],
     ],
 )
 def test_lines_as_people_type_them_give_the_same_trace(cli, grants, lines):

@@ -77,6 +77,27 @@ def test_a_trace_whose_last_query_is_only_a_part_is_followed_by_the_model(grants
     assert example_parts(model)[-1] == ("assistant", "Final Answer: 3 more.")
 
 
+@pytest.mark.parametrize(
+    ("question", "opening"),
+    [
+        ("How many more grants were paid than cancelled?", "SELECT (SELECT"),
+        ("How many grants were paid?", ""),
+    ],
+)
+def test_a_local_model_is_led_to_make_one_query_of_a_traces_figures(grants, model, question, opening):
+    invoke("-C", grants.root, "add", FILES / "trace-two-counts.txt")
+    model.can_fork = True
+    paid, cancelled = (step.input for step in grants.examples()[0].trace.steps)
+    model.will_say(f"SELECT ({paid}) - ({cancelled})" if opening else paid)
+    assert grants.ask(question, effort="low").rows == [[3 if opening else 5]]
+    assert model.openings == [opening]
+
+
+def test_reload_counts_the_warnings_that_it_lists(grants):
+    invoke("-C", grants.root, "add", FILES / "trace-two-counts.txt")
+    assert invoke("-C", grants.root, "reload").stdout.endswith("See the 1 warning above.\n")
+
+
 def test_a_figure_that_the_model_works_out_from_several_queries_is_not_vouched_for(grants, model):
     [added] = invoke("-C", grants.root, "add", FILES / "trace-two-counts.txt", "--json")
     model.will_say(

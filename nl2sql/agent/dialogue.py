@@ -87,7 +87,7 @@ class Dialogue:
             step.turn, step.is_look = _turn(self.chat.parts), step.action == QUERY
             self.tell(self._moves.make(step))
         self._moves.forget()
-        self._led = self.chat.parts[start:]
+        self._led, self._opening = self.chat.parts[start:], lead.opening or self._opening
         for part in self._led:
             part.example_id = lead.example.id  # So that an audit leaves them out with it.
 

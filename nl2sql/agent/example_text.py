@@ -8,7 +8,7 @@ from typing import Literal
 from nl2sql.agent.hints import example_hints
 from nl2sql.examples.example import BUILTIN_FOLDER, Match
 from nl2sql.examples.rehearsal import Rehearsal
-from nl2sql.examples.reliance import obstacle_to_reuse
+from nl2sql.examples.reliance import ends_in_words
 from nl2sql.linking.values import Value
 from nl2sql.sql.syntax import table_names
 from nl2sql.sql.text import compact
@@ -35,18 +35,17 @@ def example_turns(match: Match, rehearsal: Rehearsal | None, values: Sequence[Va
         tables = [_builtin_tables()[name] for name in dict.fromkeys(table_names(match.sql or "").values())]
         question = f"A practice database: {', '.join(tables)}\n{question}"
         trace.steps[-1].input = compact(trace.steps[-1].input)
-        steps, ends_in_words = trace.steps, False
+        steps, is_worded = trace.steps, False
     else:
-        obstacle = obstacle_to_reuse(rehearsal) if trace.answer else None
-        ends_in_words = obstacle is not None and obstacle.kind in ("partial", "unused")
-        steps = rehearsal.as_shown(with_last_rows=ends_in_words)
+        is_worded = ends_in_words(rehearsal)
+        steps = rehearsal.as_shown(with_last_rows=is_worded)
 
     turns: list[Turn] = [("user", question)]
-    for step in steps if ends_in_words else steps[:-1]:
+    for step in steps if is_worded else steps[:-1]:
         if step.observation:  # Otherwise it took too long, and the trace does not say what it returns.
             shown = lines(labelled("Observation", step.observation), after_a_look(trace.question))
             turns += [("assistant", write_action(step)), ("user", shown)]
-    if ends_in_words:
+    if is_worded:
         return [*turns, ("assistant", write_ending(trace))]
     return [*turns, ("assistant", write_answer(steps[-1]) if trace.sql else write_action(steps[-1]))]
 

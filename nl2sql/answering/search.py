@@ -64,6 +64,7 @@ def _queries(dialogue: Dialogue, prompt: Prompt, lead: Lead | None, effort: str)
     if lead and lead.is_sure and dialogue.chat.model.can_fork:
         dialogue.follow(lead)
         lead = None
+    lead = lead if lead and lead.steps else None  # A server cannot be given an opening alone.
     for move in dialogue.queries():
         candidate, is_first = move.candidate, len(dialogue.chat.transcript.replies) == 1
         # A mere hint is too little to give up an answer for a look that may not be needed.

@@ -145,18 +145,11 @@ def export(file: str, file_format: str | None, tags: tuple[str, ...], as_json: b
 def check(as_json: bool) -> None:
     """Run every example again. Exits 1 if any is broken, empty or in conflict."""
     findings = open_workspace().check_examples()
-    failures = sum(finding.is_failure for finding in findings)
     if as_json:
         print_json(findings)
     else:
-        for finding in findings:
-            say(f"{finding.kind}: {finding.message}")
-        say(
-            f"Found {counted(failures, 'problem')}."
-            if failures
-            else "No example is broken, empty or in conflict."
-        )
-    if failures:
+        views.print_problems(findings)
+    if any(finding.is_failure for finding in findings):
         raise SystemExit(1)
 
 

@@ -52,7 +52,7 @@ def _piped(encoding: str) -> Iterator[str]:
     from nl2sql.trace import MAX_TRACE_BYTES
 
     while data := sys.stdin.buffer.readline(MAX_TRACE_BYTES + 1):
-        yield decode(data, "Standard input", encoding).rstrip()
+        yield from decode(data, "Standard input", encoding).rstrip().split("\r")
 
 
 class _Session:

@@ -5,6 +5,7 @@ import click
 from nl2sql.cli.load_views import print_loaded
 from nl2sql.cli.options import common_options, open_workspace
 from nl2sql.cli.terminal import print_json, say
+from nl2sql.cli.views import print_problems
 from nl2sql.words import counted
 
 
@@ -17,15 +18,12 @@ def reload(encoding: str | None, as_json: bool) -> None:
     Spreadsheets are loaded again, all or none. Exits 1 if an example is broken, empty or in conflict.
     """
     reloaded = open_workspace().reload(encoding=encoding)
-    failures = sum(finding.is_failure for finding in reloaded.findings)
     if as_json:
         print_json(reloaded)
     else:
         print_loaded(reloaded)
         count = len(reloaded.sheets)
         say(f"Loaded {counted(count, 'table')} again." if count else "Indexed the database's values again.")
-        for finding in reloaded.findings:
-            say(f"{finding.kind}: {finding.message}")
-        say(f"The examples have {counted(failures, 'problem') if failures else 'no problem'}.")
-    if failures:
+        print_problems(reloaded.findings)
+    if any(finding.is_failure for finding in reloaded.findings):
         raise SystemExit(1)

@@ -15,6 +15,7 @@ from nl2sql.files import is_writable, replacing
 from nl2sql.words import counted, counted_rows, one_line, shorten
 
 if TYPE_CHECKING:
+    from nl2sql.curation.checking import ExampleProblem
     from nl2sql.curation.intake import Added, Report
     from nl2sql.examples.example import Match
     from nl2sql.runlog.audit_results import Records, Verification
@@ -159,3 +160,16 @@ def print_report(report: "Report") -> None:
     if report.not_examples:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in report.not_examples.items())
         say(f"Left out, as they are not examples: {kinds}.")
+
+
+def print_problems(problems: Sequence["ExampleProblem"]) -> None:
+    for problem in problems:
+        say(f"{problem.kind}: {problem.message}")
+    failures = sum(problem.is_failure for problem in problems)
+    say(
+        f"Found {counted(failures, 'problem')}."
+        if failures
+        else "No example is broken, empty or in conflict."
+    )
+    if lesser := len(problems) - failures:
+        say(f"See the {counted(lesser, 'warning')} above.")

@@ -7,6 +7,7 @@ from nl2sql.catalog.probes import Probes
 from nl2sql.examples.constants import is_said
 from nl2sql.examples.example import Match
 from nl2sql.examples.rehearsal import Rehearsal
+from nl2sql.examples.reliance import ends_in_words
 from nl2sql.examples.selection import CLOSE
 from nl2sql.linking.mentions import RELATIVE, Mention
 from nl2sql.linking.values import word_spans
@@ -28,6 +29,10 @@ from nl2sql.words import (
 _HEAD_START = 0.15
 # Words that are in more values than this single out none.
 _MAX_FOUND = 10
+# In similarity: the same question, but for its values.
+_SAME_SHAPE = 0.99
+# A small model cannot work out a figure from several results, but it can make each query a subquery.
+_OF_SUBQUERIES = "SELECT (SELECT"
 
 
 @dataclass
@@ -39,6 +44,8 @@ class Lead:
     """The question's words that its search finds in the data, if it has a search."""
     is_sure: bool
     """Whether the steps are worth taking before the model has tried without them."""
+    opening: str = ""
+    """What the model's reply is then begun with."""
 
 
 def find_lead(
@@ -65,12 +72,20 @@ def find_lead(
         steps, found = _fitted(rehearsal, question, runs, probes)
         is_first = example is own[0] and similarity >= CLOSE
         is_close = is_first and similarity >= top - _HEAD_START
+        if is_first and similarity >= _SAME_SHAPE and _combines_figures(rehearsal):
+            return Lead(example, [], "", is_sure=True, opening=_OF_SUBQUERIES)
         if found:
             is_sure = is_close or (not found.homes and similarity >= least)
             leads.append(Lead(example, steps, found.text, is_sure))
         elif steps and is_first:
             leads.append(Lead(example, steps, "", is_close and any(not run.homes for run in runs)))
     return max(leads, key=lambda lead: (lead.is_sure, bool(lead.found)), default=None)
+
+
+def _combines_figures(example: Rehearsal) -> bool:
+    queries = [step for step in (*example.looks, example.last) if step and step.is_query]
+    are_figures = all(len(step.rows) == len(step.rows[0] if step.rows else []) == 1 for step in queries)
+    return len(queries) > 1 and are_figures and ends_in_words(example)
 
 
 @dataclass

@@ -31,6 +31,12 @@ def obstacle_to_reuse(example: Rehearsal) -> Obstacle | None:
     return min(_obstacles(example), key=lambda found: order.index(found.kind), default=None)
 
 
+def ends_in_words(example: Rehearsal) -> bool:
+    """Whether its Final Answer puts together what several queries found."""
+    obstacle = obstacle_to_reuse(example) if example.trace.answer else None
+    return obstacle is not None and obstacle.kind in ("partial", "unused")
+
+
 def _obstacles(example: Rehearsal) -> Iterator[Obstacle]:
     if example.last is None:
         yield Obstacle("unsure", "it runs no query")
