@@ -79,9 +79,9 @@ def measure(workspace, model, questions: list[dict], label: str, verbose: bool) 
     for item in questions:
         started, question = time.perf_counter(), item["question"]
         examples = workspace.search(question)
-        context = Context(
-            question, parts.linker.mentions(question), parts.linker.schema(), Probes(parts.database)
-        )
+        mentions, schema = parts.linker.mentions(question), parts.linker.schema()
+        rehearsals = {one.id: parts.retriever.rehearse(one) for one in examples if not one.is_builtin}
+        context = Context(question, mentions, schema, Probes(parts.database), rehearsals=rehearsals)
         prompt = build_prompt(context, examples, parts.linker, model, settings)
         seconds.append(time.perf_counter() - started)
         tokens.append(model.count_tokens(prompt.parts))
