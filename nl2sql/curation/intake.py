@@ -93,9 +93,12 @@ class Intake:
 
     def _keep_replaced(self, texts: dict[str, str], report: Report) -> None:
         """An example may not be in git yet, so one that loses thoughts or steps is copied to drafts/."""
+        replaced = [added for added in report.examples if added.outcome == "replaced"]
+        if not replaced:
+            return  # Listing a large folder is slow.
         files = {id_of(name): name for name in texts.keys() & self.store.folder.stamps().keys()}
-        for added in report.examples:
-            if added.outcome != "replaced" or (name := files.pop(added.id, None)) is None:
+        for added in replaced:
+            if (name := files.pop(added.id, None)) is None:
                 continue
             old = self.store.folder.read(name)
             if _prose_and_looks(old.trace) - _prose_and_looks(read_trace(texts[name], name).trace):
