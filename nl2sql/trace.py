@@ -7,11 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
-from nl2sql.documents import (
-    TypedByHand,
-    read_date,
-    validate,
-)
+from nl2sql.documents import TypedByHand, read_date, validate
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE
 from nl2sql.sql.text import display_name, straighten_quotes, unquote

@@ -83,8 +83,7 @@ class Moves:
     def _look_around(self, step: Step) -> Move:
         try:
             if not step.action:
-                has_looked = any(earlier.is_look and not earlier.failed for earlier in self._transcript.steps)
-                raise QueryError(_ONLY_LOOKED if has_looked else _NO_QUERY)
+                raise QueryError(_ONLY_LOOKED if self._transcript.has_looked else _NO_QUERY)
             if step.failed:
                 raise QueryError(_CUT_OFF)
             step.observation = self._actions.run(step.action, step.input).text

@@ -56,6 +56,10 @@ class Transcript:
         self.steps.append(step)
         self.on_step(step)
 
+    @property
+    def has_looked(self) -> bool:
+        return any(step.is_look and not step.failed for step in self.steps)
+
     def note_steps_followed(
         self, examples: Sequence[Match], answer: Candidate | None, schema: Schema
     ) -> None:

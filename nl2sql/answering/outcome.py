@@ -56,8 +56,7 @@ def of_dialogue(
     if chosen is None and ending.is_stuck:
         return Outcome(reason="The model wrote no query that runs, and began to repeat itself.")
     if chosen is None:
-        has_looked = any(step.is_look and not step.failed for step in transcript.steps)
-        lack = "having only looked around" if has_looked else "without a successful query"
+        lack = "having only looked around" if transcript.has_looked else "without a successful query"
         return Outcome(reason=f"The model reached {ending.limit_reached} {lack}.")
 
     chosen.step.is_look = False  # The model may have gone on from it, and come back to it.

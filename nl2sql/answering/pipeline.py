@@ -102,8 +102,7 @@ class Pipeline:
         return of_dialogue(chosen, ending, trials, support, prompt.retrieved)
 
     def _with_examples(self, context: Context, examples: Sequence[Match]) -> Context:
-        rehearsals = {one.id: self.retriever.rehearse(one) for one in examples if not one.is_builtin}
-        return replace(context, examples=examples, rehearsals=rehearsals)
+        return replace(context, examples=examples, rehearsals=self.retriever.rehearsals(examples))
 
     def run_typed(self, sql: str, transcript: Transcript) -> Outcome:
         """A query with no question. It runs exactly as it was typed, and its failure is raised."""

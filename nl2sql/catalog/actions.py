@@ -12,7 +12,7 @@ from nl2sql.errors import QueryError
 from nl2sql.help import ColumnHelp
 from nl2sql.sql.tables import Column, Table
 from nl2sql.sql.text import display_name, quote_name, quote_string, unquote
-from nl2sql.trace import ACTIONS, QUERY
+from nl2sql.trace import ACTIONS, QUERY, Step
 from nl2sql.words import counted, name_words, one_line, shorten, singular
 
 SHOWN_ROWS = 10
@@ -47,6 +47,10 @@ class Actions:
         raise QueryError(
             f"There is no action {shorten(action, 40)!r}. The actions are: {', '.join(ACTIONS)}."
         )
+
+    def as_meant(self, step: Step) -> str:
+        """The input of an example's step. In a query, a double-quoted word that names no column is a text."""
+        return self.database.schema().as_meant(step.input) if step.action == QUERY else step.input
 
     def query(self, sql: str) -> Result:
         return self.database.query(sql, self._max_rows, self._seconds)

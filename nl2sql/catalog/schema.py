@@ -54,6 +54,11 @@ class Schema:
     def column_names(self) -> dict[str, list[str]]:
         return {table.name: [name for c in table.columns for name in c.names] for table in self.tables}
 
+    @cached_property
+    def all_names(self) -> list[str]:
+        """Of the tables and of their columns."""
+        return [name for table, own in self.column_names.items() for name in (table, *own)]
+
     @property
     def stored_tables(self) -> list[Table]:
         """Views are left out, as even their first rows may be slow."""

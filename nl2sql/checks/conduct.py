@@ -16,14 +16,13 @@ def on_dialogue(
     chosen: Candidate, ending: Ending, transcript: Transcript, context: Context, linker: Linker
 ) -> Iterator[Finding]:
     if text := ending.wording:
-        names = [name for table, own in context.schema.column_names.items() for name in (table, *own)]
         values = [text[link.start : link.end] for link in linker.links(text)]
         # It may name what the query asks for, in the spelling that a look around found.
         asked_for = (c.text for c in context.schema.parse_as_meant(chosen.sql).conditions())
         looks = [step for step in transcript.steps if step.is_look or step.action != QUERY]
         found = [one for one in asked_for if any(is_observed(one, look.observation) for look in looks)]
         known = "\n".join([context.question, *found])
-        if missing := ", ".join(unsupported(text, known, chosen.result, values, names)):
+        if missing := ", ".join(unsupported(text, known, chosen.result, values, context.schema.all_names)):
             message = f"The answer mentions what is in neither the rows nor the question: {missing}."
             yield Finding.warning("ungrounded_wording", message)
         if chosen.rows_shown < len(chosen.result.rows):

@@ -132,7 +132,7 @@ def rename(column: str, new: str, dry_run: bool, as_json: bool) -> None:
         say(f"  {name}")
     if done.thoughts:
         heading(f"These thoughts still say {done.old}")
-    for mention in done.thoughts:
-        say(f"  {mention.id}: {one_line(mention.thought)}")
+    for old in done.thoughts:
+        say(f"  {old.id}: {one_line(old.thought)}")
     for problem in done.skipped:
         warn(f"A file that cannot be read was left as it is. {problem}")

@@ -25,7 +25,7 @@ from nl2sql.linking.linker import Linker
 from nl2sql.progress import track
 from nl2sql.sql.syntax import single_quote_strings
 from nl2sql.sql.text import KEYWORDS, normalise, strings
-from nl2sql.trace import QUERY, Step
+from nl2sql.trace import Step
 from nl2sql.trace_file import Located, read_trace
 from nl2sql.words import FUNCTION_WORDS, one_line, shorten, words
 
@@ -58,13 +58,11 @@ def sql_key(sql: str | None, columns: Columns) -> str:
 
 
 def check_trace(located: Located, actions: Actions, linker: Linker) -> Checked:
-    trace, checked, schema = located.trace, Checked(), actions.database.schema()
+    trace, checked = located.trace, Checked()
     places = located.step_places or [located.place] * len(trace.steps)
     for step, place in zip(trace.steps, places, strict=True):
         try:
-            real = actions.run(
-                step.action, schema.as_meant(step.input) if step.action == QUERY else step.input
-            )
+            real = actions.run(step.action, actions.as_meant(step))
         except QueryError as error:
             checked.problems.append(ExampleProblem(kind="broken", message=f"{place}: {error}"))
             continue
@@ -97,9 +95,8 @@ def _as_a_whole(
         yield ExampleProblem(kind="not_reused", message=message)
         return
     if trace.answer and example.last.result and not checked.problems:
-        names = [name for table, own in schema.column_names.items() for name in (table, *own)]
         known = "\n".join([trace.question, *checked.observations[: len(trace.looks)]])
-        if missing := unsupported(trace.answer, known, example.last.result, [], names):
+        if missing := unsupported(trace.answer, known, example.last.result, [], schema.all_names):
             message = f"{place}: the Final Answer mentions what the rows do not: {', '.join(missing)}."
             yield ExampleProblem(kind="contradicted", message=message)
 

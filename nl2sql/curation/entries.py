@@ -12,7 +12,7 @@ from typing import Any
 from nl2sql import tabular
 from nl2sql.documents import parse_json, parse_yaml, plain_key, refuse_conflict, without_fence
 from nl2sql.errors import InputError
-from nl2sql.files import MEGABYTE, decode, read_bytes
+from nl2sql.files import MEGABYTE, decode, read_bytes, read_text
 from nl2sql.trace_file import read_traces
 
 log = logging.getLogger(__name__)
@@ -73,6 +73,13 @@ def read_entries(path: Path, encoding: str, layout: Layout) -> list[Entry]:
     if len(found) > MAX_IMPORT_ROWS:
         raise InputError(f"{path} has more than the limit of {MAX_IMPORT_ROWS:,} rows. Split it.")
     return found
+
+
+def checks_text(path: Path) -> str:
+    """That of a workspace's checks.jsonl, which need not exist."""
+    text = read_text(path, MAX_IMPORT_BYTES) if path.exists() else ""
+    refuse_conflict(text, str(path))
+    return text
 
 
 def _text_entries(text: str, source: str, suffix: str, layout: Layout) -> Iterator[Entry]:

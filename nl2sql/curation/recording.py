@@ -10,7 +10,7 @@ from nl2sql.curation.intake import Added
 from nl2sql.errors import InputError, Nl2sqlError
 from nl2sql.examples.example import question_key
 from nl2sql.files import check_size, read_text
-from nl2sql.trace import MAX_TRACE_BYTES, QUERY, Step, Trace, lines, write_trace
+from nl2sql.trace import MAX_TRACE_BYTES, Step, Trace, lines, write_trace
 from nl2sql.trace_file import read_traces
 from nl2sql.words import as_text, tidy_question
 
@@ -57,8 +57,7 @@ class Recording:
         trace = self.trace
         step = Step(thought=trace.final_thought, action=action, input=as_text(given))
         self.keep_unfinished(f"{action} {step.input}")
-        sql = self._actions.database.schema().as_meant(step.input) if action == QUERY else step.input
-        observation = self._actions.run(action, sql).text
+        observation = self._actions.run(action, self._actions.as_meant(step)).text
         # Those that failed before this one were tries at it.
         comments = {place: text for place, text in trace.comments.items() if not text.startswith(_NOT_RUN)}
         changes = {"steps": [*trace.steps, step], "final_thought": "", "comments": comments}

@@ -11,9 +11,9 @@ import yaml
 from pydantic import BaseModel, Field
 
 from nl2sql.catalog.database import Database
-from nl2sql.curation.entries import MAX_IMPORT_BYTES
+from nl2sql.curation.entries import checks_text
 from nl2sql.curation.records import SQL_KEYS
-from nl2sql.documents import parse_json, plain_key, refuse_conflict
+from nl2sql.documents import parse_json, plain_key
 from nl2sql.errors import InputError, closest
 from nl2sql.examples.folder import id_of
 from nl2sql.examples.store import ExampleStore
@@ -30,7 +30,7 @@ from nl2sql.words import has_word, replace_word
 _QUERY_KEYS = (*SQL_KEYS, "gold_sql", "sql_alternatives")
 
 
-class Mention(BaseModel):
+class OldThought(BaseModel):
     id: str
     thought: str
 
@@ -42,7 +42,7 @@ class Renamed(BaseModel):
     examples: list[str] = Field(default_factory=list)
     help: bool = False
     checks: int = 0
-    thoughts: list[Mention] = Field(default_factory=list)
+    thoughts: list[OldThought] = Field(default_factory=list)
     """Those that still hold the old name. Only their author knows whether they mean the column."""
     skipped: list[str] = Field(default_factory=list)
     """What is wrong with each trace file that cannot be read."""
@@ -70,7 +70,7 @@ def rename_column(
             if steps != trace.steps:
                 traces[name] = with_steps(text, steps, str(path))
                 report.examples.append(id_of(name))
-            report.thoughts += [Mention(id=id_of(name), thought=one) for one in _thoughts(trace, rename)]
+            report.thoughts += [OldThought(id=id_of(name), thought=one) for one in _thoughts(trace, rename)]
 
         if text := _in_help(root / HELP_FILE, rename):
             beside[HELP_FILE], report.help = text, True
@@ -191,9 +191,7 @@ def _in_checks(path: Path, rename: Rename) -> tuple[str, int]:
             return list(map(renamed, value))
         return rename.in_query(value) if isinstance(value, str) else value
 
-    text = read_text(path, MAX_IMPORT_BYTES) if path.exists() else ""
-    refuse_conflict(text, str(path))
-    lines, count = text.split("\n"), 0
+    lines, count = checks_text(path).split("\n"), 0
     for number, line in enumerate(lines):
         place = f"{path}, line {number + 1}"
         record = parse_json(line, place) if line.strip() else None

@@ -99,16 +99,12 @@ def _workings(query: ParsedQuery) -> list[tuple[str, bool]]:
     return sorted((node.key, bool(node.args.get("desc"))) for node in query.tree.find_all(*kinds))
 
 
-def _items(query: ParsedQuery) -> list[exp.Expr]:
-    return query.tree.selects if isinstance(query.tree, exp.Query) else []
-
-
 def _is_figure(query: ParsedQuery) -> bool:
-    return all(item.find(exp.AggFunc) for item in _items(query))
+    return all(item.find(exp.AggFunc) for item in query.selected())
 
 
 def _selected(query: ParsedQuery) -> list[object]:
-    return [query.resolve(column) for item in _items(query) for column in item.find_all(exp.Column)]
+    return [query.resolve(column) for item in query.selected() for column in item.find_all(exp.Column)]
 
 
 def _terms(query: ParsedQuery) -> set[str]:

@@ -7,14 +7,14 @@ from typing import Literal
 from pydantic import BaseModel
 
 from nl2sql.catalog.actions import Actions
-from nl2sql.curation.entries import MAX_IMPORT_BYTES
+from nl2sql.curation.entries import checks_text
 from nl2sql.curation.records import QUESTION_KEYS, first_text, plain_record
-from nl2sql.documents import parse_json, refuse_conflict
+from nl2sql.documents import parse_json
 from nl2sql.errors import InputError, QueryError
 from nl2sql.evaluation.questions import Question, read_questions, tidy_sql
 from nl2sql.examples.example import question_key
 from nl2sql.examples.store import ExampleStore
-from nl2sql.files import CHECKS_FILE, DEFAULT_ENCODING, read_text, write_atomically
+from nl2sql.files import CHECKS_FILE, DEFAULT_ENCODING, write_atomically
 from nl2sql.runlog.record import Run
 from nl2sql.sql.text import normalise
 
@@ -27,14 +27,8 @@ class KeptCheck(BaseModel):
 
 
 def read_checks(root: Path) -> list[Question]:
-    return read_questions(root / CHECKS_FILE, DEFAULT_ENCODING) if checks_text(root).strip() else []
-
-
-def checks_text(root: Path) -> str:
     path = root / CHECKS_FILE
-    text = read_text(path, MAX_IMPORT_BYTES) if path.exists() else ""
-    refuse_conflict(text, str(path))
-    return text
+    return read_questions(path, DEFAULT_ENCODING) if checks_text(path).strip() else []
 
 
 def keep_check(run: Run, sql: str | None, root: Path, store: ExampleStore, actions: Actions) -> KeptCheck:
@@ -54,7 +48,7 @@ def keep_check(run: Run, sql: str | None, root: Path, store: ExampleStore, actio
     )
     with store.locked():
         store.refresh()  # This finishes a rename that was cut short.
-        text = checks_text(root)
+        text = checks_text(path)
         end = "\r\n" if "\r\n" in text else "\n"
         lines = text.rstrip().split(end) if text.strip() else []
         for number, old in enumerate(lines):

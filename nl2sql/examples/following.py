@@ -55,7 +55,7 @@ def _likeness(first: str, second: str, schema: Schema) -> int:
 
 
 def purpose(parsed: ParsedQuery) -> tuple[set[object], ...]:
-    selected = parsed.tree.selects if isinstance(parsed.tree, exp.Query) else []
+    selected = parsed.selected()
     return (
         {table.name.lower() for table in parsed.tree.find_all(exp.Table)},
         {parsed.resolve(column) for item in selected for column in item.find_all(exp.Column)},

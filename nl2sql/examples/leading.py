@@ -123,9 +123,8 @@ def _fitted(
 
 def _own_words(question: str, mentions: Sequence[Mention], example: Rehearsal) -> list[_Words]:
     """Those that set the question apart from the example's, and are no names from the schema."""
-    names = (name for table, own in example.schema.column_names.items() for name in (table, *own))
     usual = content_words(" ".join([example.trace.question, *MEASURE_WORDS]))
-    usual |= content_words(" ".join(word for name in names for word in name_words(name)))
+    usual |= content_words(" ".join(word for name in example.schema.all_names for word in name_words(name)))
     usual |= content_words(" ".join(found[0] for found in RELATIVE.finditer(question)))
     sure = [mention for mention in mentions if not mention.is_guess]
     runs = []

@@ -20,7 +20,6 @@ from nl2sql.index_file import Done, IndexConnection
 from nl2sql.linking.linker import Linker
 from nl2sql.linking.values import mask
 from nl2sql.settings import Settings
-from nl2sql.trace import QUERY
 
 _USUAL_K = 3
 _SPARE = 5
@@ -62,7 +61,7 @@ class Retriever:
         if not any(match not in chosen and match.trace.looks for match in own):
             return chosen
         try:
-            lead = self.lead(question, ranked(own, question), {one.id: self.rehearse(one) for one in own})
+            lead = self.lead(question, ranked(own, question), self.rehearsals(own))
         except DatabaseError:
             return chosen
         if not (lead and lead.is_sure and lead.found) or lead.example in chosen:
@@ -132,6 +131,10 @@ class Retriever:
         actions = Actions(self._database, _ROWS_A_STEP, seconds)
         return Rehearsal(example.trace, actions, self._database.schema())
 
+    def rehearsals(self, examples: Sequence[Example]) -> dict[str, Rehearsal]:
+        """By id. A built-in example has none, as its database is not here."""
+        return {one.id: self.rehearse(one) for one in examples if not one.is_builtin}
+
     def lead(
         self, question: str, examples: Sequence[Match], rehearsals: Mapping[str, Rehearsal]
     ) -> Lead | None:
@@ -148,8 +151,7 @@ class Retriever:
         actions = Actions(self._database, 0)
         try:
             for step in example.trace.steps if example.is_own else []:
-                sql = self._database.schema().as_meant(step.input) if step.action == QUERY else step.input
-                actions.check(step.action, sql)
+                actions.check(step.action, actions.as_meant(step))
         except QueryError as error:
             self.store.warn_once(f"Skipping the example {example.id}, which no longer runs. {error}")
             return True

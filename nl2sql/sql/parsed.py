@@ -103,6 +103,10 @@ class ParsedQuery:
         column = table.column(node.name) if table else None
         return ColumnRef(table.name, column.name) if table and column else None
 
+    def selected(self) -> list[exp.Expr]:
+        """The items of its outermost SELECT."""
+        return self.tree.selects if isinstance(self.tree, exp.Query) else []
+
     def columns(self) -> set[ColumnRef]:
         return {ref for node in self.tree.find_all(exp.Column) if (ref := self.resolve(node))}
 

@@ -80,7 +80,7 @@ def measure(workspace, model, questions: list[dict], label: str, verbose: bool) 
         started, question = time.perf_counter(), item["question"]
         examples = workspace.search(question)
         mentions, schema = parts.linker.mentions(question), parts.linker.schema()
-        rehearsals = {one.id: parts.retriever.rehearse(one) for one in examples if not one.is_builtin}
+        rehearsals = parts.retriever.rehearsals(examples)
         context = Context(question, mentions, schema, Probes(parts.database), rehearsals=rehearsals)
         prompt = build_prompt(context, examples, parts.linker, model, settings)
         seconds.append(time.perf_counter() - started)
