@@ -5,7 +5,7 @@ import shutil
 import struct
 import tempfile
 import zlib
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import apsw
@@ -178,6 +178,22 @@ def grants(tmp_path, embedded):
     shutil.copy(ROOT / "tests" / "traces" / "grants.csv", tmp_path)
     with nl2sql.init(tmp_path / "grants", tmp_path / "grants.csv") as made:
         yield made
+
+
+@pytest.fixture
+def opened(tmp_path, embedded):
+    """Makes a workspace from a file in tests/faults, or from SQL or CSV text."""
+    with ExitStack() as stack:
+
+        def open_on(data, name="data"):
+            file = ROOT / "tests" / "faults" / data if "\n" not in data and ";" not in data else None
+            text, name = (file.read_text("utf-8"), file.stem) if file else (data, name)
+            is_sql = text.lstrip().lower().startswith("create")
+            path = tmp_path / f"{name}.{'sqlite' if is_sql else 'csv'}"
+            run_sql(path, text) if is_sql else path.write_text(text, "utf-8")
+            return stack.enter_context(nl2sql.init(tmp_path / f"on-{name}", path, quiet=True))
+
+        yield open_on
 
 
 @pytest.fixture

@@ -74,7 +74,7 @@ def test_the_value_index_says_what_it_left_out(league, monkeypatch, caplog):
 @pytest.mark.parametrize("effort", ["low", "high"])
 def test_checks_that_are_skipped_for_time_are_owned_up_to(league, monkeypatch, effort):
     monkeypatch.setattr("nl2sql.engines.sqlite.engine.SQLiteEngine.is_small", lambda _: False)
-    monkeypatch.setattr("nl2sql.answering.pipeline.CHECK_SECONDS", 0)
+    monkeypatch.setattr("nl2sql.answering.pipeline.LARGE_DATA_CHECK_SECONDS", 0)
     league.add("How many goals has Player One?", "SELECT goals FROM player WHERE full_name = 'Player One'")
     answer = league.ask("How many goals has Player One?", effort=effort)
     assert answer.support == ("supported" if effort == "high" else "unverified")

@@ -4,10 +4,13 @@ from html.parser import HTMLParser
 
 import pytest
 
+import nl2sql
 from conftest import invoke, run_sql
 from nl2sql.errors import InputError
 
 COUNT = "SELECT count(*) FROM city WHERE state_name = 'texas'"
+BUSIEST = """SELECT username, COUNT(*) FROM jobs JOIN users ON users.id = jobs.posted_by
+    GROUP BY username ORDER BY COUNT(*) DESC LIMIT 1"""
 
 
 @pytest.mark.parametrize(
@@ -35,13 +38,37 @@ def test_order_counts_only_where_the_query_asks_for_one(workspace, atlas, order,
     assert workspace.audit(verify=True).verification.holds == holds
 
 
-def test_verify_says_when_it_is_chance_or_saw_only_part(workspace, cli, monkeypatch):
+def test_verify_says_when_it_is_chance(workspace, cli):
     workspace.query("SELECT random() FROM city")
     assert "date or on chance" in cli("audit", "--verify", status=1).stdout
+
+
+def test_verify_compares_the_rows_that_were_not_recorded(workspace, atlas, cli, monkeypatch):
     monkeypatch.setenv("NL2SQL_MAX_ROWS", "2")
     cli("db", "query", "SELECT city_name FROM city")
-    monkeypatch.delenv("NL2SQL_MAX_ROWS")
-    assert "still holds. Only its first 2 rows" in cli("audit", "--verify").stdout
+    run_sql(atlas, "UPDATE river SET length = 1")
+    assert "still holds" in cli("audit", "--verify").stdout
+    run_sql(atlas, "UPDATE city SET city_name = 'albany' WHERE city_name = 'buffalo'")
+    assert "no longer holds" in cli("audit", "--verify", status=1).stdout
+
+
+def test_verify_does_not_vouch_for_rows_that_it_cannot_compare(workspace, atlas, cli, monkeypatch):
+    monkeypatch.setenv("NL2SQL_MAX_ROWS", "2")
+    monkeypatch.setattr("nl2sql.catalog.probes.Probes.digest", lambda *_, **__: None)
+    cli("db", "query", "SELECT city_name FROM city")
+    assert "still holds" in cli("audit", "--verify").stdout
+    run_sql(atlas, "UPDATE city SET city_name = 'albany' WHERE city_name = 'buffalo'")
+    assert "cannot be confirmed: its first 2 rows" in cli("audit", "--verify", status=1).stdout
+
+
+def test_verify_looks_at_the_spreadsheet_itself(grants, tmp_path):
+    grants.query("SELECT count(*) FROM grants")
+    with (tmp_path / "grants.csv").open("a") as file:
+        file.write("H,East,2025,1,paid\n")
+    said = invoke("-C", grants.root, "audit", "--verify", status=1).stdout
+    assert "cannot be confirmed. " in said
+    assert "grants.csv is newer than the loaded copy" in said.partition("Run again")[2]
+    assert "is newer" in grants.audit(rows=True).records.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -84,6 +111,7 @@ def test_the_records_behind_a_figure(league, sql, players):
         ("SELECT rank() OVER (ORDER BY goals) FROM player", "window"),
         ("SELECT 1", "no table"),
         ("SELECT goals FROM player LIMIT 1", "which rows its LIMIT keeps"),
+        ("SELECT count(*) FROM player GROUP BY position ORDER BY 1 LIMIT 1", "which rows its LIMIT keeps"),
         ("SELECT random() FROM player", "other rows"),
     ],
 )
@@ -105,8 +133,39 @@ def test_every_record_is_exported_under_clear_headings(league, tmp_path, monkeyp
     assert records[0]["player.full_name"] == "'=1+1"
 
     run_sql(league._parts.database.engine.path, "DELETE FROM player WHERE id = 3")
-    assert "not that result's records" in invoke("-C", league.root, "audit", "--rows", "out.csv").stderr
-    assert len((tmp_path / "out.csv").read_text().splitlines()) == 3
+    assert "gives other rows now" in invoke("-C", league.root, "audit", "--rows", "out.csv", status=1).stderr
+    assert not (tmp_path / "out.csv").exists()
+
+
+@pytest.mark.parametrize("order", ["", " DESC"])
+def test_in_a_tie_the_records_are_those_of_the_group_that_was_shown(league, order):
+    run_sql(league._parts.database.engine.path, "CREATE INDEX by_position ON player (position DESC)")
+    answer = league.query(f"SELECT position FROM player GROUP BY position ORDER BY count(*){order} LIMIT 1")
+    assert [row[3] for row in league.audit(rows=True).records.rows] == answer.rows[0] * 2
+
+
+def test_the_demos_busiest_user_gets_their_own_records(tmp_path, embedded):
+    with nl2sql.init(tmp_path / "demo", demo=True) as demo:
+        [[name, count]] = demo.query(BUSIEST).rows
+        records = demo.audit(rows=True).records
+    assert [row[records.columns.index("users.username")] for row in records.rows] == [name] * count
+
+
+@pytest.mark.parametrize(
+    ("figure", "counted"),
+    [
+        ("COUNT(CASE WHEN goals > 5 THEN 1 END)", [1, 2]),
+        ("SUM(goals) FILTER (WHERE position = 'TE')", [1, 3]),
+        ("SUM(CASE WHEN goals < 5 THEN goals ELSE 0 END)", [3, 4]),
+        ("SUM(position = 'WR')", [2, 4]),
+        ("median(height)", [1, 4]),
+    ],
+)
+def test_records_say_which_rows_count(league, figure, counted):
+    league.query(f"SELECT {figure} AS figure, COUNT(*) FROM player")
+    records = league.audit(rows=True).records
+    assert (len(records.rows), records.columns[-1]) == (4, "counts in figure")
+    assert [row[0] for row in records.rows if row[-1] == "yes"] == counted
 
 
 @pytest.mark.parametrize("flag", ["--rows", "--html"])

@@ -6,6 +6,7 @@ import pytest
 
 from conftest import ROOT
 from nl2sql.runlog.record import Run
+from nl2sql.traps.twin import TRAPS
 
 TEAMS = "SELECT team_name FROM team"
 
@@ -54,5 +55,11 @@ def test_a_run_that_stored_only_warnings_has_them_as_findings():
 def test_every_code_that_a_user_is_shown_is_documented():
     source = "".join(path.read_text("utf-8") for path in (ROOT / "nl2sql").rglob("*.py"))
     codes = set(re.findall(r'Finding\.(?:error|warning)[(,]\s*"(\w+)"', source))
+    codes |= {trap.code for trap in TRAPS} | {
+        "missing_values",
+        "unmatched_rows",
+        "repeated_rows",
+        "limit_cut",
+    }
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "trust.md").read_text("utf-8")))
     assert {"tie", "unclear_join", "stale_copy"} <= codes <= documented

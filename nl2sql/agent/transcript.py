@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from nl2sql.agent.prompt import Part, Prompt
+from nl2sql.basis.tally import Basis
 from nl2sql.catalog.schema import Schema
-from nl2sql.engines.base import Result
+from nl2sql.engines.base import Digest, Result
 from nl2sql.errors import QueryError
 from nl2sql.examples.example import Match
 from nl2sql.examples.following import ExampleStep, steps_followed
@@ -27,6 +28,9 @@ class Candidate:
     """How many of the rows the model saw."""
     had_action: bool = False
     """Whether the model ran it as an action, and so may have been looking around."""
+    basis: Basis | None = None
+    whole_result: Digest | None = None
+    """Only for a truncated result. This and `basis` are worked out once it is chosen as the answer."""
 
     def count(self, severity: Severity) -> int:
         return sum(finding.severity == severity for finding in self.findings)

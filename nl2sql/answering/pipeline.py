@@ -1,6 +1,5 @@
 """The way of every question: its context, its candidates, the choice among them, and the outcome."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,11 +7,11 @@ from nl2sql.agent.chat import Chat
 from nl2sql.agent.dialogue import Dialogue
 from nl2sql.agent.moves import Moves
 from nl2sql.agent.prompt import Prompt, build_prompt
-from nl2sql.agent.transcript import Candidate, Transcript
+from nl2sql.agent.transcript import Transcript
 from nl2sql.answering.outcome import Outcome, of_dialogue, of_example
 from nl2sql.answering.search import search
 from nl2sql.answering.trials import Trials
-from nl2sql.catalog.actions import Actions, describe_result
+from nl2sql.catalog.actions import Actions
 from nl2sql.catalog.database import Database
 from nl2sql.catalog.probes import Probes
 from nl2sql.checks import suite
@@ -25,8 +24,9 @@ from nl2sql.models.base import Model
 from nl2sql.settings import Settings
 from nl2sql.trace import QUERY, Step
 
-# For all the checks on one answer from a large database, where each may take as long as the query.
-CHECK_SECONDS = 0.4
+# For all the checks on one answer. On large data they would all take as long as the query, and few would end.
+CHECK_SECONDS = 3
+LARGE_DATA_CHECK_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,7 @@ class Pipeline:
 
     def answer(self, request: Request, transcript: Transcript) -> Outcome:
         support = self._support(request)
-        is_patient = self.settings.effort == "high" or self.database.is_small()
-        probes = Probes(self.database, math.inf if is_patient else CHECK_SECONDS)
+        probes = self._probes(CHECK_SECONDS if self.database.is_small() else LARGE_DATA_CHECK_SECONDS)
         context = Context(request.question, support.mentions, support.schema, probes)
 
         outcome = self._from_example(context, support, transcript)
@@ -105,14 +104,16 @@ class Pipeline:
         return replace(context, examples=examples, rehearsals=self.retriever.rehearsals(examples))
 
     def run_typed(self, sql: str, transcript: Transcript) -> Outcome:
-        """A query with no question. It runs exactly as it was typed, and its failure is raised."""
-        context = Context("", [], self.database.schema(), Probes(self.database))
-        result = self._actions.query(sql)
-        transcript.add(step := Step(action=QUERY, input=sql, observation=describe_result(result).text))
-        chosen = Candidate(sql, step, result, suite.on_users_query(sql, context))
-        outcome = Outcome(chosen, findings=suite.on_answer(chosen, context))
+        """A query with no question."""
+        context = Context("", [], self.database.schema(), self._probes(CHECK_SECONDS))
+        chosen = Trials(context, self._actions, transcript).try_typed(sql)
+        outcome = Outcome(chosen, findings=suite.on_answer(chosen, context) + suite.skipped(context.probes))
         outcome.findings += self.workspace_findings(outcome)
         return outcome
+
+    def _probes(self, seconds: float) -> Probes:
+        most = self.settings.query_seconds
+        return Probes(self.database, most if self.settings.effort == "high" else min(seconds, most))
 
     @property
     def _actions(self) -> Actions:

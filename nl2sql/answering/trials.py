@@ -1,5 +1,6 @@
-"""Trying a query: mend it, run it, and check it against the question."""
+"""Trying a query: mend it, run it, hold it against its careful twin, and check it against the question."""
 
+import time
 from dataclasses import dataclass, field, replace
 
 from nl2sql.agent.transcript import Candidate, Transcript
@@ -8,11 +9,13 @@ from nl2sql.catalog.actions import Actions, describe_result
 from nl2sql.checks import suite
 from nl2sql.checks.dropped_conditions import dropped_conditions
 from nl2sql.context import Context
+from nl2sql.engines.base import Result
 from nl2sql.errors import QueryError
 from nl2sql.examples.following import purpose
 from nl2sql.findings import Finding
 from nl2sql.repair.mending import Mended, mend
 from nl2sql.trace import QUERY, Step, lines
+from nl2sql.traps.twin import Twin, careful_twin
 
 _MAY_BE_TRUE = "That may be the truth. Keep every condition that the question asks for."
 
@@ -27,25 +30,45 @@ class Trials:
 
     def try_query(self, step: Step) -> Candidate:
         """An example's query is the user's own, so it is never mended."""
-        is_reused = step.source in ("stored", "adapted")
-        mended = (
-            Mended(step.input, [])
-            if is_reused or step.source == "example"
-            else mend(step.input, self.context)
-        )
+        is_reused, context = step.source in ("stored", "adapted"), self.context
+        is_own = is_reused or step.source == "example"
+        mended = Mended(step.input, []) if is_own else mend(step.input, context)
         if mended.changes:
             self._run(step, mended.choice)  # Only so that the audit shows what the model's own query gives.
-            self.transcript.add(step)
-            thought = " ".join(dict.fromkeys(mended.changes))
-            step = Step(thought=thought, action=QUERY, input=mended.sql, source="mended", turn=step.turn)
-            step.is_look = self.transcript.steps[-1].is_look
-        candidate = self._run(step, mended.choice, is_reused=is_reused)
+            step = self._replaced(step, mended.sql, mended.changes)
+        started = time.monotonic()
+        candidate, traps = self._run(step, mended.choice, is_reused=is_reused), []
+        if not step.failed and step.source != "example":
+            twin = self._twin(step.input, candidate.result, started)
+            if twin.problems and not is_own:
+                step = self._replaced(step, twin.sql, [trap.mending for trap in twin.problems])
+                candidate, twin.problems = self._run(step, mended.choice), {}
+            traps = twin.findings()
         if not step.failed and is_reused:
-            candidate.findings = suite.on_users_query(candidate.sql, self.context)
+            candidate.findings = suite.on_users_query(candidate.sql, context)
         elif not step.failed:
-            self._check_the_models(candidate, mended.choice)
+            self._check_the_models(candidate, mended)
+        candidate.findings += traps
         self.transcript.add(step)
         return candidate
+
+    def try_typed(self, sql: str) -> Candidate:
+        """It runs exactly as it was typed, and its failure is raised."""
+        started, result = time.monotonic(), self.actions.query(sql)
+        self.transcript.add(step := Step(action=QUERY, input=sql, observation=describe_result(result).text))
+        twin = self._twin(sql, result, started)
+        return Candidate(sql, step, result, [*twin.findings(), *suite.on_users_query(sql, self.context)])
+
+    def _twin(self, sql: str, result: Result, started: float) -> Twin:
+        seconds = time.monotonic() - started
+        return careful_twin(self.context.schema.parse(sql), result, self.context.probes, seconds)
+
+    def _replaced(self, step: Step, sql: str, changes: list[str]) -> Step:
+        self.transcript.add(step)
+        thought = " ".join(dict.fromkeys(changes))
+        return Step(
+            thought=thought, action=QUERY, input=sql, source="mended", turn=step.turn, is_look=step.is_look
+        )
 
     def _run(self, step: Step, choice: str, *, is_reused: bool = False) -> Candidate:
         try:
@@ -60,13 +83,16 @@ class Trials:
         step.observation = found.text
         return Candidate(step.input, step, result, rows_shown=found.rows_shown)
 
-    def _check_the_models(self, candidate: Candidate, choice: str) -> None:
+    def _check_the_models(self, candidate: Candidate, mended: Mended) -> None:
         step, check = candidate.step, suite.on_look if candidate.step.is_look else suite.on_models_query
         seen = [one for one in self.transcript.steps if one.turn < step.turn and not one.failed]
         context = replace(self.context, looks=seen)
         candidate.findings = check(candidate.sql, candidate.result, context)
-        if choice:
-            message = f"The tables may be joined wrongly. {choice}"
+        if candidate.sql != mended.sql:  # The constants that its twin brought in are no fault of the model's.
+            own = {finding.code for finding in check(mended.sql, candidate.result, context)}
+            candidate.findings = [finding for finding in candidate.findings if finding.code in own]
+        if mended.choice:
+            message = f"The tables may be joined wrongly. {mended.choice}"
             candidate.findings.append(Finding.error("unclear_join", message))
         if not step.is_look:
             self.ran = [earlier for earlier in self.ran if not self._was_a_search(earlier, candidate)]

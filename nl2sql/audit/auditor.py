@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+from nl2sql.answering.outcome import Outcome
 from nl2sql.answering.pipeline import Pipeline
 from nl2sql.audit import influence, replay
 from nl2sql.audit.recorded_model import check_same_server, recorded_settings
@@ -29,8 +30,11 @@ class Auditor:
         if run.status != "answered":
             raise InputError(f"Run {run.run_id} has no answer to examine. `nl2sql audit` shows its steps.")
         # The quick checks go first, so that their refusals do not come after a wait.
-        verified = verify(run, self.pipeline.database) if verification else None
-        behind = records_behind(run, self.pipeline.database) if records else None
+        stale = [
+            one.message for one in self.pipeline.workspace_findings(Outcome()) if one.code == "stale_copy"
+        ]
+        verified = verify(run, self.pipeline.database, stale) if verification else None
+        behind = records_behind(run, self.pipeline.database, stale) if records else None
         if (scores or replays) and run.examples:
             self._weigh_examples(run, scores=scores, replays=replays)
         run.verification, run.records = verified, behind

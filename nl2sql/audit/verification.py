@@ -1,30 +1,37 @@
 """Whether a recorded result still holds."""
 
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
 
 from nl2sql.catalog.database import Database
-from nl2sql.engines.base import Row
+from nl2sql.engines.base import Digest, Row
 from nl2sql.errors import QueryError
 from nl2sql.runlog.audit_results import Verification
 from nl2sql.runlog.record import Run
 from nl2sql.sql.syntax import is_ordered
 
 
-def verify(run: Run, database: Database) -> Verification:
+def verify(run: Run, database: Database, stale_sources: Sequence[str] = ()) -> Verification:
+    """`stale_sources` says which spreadsheets have changed since the database was loaded from them."""
     assert run.sql
     if_same = False if database.engine.fingerprints_rows else None
     data_changed = database.fingerprint() != run.data_fingerprint or if_same
+    found = Verification(holds=False, data_changed=data_changed, stale_sources=list(stale_sources))
     try:
         now = database.query(run.sql, run.settings["max_rows"])
+        if run.whole_result:
+            with closing(database.execute(run.sql).rows) as rows:
+                is_same = Digest.of(rows, ordered=is_ordered(run.sql)) == run.whole_result
+        else:
+            is_same = now.truncated == run.truncated and same_result(run.sql, run.rows, now.rows)
+            found.is_partial = is_same and run.truncated and data_changed is not False
     except QueryError as error:
-        return Verification(holds=False, data_changed=data_changed, error=str(error))
-    return Verification(
-        holds=now.truncated == run.truncated and same_result(run.sql, run.rows, now.rows),
-        data_changed=data_changed,
-        columns=now.columns,
-        rows=now.rows,
-        truncated=now.truncated,
-    )
+        found.error = str(error)
+        return found
+    found.columns, found.rows, found.truncated = now.columns, now.rows, now.truncated
+    found.holds = is_same and not (found.is_partial or stale_sources)
+    return found
 
 
 def same_result(sql: str, first: list[Row], second: list[Row]) -> bool:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from nl2sql.agent.transcript import Candidate
-from nl2sql.catalog.probes import Probes
+from nl2sql.basis.counting import count_basis
+from nl2sql.catalog.probes import MAX_READ, Probes
+from nl2sql.checks.arbitrary_rows import arbitrary_rows
 from nl2sql.checks.borrowed_values import borrowed_values, part_of_answer
-from nl2sql.checks.data_traps import data_traps
 from nl2sql.checks.question_values import (
     copied_values,
     fixed_dates,
@@ -19,7 +20,9 @@ from nl2sql.context import Context
 from nl2sql.engines.base import Result
 from nl2sql.findings import Finding
 from nl2sql.help import Help
-from nl2sql.words import one_line
+from nl2sql.words import counted, one_line
+
+_OF_ONE_KIND = 5
 
 
 def on_models_query(sql: str, result: Result, context: Context) -> list[Finding]:
@@ -46,6 +49,7 @@ def on_look(sql: str, result: Result, context: Context) -> list[Finding]:
 def on_users_query(sql: str, context: Context) -> list[Finding]:
     """For one that is typed or from an example. It is held to the question's values, but not its words."""
     parsed = context.schema.parse(sql)
+    context.probes.look_for_values(parsed.conditions())
     return [
         *missing_values(parsed, context),
         *ignored_values(parsed, context),
@@ -54,17 +58,45 @@ def on_users_query(sql: str, context: Context) -> list[Finding]:
 
 
 def on_answer(chosen: Candidate, context: Context) -> list[Finding]:
-    """For every answer. It includes what was found when the query was tried."""
+    """For every answer. It includes what was found when the query was tried, and fills in its `basis`."""
     parsed, result, probes = context.schema.parse(chosen.sql), chosen.result, context.probes
-    traps = dict.fromkeys([*numbers_as_text(parsed, probes), *data_traps(parsed, result, probes)])
-    return [*_amount_of_rows(result), *traps, *_caveats(result, context.schema.notes), *chosen.findings]
+    # There are too many ways to ask for the one at the top ("when did it peak?") to doubt that.
+    is_top = len(result.rows) == 1 and bool(parsed.tree.args.get("order"))
+    is_asked = is_top or all(finding.code != "unasked_limit" for finding in chosen.findings)
+    chosen.basis, left_out = count_basis(parsed, result, context.schema.keys, probes, is_limit_asked=is_asked)
+    found = [*chosen.findings, *_amount_of_rows(result), *numbers_as_text(parsed, probes)]
+    found += [*left_out, *arbitrary_rows(parsed, probes), *_caveats(result, context.schema.notes)]
+    if not parsed.is_readable:
+        message = "nl2sql cannot read this query's syntax, or it is nested too deeply, so it was not checked."
+        found.append(Finding.warning("not_checked", message))
+    if result.truncated:
+        chosen.whole_result = probes.digest(chosen.sql, ordered=bool(parsed.tree.args.get("order")))
+    return _few_of_each(found)
 
 
 def skipped(probes: Probes) -> list[Finding]:
-    message = (
-        "Some checks on this answer were skipped, as the data is large. --effort high gives them longer."
-    )
-    return [Finding.warning("checks_skipped", message)] if probes.ran_out_of_time else []
+    if probes.ran_out_of_time:
+        message = (
+            "Some checks on this answer were skipped, as the data is large. --effort high gives them longer."
+        )
+    elif probes.saw_only_part:
+        message = f"Some checks on this answer saw only the first {MAX_READ:,} rows or values."
+    else:
+        return []
+    return [Finding.warning("checks_skipped", message)]
+
+
+def _few_of_each(findings: list[Finding]) -> list[Finding]:
+    """A list of 200 names would otherwise bury the answer."""
+    by_code: dict[str, list[Finding]] = {}
+    for finding in dict.fromkeys(findings):
+        by_code.setdefault(finding.code, []).append(finding)
+    for alike in by_code.values():
+        if (more := len(alike) - _OF_ONE_KIND) > 0:
+            last = alike[_OF_ONE_KIND - 1]
+            message = f"{last.message} The same is so in {counted(more, 'more case')}."
+            alike[_OF_ONE_KIND - 1 :] = [last.model_copy(update={"message": message})]
+    return [finding for alike in by_code.values() for finding in alike]
 
 
 def _amount_of_rows(result: Result) -> Iterator[Finding]:

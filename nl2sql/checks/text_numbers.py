@@ -1,96 +1,52 @@
-"""Numbers kept as text, which the engine sums, compares and sorts without complaint."""
+"""Numbers kept as text that no twin can read: the format is unclear, or the query cleans it its own way."""
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
 from sqlglot import exp
 
 from nl2sql.catalog.probes import Probes
 from nl2sql.findings import Finding
-from nl2sql.sql.parsed import ParsedQuery, within
+from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.text import quote_string
-
-_CLEAN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
-_DRESSED_NUMBER = re.compile(r"\s*[-+(]?[$€£¥]?\s?-?\d[\d,. ]*(%|[kmb]n?|[€£¥+)])?\s*", re.IGNORECASE)
-_ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Round)
-_ORDERINGS = (exp.Ordered, exp.Min, exp.Max, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+from nl2sql.traps.rewrite import is_numeric_cast
+from nl2sql.traps.text_numbers import CLEAN_NUMBER, DRESSED_NUMBER, text_used_as_number
 
 
 def numbers_as_text(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
-    for column in parsed.tree.find_all(exp.Column):
-        ref = parsed.resolve(column)
-        uses = _uses(column)
-        is_calculated = any(isinstance(use, _ARITHMETIC) or _is_numeric_cast(use) for use in uses)
-        if not ref or not (is_calculated or any(isinstance(use, _ORDERINGS) for use in uses)):
-            continue
-        texts = probes.texts(ref)
-        numeric = [text for text in texts if _DRESSED_NUMBER.fullmatch(text) or _CLEAN_NUMBER.fullmatch(text)]
-        dressed = [text for text in numeric if not _CLEAN_NUMBER.fullmatch(text)]
-        if not numeric or 2 * len(numeric) < len(texts):
-            continue
-        if dressed:
-            effect = "misreads as numbers" if is_calculated else "compares letter by letter"
-            message = f"{ref} holds text such as {quote_string(dressed[0])}, which the database {effect}."
+    for _, column, is_calculated in text_used_as_number(parsed, probes):
+        if not column.format and (problem := column.problem(is_calculated=is_calculated)):
+            yield Finding.warning("numbers_as_text", problem)
+    yield from _words_as_zero(parsed, probes)
+    for cast in filter(is_numeric_cast, parsed.tree.find_all(exp.Cast)):
+        if not cast.find_ancestor(exp.Case, exp.Mul):  # These may well see to the scale.
+            yield from _half_cleaned(cast, parsed, probes)
+
+
+def _words_as_zero(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
+    for total in [] if parsed.dialect.has_strict_types else parsed.tree.find_all(exp.Sum, exp.Avg):
+        ref = parsed.resolve(total.this)
+        values = probes.first_values(ref) if ref else []
+        if 2 * sum(not re.search(r"\d", str(value)) for value in set(values)) > len(set(values)):
+            message = f"{ref} holds words rather than numbers, and the database takes each for 0."
+            yield Finding.warning("text_as_zero", message)
+
+
+def _half_cleaned(cast: exp.Expr, parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
+    """Removing the `$` from '$56.7M', or all but its digits, leaves a scale that is lost."""
+    inner, removed = cast.this, list[str]()
+    while isinstance(inner, exp.Replace):
+        inner, removed = inner.this, [*removed, inner.expression.name]
+    # Where types are strict, the cast itself refuses what REPLACE leaves.
+    cleaning = (
+        cast.find(exp.RegexpReplace, exp.Substring, exp.Translate)
+        if parsed.dialect.has_strict_types
+        else None
+    )
+    ref = parsed.resolve(cleaning.this) if cleaning else parsed.resolve(inner) if removed else None
+    for text in filter(DRESSED_NUMBER.fullmatch, probes.every_text(ref) if ref else []):
+        left = re.sub("|".join(map(re.escape, removed)), "", text).strip("%+ ")
+        if re.search("[a-z]", text, re.IGNORECASE) if cleaning else not CLEAN_NUMBER.fullmatch(left):
+            message = f"{ref} holds text such as {quote_string(text)}, which the query only partly cleans."
             yield Finding.warning("numbers_as_text", message)
-        elif not is_calculated and (
-            pair := next((p for p in pairwise(sorted(numeric)) if _is_reversed(*p)), None)
-        ):
-            yield Finding.warning(
-                "numbers_as_text",
-                f"{ref} holds numbers as text, which the database compares letter by letter: "
-                f"{quote_string(pair[0])} comes before {quote_string(pair[1])}.",
-            )
-    yield from _half_cleaned(parsed, probes)
-    if parsed.dialect.has_strict_types:
-        yield from _lost_scale(parsed, probes)
-
-
-def _uses(column: exp.Expr) -> list[exp.Expr]:
-    """What takes the column's value as it stands. `ORDER BY` may do so through an alias or a position."""
-    node = column
-    while isinstance(node.parent, exp.Paren | exp.Distinct | exp.Alias | exp.Coalesce | exp.Trim):
-        node = node.parent
-    select = node.parent
-    if not isinstance(select, exp.Select):
-        return [select] if select else []
-    names = {node.alias.lower(), str((node.index or 0) + 1)} - {""}
-    return [key for key in within(select, exp.Ordered) if key.this.name.lower() in names]
-
-
-def _is_numeric_cast(node: exp.Expr) -> bool:
-    return isinstance(node, exp.Cast) and node.to.this in exp.DataType.NUMERIC_TYPES
-
-
-def _is_reversed(first: str, second: str) -> bool:
-    return float(first) > float(second)
-
-
-def _half_cleaned(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
-    """Removing the `$` from '$56.7M' still leaves a scale that is lost."""
-    for cast in filter(_is_numeric_cast, parsed.tree.find_all(exp.Cast)):
-        inner, removed = cast.this, list[str]()
-        while isinstance(inner, exp.Replace):
-            inner, removed = inner.this, [*removed, inner.expression.name]
-        ref = parsed.resolve(inner) if removed and not cast.find_ancestor(exp.Case, exp.Mul) else None
-        for text in probes.texts(ref) if ref else []:
-            left = re.sub("|".join(map(re.escape, removed)), "", text).strip("%+ ")
-            if _DRESSED_NUMBER.fullmatch(text) and not _CLEAN_NUMBER.fullmatch(left):
-                yield Finding.warning(
-                    "numbers_as_text",
-                    f"{ref} holds text such as {quote_string(text)}, which the query only partly cleans.",
-                )
-                break
-
-
-def _lost_scale(parsed: ParsedQuery, probes: Probes) -> Iterator[Finding]:
-    """A regular expression that keeps only the digits of '$56.7M' leaves nothing for the cast to refuse."""
-    for cast in filter(_is_numeric_cast, parsed.tree.find_all(exp.Cast)):
-        cleaning = cast.find(exp.RegexpReplace, exp.Substring, exp.Translate)
-        ref = (
-            parsed.resolve(cleaning.this) if cleaning and not cast.find_ancestor(exp.Case, exp.Mul) else None
-        )
-        texts = filter(_DRESSED_NUMBER.fullmatch, probes.texts(ref) if ref else [])
-        if scaled := next((text for text in texts if re.search("[a-z]", text, re.IGNORECASE)), None):
-            message = f"{ref} holds text such as {quote_string(scaled)}, which the query only partly cleans."
-            yield Finding.warning("numbers_as_text", message)
+            return

@@ -59,6 +59,8 @@ def print_answer(answer: "Answer", *, with_examples: bool = True) -> None:
         say(f"{'No answer' if answer.status == 'no_answer' else 'Failed'}. {answer.reason}", bold=True)
     elif answer.answer:
         say(answer.answer, bold=True)
+    if basis := answer.basis_text():
+        say(basis)
     for warning in answer.warnings:
         warn(warning, err=False)
     if answer.sql:

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 from pydantic import BaseModel
 
@@ -36,6 +36,22 @@ class Result(BaseModel):
 
     def sha256(self) -> str:
         return hashlib.sha256(json.dumps([self.columns, self.rows]).encode()).hexdigest()
+
+
+class Digest(BaseModel):
+    """Of a result that is too long to keep, enough to tell whether another is the same."""
+
+    rows: int
+    sha256: str
+
+    @classmethod
+    def of(cls, rows: Iterable[Row], *, ordered: bool) -> Self:
+        total = count = 0
+        for count, row in enumerate(rows, 1):
+            # A sum of floats differs in its last digits with the order of its terms.
+            cells = [f"{cell:.12g}".encode() if isinstance(cell, float) else cell for cell in row]
+            total += int.from_bytes(hashlib.sha256(repr((ordered and count, cells)).encode()).digest())
+        return cls(rows=count, sha256=f"{total % 2**256:064x}")
 
 
 @dataclass

@@ -9,7 +9,7 @@ from nl2sql.catalog.probes import Probes
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.tables import ColumnRef, Table
 from nl2sql.sql.text import quote_name
-from nl2sql.words import name_words, singular
+from nl2sql.words import MEASURE_WORDS, name_words, singular
 
 
 @dataclass
@@ -33,6 +33,11 @@ class JoinRules:
             return True  # The keys have no better way to offer.
         if self.is_key(left) and self.is_key(right):
             return False
+        shorter, longer = sorted(
+            (set(name_words(ref.column)) - MEASURE_WORDS for ref in (left, right)), key=len
+        )
+        if shorter and shorter <= longer and not (self.is_key(left) or self.is_key(right)):
+            return True  # `ship_country = country` was meant, even if it holds nowhere.
         first, second = (self.parsed.dialect.comparable(quote_name(ref.column)) for ref in (left, right))
         others = f"SELECT {second} FROM {quote_name(right.table)}"
         shared = f"SELECT {first} FROM {quote_name(left.table)} WHERE {first} IN ({others}) LIMIT 1"

@@ -6,7 +6,6 @@ from sqlglot import exp
 
 from nl2sql.context import Context
 from nl2sql.repair.joins import NoOneWayError, rebuild_joins
-from nl2sql.repair.nulls import with_nulls_last
 from nl2sql.repair.spelling import respell
 from nl2sql.sql.syntax import parse
 from nl2sql.sql.text import split_first_statement, strings
@@ -32,9 +31,6 @@ def mend(sql: str, context: Context) -> Mended:
         mended.sql = respelt
         mended.changes.append("Values were spelt as the database spells them.")
         _join(mended, context)
-    if sorted_well := with_nulls_last(context.schema.parse_as_meant(mended.sql), context.probes):
-        mended.sql = sorted_well
-        mended.changes.append("Missing values were sorted last.")
     return mended
 
 

@@ -9,7 +9,7 @@ from nl2sql.context import Context
 from nl2sql.linking.mentions import find_dates
 from nl2sql.linking.values import Value
 from nl2sql.sql.parsed import Condition
-from nl2sql.sql.syntax import Edit, apply_edits, span
+from nl2sql.sql.positions import Edit, apply_edits, span
 from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import quote_string
 from nl2sql.words import name_words, singular
@@ -20,7 +20,8 @@ def respell(sql: str, context: Context) -> str | None:
     probes = context.probes
     parsed = context.schema.parse(sql)
     edits: list[Edit] = []
-    for condition in parsed.conditions():
+    probes.look_for_values(conditions := parsed.conditions())
+    for condition in conditions:
         if not (condition.ref and condition.literal.is_string and condition.is_direct):
             continue
         dates = find_dates(condition.text)
@@ -45,9 +46,10 @@ def _mend(condition: Condition, ref: ColumnRef, context: Context) -> list[Edit]:
     homes = _behind_key(ref, meant, context.schema.keys) or _named_instead(ref, meant, context.question)
     if len(homes) != 1:
         return []
-    parts = [span(part) for part in condition.subject.find_all(exp.Identifier)]
-    start, end = min(parts)[0], max(parts)[1]
-    return [(start, end, str(homes[0].ref)), (*span(condition.literal), quote_string(homes[0].text))]
+    return [
+        (*span(condition.subject), str(homes[0].ref)),
+        (*span(condition.literal), quote_string(homes[0].text)),
+    ]
 
 
 def _behind_key(ref: ColumnRef, meant: Sequence[Value], keys: Sequence[Key]) -> list[Value]:

@@ -105,12 +105,13 @@ def replay_warning(found: Counterfactual) -> str:
 def verification_text(found: Verification) -> str:
     if found.error:
         verdict = f"The query no longer runs. {found.error}"
-    elif found.holds:
+    elif found.stale_sources:
+        return f"The result cannot be confirmed. {' '.join(found.stale_sources)}"
+    elif found.is_partial:
         rows = counted(len(found.rows), "row")
-        part = f" Only its first {rows} could be compared." if found.truncated else ""
-        verdict = f"The result still holds.{part}"
+        verdict = f"The result cannot be confirmed: its first {rows} are the same, but no more were recorded."
     else:
-        verdict = "The result no longer holds."
+        verdict = "The result still holds." if found.holds else "The result no longer holds."
     if found.data_changed:
         return f"{verdict} The database has been written to, copied or replaced since the run."
     if found.data_changed is None:

@@ -58,6 +58,10 @@ class Verification(BaseModel):
     holds: bool
     data_changed: bool | None
     """`None` where the engine cannot tell."""
+    is_partial: bool = False
+    """Whether rows past the recorded ones may have changed, and could not be compared."""
+    stale_sources: list[str] = Field(default_factory=list)
+    """How the spreadsheets differ from their loaded copy, which is all that a query reads."""
     columns: list[str] = Field(default_factory=list)
     rows: list[Row] = Field(default_factory=list)
     truncated: bool = False

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, computed_field, model_validator
 
 from nl2sql.agent.prompt import Part
-from nl2sql.engines.base import Row
+from nl2sql.basis.tally import Basis
+from nl2sql.engines.base import Digest, Row
 from nl2sql.examples.example import Match
 from nl2sql.findings import Finding, shown
 from nl2sql.models.base import ModelIdentity, Reply
@@ -41,6 +42,8 @@ class Answer(BaseModel):
     columns: list[str] = Field(default_factory=list)
     rows: list[Row] = Field(default_factory=list)
     truncated: bool = False
+    basis: Basis | None = None
+    """The rows that it rests on, and those that it leaves out."""
     support: Literal["supported", "unverified"] = "unverified"
     supported_by: str | None = None
     """The id of the example behind a `supported` answer."""
@@ -53,6 +56,13 @@ class Answer(BaseModel):
     @property
     def warnings(self) -> list[str]:
         return [finding.message for finding in shown(self.findings)]
+
+    def basis_text(self) -> str:
+        """To be shown above the warnings, so without what they say."""
+        text = self.basis.text if self.basis else ""
+        for warning in self.warnings:
+            text = text.replace(f" {warning}", "")
+        return text
 
     @model_validator(mode="before")
     @classmethod
@@ -75,6 +85,7 @@ class QueryResult(BaseModel, from_attributes=True):
     columns: list[str]
     rows: list[Row]
     truncated: bool
+    basis: Basis | None
     warnings: list[str]
     findings: list[Finding]
 
@@ -92,6 +103,8 @@ class Run(Answer):
     embedder: str | None = None
     data_fingerprint: str | None = None
     result_sha256: str | None = None
+    whole_result: Digest | None = None
+    """Of all the rows of a truncated result."""
     dropped_examples: list[str] = Field(default_factory=list)
     """Retrieved, but not shown: a closer one was enough, or they did not fit the context."""
     first_examples: list[str] = Field(default_factory=list)

@@ -9,7 +9,7 @@ from nl2sql.agent.transcript import Transcript
 from nl2sql.answering.outcome import Outcome
 from nl2sql.answering.pipeline import Pipeline, Request
 from nl2sql.errors import Nl2sqlError, StorageError
-from nl2sql.findings import Finding
+from nl2sql.findings import Finding, shown
 from nl2sql.runlog.audit_results import Shown
 from nl2sql.runlog.log import RunLog
 from nl2sql.runlog.record import Run
@@ -101,10 +101,12 @@ def _note_outcome(run: Run, outcome: Outcome) -> None:
     run.sql, run.written_sql = result.sql or outcome.chosen.sql, outcome.chosen.sql
     run.columns, run.rows, run.truncated = result.columns, result.rows, result.truncated
     run.status, run.result_sha256 = "answered", result.sha256()
+    run.basis, run.whole_result = outcome.chosen.basis, outcome.chosen.whole_result
     if outcome.rests_on and (source == "stored" or source == "adapted"):
         run.sql_source, run.examples = source, [Shown(**dict(outcome.rests_on))]
         run.credit_directly()
     elif run.kind != "query":
         run.sql_source = "model"
-    if outcome.rests_on and not run.warnings:
+    # A caveat is about the table, and is no fault of this answer.
+    if outcome.rests_on and all(finding.code == "caveat" for finding in shown(run.findings)):
         run.support, run.supported_by = "supported", outcome.rests_on.id

@@ -22,12 +22,14 @@ class Dialect(ABC):
     """Whether a column holds only its declared type, and text that is no number is never read as 0."""
     sorts_missing_highest: bool
     allows_ungrouped_columns: bool
-    division_tolerance: float
-    """How far a factor of 1.0 may move a quotient that had lost no fraction."""
+    sees_later_ctes: bool
+    """Whether a WITH's parts can read themselves and those after them, without RECURSIVE."""
+    like_ignores_case: bool
+    """In the letters A to Z."""
     whole_type: str
     fraction_type: str
-    null_safe_equality: type[exp.Expr]
-    clock_keywords: tuple[type[exp.Expr], ...] = ()
+    null_safe_equality: str
+    clock_keywords: tuple[type[exp.Expr], ...] = (exp.CurrentDate, exp.CurrentTimestamp)
     """What gives today's date, beside the text 'now'."""
     row_columns: tuple[str, ...]
     """Those that every table has without declaring them."""
@@ -57,6 +59,14 @@ class Dialect(ABC):
 
     @abstractmethod
     def row_identity(self, table: str) -> str: ...
+
+    @abstractmethod
+    def day_of(self, sql: str) -> str:
+        """A timestamp's date, as it is written, whatever its time zone."""
+
+    @abstractmethod
+    def is_text(self, sql: str) -> str:
+        """For a column that may hold text: whether this row does."""
 
     @abstractmethod
     def count_where(self, test: str) -> str: ...

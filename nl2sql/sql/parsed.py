@@ -1,17 +1,23 @@
 """A query read against the schema: which column each name means, and what the columns are compared with."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from sqlglot import exp
+from sqlglot.optimizer.scope import find_all_in_scope
 
 from nl2sql.sql.dialect import Dialect
+from nl2sql.sql.names import Names
+from nl2sql.sql.positions import Edit, apply_edits, span
 from nl2sql.sql.syntax import parse
-from nl2sql.sql.tables import ColumnRef, Table, find_table
+from nl2sql.sql.tables import ColumnRef, Table
 
 _MIRRORED = {"gt": "lt", "gte": "lte", "lt": "gt", "lte": "gte"}
 _OPERATORS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp.Glob)
+# sqlglot does not know these to be aggregates.
+_OTHER_AGGREGATES = re.compile(r"total|percentile|jsonb?_group_(array|object)|\w+_agg|xmlagg|every|regr_\w+")
 Node = TypeVar("Node", bound=exp.Expr)
 
 
@@ -35,73 +41,79 @@ class Condition:
         return self.ref is not None and isinstance(self.subject, exp.Column)
 
 
-def sources(select: exp.Select) -> list[exp.Expr]:
-    """What a SELECT's own FROM and JOINs name."""
-    clauses = [select.args.get("from_"), *select.args.get("joins", [])]
-    return [clause.this for clause in clauses if clause]
+def within(select: exp.Expr, kind: type[Node]) -> list[Node]:
+    """The nodes of this kind that belong to this SELECT or expression, not to a SELECT inside it."""
+    return list(find_all_in_scope(select, kind))
 
 
-def within(select: exp.Select, kind: type[Node]) -> list[Node]:
-    """The nodes of this kind that belong to this SELECT, not to one inside it."""
-    return [node for node in select.find_all(kind, bfs=False) if node.parent_select is select]
+def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
+    """The conditions that must all hold."""
+    found = condition.walk(bfs=False, prune=lambda node: not _is_and(node)) if condition else []
+    return [node for node in found if not _is_and(node) and node != exp.true()]
 
 
-def aggregates(tree: exp.Expr) -> list[exp.AggFunc]:
-    """With several arguments, MAX and MIN only compare values within one row."""
-    calls = tree.find_all(exp.AggFunc)
-    return [call for call in calls if not (isinstance(call, exp.Max | exp.Min) and call.expressions)]
+def _is_and(node: exp.Expr) -> bool:
+    return isinstance(node, exp.And | exp.Where) or (isinstance(node, exp.Paren) and _is_and(node.this))
 
 
-def spelt_out(key: exp.Expr, select: exp.Select) -> exp.Expr:
-    """What a position or an alias in GROUP BY or ORDER BY stands for."""
-    for position, item in enumerate(select.expressions, 1):
-        is_alias = isinstance(key, exp.Column) and not key.table and key.name.lower() == item.alias.lower()
-        if is_alias or (key.is_int and key.name == str(position)):
-            return item.unalias()  # type: ignore[no-any-return]
-    return key
+def aggregates(tree: exp.Expr) -> list[exp.Expr]:
+    def is_one(call: exp.Expr) -> bool:
+        if isinstance(call, exp.Anonymous):
+            return _OTHER_AGGREGATES.fullmatch(call.name.lower()) is not None
+        # With several arguments, MAX and MIN only compare values within one row.
+        return not (isinstance(call, exp.Max | exp.Min) and call.expressions)
+
+    return list(
+        filter(
+            is_one, tree.find_all(exp.AggFunc, exp.Anonymous, exp.JSONArrayAgg, exp.JSONObjectAgg, bfs=False)
+        )
+    )
 
 
-class ParsedQuery:
+class ParsedQuery(Names):
     """SQL that cannot be parsed reads as an empty query."""
 
     def __init__(self, sql: str, tables: Sequence[Table], dialect: Dialect) -> None:
-        self.sql, self.dialect = sql, dialect
-        self.tree = parse(sql, self.dialect) or exp.Select()
-        self.cte_names = {cte.alias.lower() for cte in self.tree.find_all(exp.CTE)}
+        tree = parse(sql, dialect)
+        super().__init__(tree or exp.Select(), tables, sees_later_ctes=dialect.sees_later_ctes)
+        self.sql, self.dialect, self.is_readable = sql, dialect, tree is not None
         self.tables = {
             table.name.lower(): table for table in tables if table.name.lower() not in self.cte_names
         }
 
-    def table(self, source: exp.Expr) -> Table | None:
-        if not (isinstance(source, exp.Table) and source.name):
-            return None
-        if source.db or source.name.lower() not in self.tables:
-            is_cte = not source.db and source.name.lower() in self.cte_names
-            return None if is_cte else find_table(list(self.tables.values()), source.name, source.db)
-        return self.tables.get(source.name.lower())
+    def edited(self, edits: Iterable[Edit]) -> "ParsedQuery":
+        return ParsedQuery(apply_edits(self.sql, edits), self._all_tables, self.dialect)
 
-    def write(self, node: exp.Expr) -> str:
-        return node.sql(self.dialect.grammar)
+    def text(self, node: exp.Expr, edits: Iterable[Edit] = ()) -> str:
+        """A node as it was written, with those of the edits that lie inside it."""
+        start, end = span(node)
+        inside = ((a - start, b - start, text) for a, b, text in edits if start <= a and b <= end)
+        return apply_edits(self.sql[start:end], inside)
+
+    def qualifier(self, source: exp.Expr) -> str:
+        """What a column of this source is written after."""
+        if source.alias:
+            return f"{self.text(source.args['alias'].this)}."
+        parts = source.parts if isinstance(source, exp.Table) and source.name else []
+        return "".join(f"{self.text(part)}." for part in parts)
 
     def source_of(self, column: exp.Column) -> exp.Expr | None:
-        select = column.parent_select
-        while select:
-            for source in sources(select):
-                table = self.table(source)
-                if column.table:
-                    in_other_schema = column.db and source.text("db").lower() not in ("", column.db.lower())
-                    if source.alias_or_name.lower() == column.table.lower() and not in_other_schema:
-                        return source
-                elif table is None or table.column(column.name):
-                    return source
-            select = select.parent_select
-        return None
+        bound = self.bind(column)
+        return bound.source if bound else None
 
     def resolve(self, node: exp.Expr) -> ColumnRef | None:
-        source = self.source_of(node) if isinstance(node, exp.Column) else None
-        table = self.table(source) if source else None
-        column = table.column(node.name) if table else None
-        return ColumnRef(table.name, column.name) if table and column else None
+        """The table's column that a name stands for, through aliases and subqueries."""
+        bound = self.bind(node) if isinstance(node, exp.Column) else None
+        return bound.output.ref if bound and bound.output else None
+
+    def spelt_out(self, key: exp.Expr, select: exp.Expr) -> exp.Expr:
+        """What a position or an alias in GROUP BY or ORDER BY stands for."""
+        items = select.expressions[: int(key.name)] if key.is_int else []
+        if items and not any(item.is_star for item in items):
+            return items[-1].unalias()  # type: ignore[no-any-return]
+        bound = self.bind(key) if isinstance(key, exp.Column) else None
+        item = bound.output.item if bound and bound.output and not bound.source else None
+        return item.unalias() if item else key
 
     def selected(self) -> list[exp.Expr]:
         """The items of its outermost SELECT."""

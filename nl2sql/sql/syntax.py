@@ -2,12 +2,15 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import sqlglot
 from sqlglot import exp
 
 from nl2sql.sql.dialect import Dialect
+from nl2sql.sql.names import Names
+from nl2sql.sql.positions import Edit, apply_edits, read_with_positions, span
+from nl2sql.sql.tables import Column, Table
 from nl2sql.sql.text import normalise, quote_string, split_first_statement
 
 # sqlglot logs a warning for syntax that it does not know. The engine is the judge of that.
@@ -19,7 +22,6 @@ _COMPARISONS = (
 )
 # Between them, these read enough of any engine's SQL to tell its names and clauses.
 _ANY_GRAMMAR = ("sqlite", "postgres")
-Edit = tuple[int, int, str]
 
 
 def parse(sql: str, dialect: Dialect | None = None) -> exp.Expr | None:
@@ -29,23 +31,13 @@ def parse(sql: str, dialect: Dialect | None = None) -> exp.Expr | None:
 
 def _parse(sql: str, grammar: str) -> exp.Expr | None:
     try:
-        tree = sqlglot.parse_one(split_first_statement(sql)[0], read=grammar)
+        tree = read_with_positions(split_first_statement(sql)[0], grammar)
     except (sqlglot.errors.SqlglotError, RecursionError):
         return None
     # PostgreSQL's E'...' and $$...$$ are strings like any other.
-    for text in list(tree.find_all(exp.ByteString, exp.RawString)):
+    for text in list(tree.find_all(exp.ByteString, exp.RawString)) if tree else []:
         text.replace(exp.Literal.string(text.name)).meta.update(text.meta)
     return tree
-
-
-def span(identifier: exp.Expr) -> tuple[int, int]:
-    return identifier.meta["start"], identifier.meta["end"] + 1
-
-
-def apply_edits(sql: str, edits: list[Edit]) -> str:
-    for start, end, text in sorted(edits, reverse=True):
-        sql = sql[:start] + text + sql[end:]
-    return sql
 
 
 def table_names(sql: str, dialect: Dialect | None = None) -> dict[str, str]:
@@ -72,7 +64,10 @@ def canonical(sql: str, dialect: Dialect) -> str:
         ordered.set("desc", ordered.args.get("desc") or None)
     for identifier in tree.find_all(exp.Identifier):
         identifier.set("this", identifier.name.lower())
-    return tree.sql(dialect.grammar, identify=True, comments=False, copy=False)
+    try:
+        return tree.sql(dialect.grammar, identify=True, comments=False, copy=False)
+    except RecursionError:
+        return normalise(sql)
 
 
 def single_quote_strings(sql: str, columns: Mapping[str, Sequence[str]]) -> str:
@@ -84,32 +79,26 @@ def single_quote_strings(sql: str, columns: Mapping[str, Sequence[str]]) -> str:
     if tree is None:
         return sql
     used = {name.lower() for t in tree.find_all(exp.Table) for name in (t.name, f"{t.db}.{t.name}")}
-    known = {name.lower() for table, names in columns.items() if table.lower() in used for name in names}
-    known |= {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
-    known |= {name.name.lower() for alias in tree.find_all(exp.TableAlias) for name in alias.columns}
+    tables = [
+        Table(table, tuple(Column(name, "") for name in own), schema=schema, own_name=own_name)
+        for table, own in columns.items()
+        if table.lower() in used
+        for schema, _, own_name in [table.rpartition(".")]
+    ]
+    names = Names(tree, tables)
+
+    def is_known(column: exp.Column) -> bool:
+        bound = names.bind(column)
+        return bool(bound and bound.output)
 
     edits = []
     for column in tree.find_all(exp.Column):
-        if column.table or column.name.lower() in known or "start" not in column.this.meta:
-            continue
-        start, end = span(column.this)
         comparison = column.parent
-        if sql[start] == '"' and isinstance(comparison, _COMPARISONS):
-            others = comparison.find_all(exp.Column)
-            if any(other.name.lower() in known for other in others):
-                edits.append((start, end, quote_string(column.name)))
+        if column.table or not isinstance(comparison, _COMPARISONS) or sql[span(column.this)[0]] != '"':
+            continue
+        if not is_known(column) and any(map(is_known, comparison.find_all(exp.Column))):
+            edits.append((*span(column.this), quote_string(column.name)))
     return apply_edits(sql, edits)
-
-
-def _sources(select: exp.Select) -> list[exp.Expr]:
-    return [node for node in select.find_all(exp.Table, exp.Subquery) if node.parent_select is select]
-
-
-def selects_around(node: exp.Expr) -> Iterator[exp.Select]:
-    select = node.parent_select
-    while select:
-        yield select
-        select = select.parent_select
 
 
 def without_numbered_aliases(sql: str) -> str:
@@ -120,35 +109,19 @@ def without_numbered_aliases(sql: str) -> str:
     tree = parse(sql) if re.search(r"\bt\d+\b", sql, re.IGNORECASE) else None
     if tree is None:
         return sql
-    edits: list[Edit] = []
+    names, edits = Names(tree), list[Edit]()
     for table in tree.find_all(exp.Table):
         select = table.parent_select
         numbered = re.fullmatch(r"t\d+", table.alias, re.IGNORECASE)
         if not (select and numbered and isinstance(table.this, exp.Identifier)):
             continue
-        name, alias = table.name.lower(), table.alias.lower()
-        in_reach = [source for around in selects_around(table) for source in _sources(around)]
-        in_reach += select.find_all(exp.Table, exp.Subquery)
-        uses = [column for column in tree.find_all(exp.Column) if _owner(column, alias) is table]
-        namesakes = [
-            source
-            for source in in_reach
-            if source is not table and name in (source.name.lower(), source.alias.lower())
+        near: Iterable[exp.Expr] = [
+            *(source for sources in names.in_reach(select) for source in sources),
+            *select.find_all(exp.Table, exp.Subquery),
         ]
-        if namesakes:
+        if any(s is not table and table.name.lower() in (s.name.lower(), s.alias.lower()) for s in near):
             continue
         start, end = span(table.this)
         edits.append((end, span(table.args["alias"].this)[1], ""))
-        edits += [(*span(column.args["table"]), sql[start:end]) for column in uses]
+        edits += [(*span(use.args["table"]), sql[start:end]) for use in names.uses(table) if use.table]
     return apply_edits(sql, edits)
-
-
-def _owner(column: exp.Column, alias: str) -> exp.Expr | None:
-    """The source that a column written as `alias.name` reads from."""
-    if column.table.lower() != alias:
-        return None
-    selects = list(selects_around(column))
-    # The ORDER BY of a UNION stands outside its SELECTs, and reads from the first that fits.
-    selects = selects or list(column.root().find_all(exp.Select))
-    sources = (source for select in selects for source in _sources(select))
-    return next((source for source in sources if source.alias_or_name.lower() == alias), None)

@@ -62,6 +62,7 @@ class Wording(BaseModel):
     headline: str
     support: str
     reason: str
+    basis: str
     warnings: list[str]
     chart: Chart | None
     sql_to_correct: str
@@ -84,6 +85,7 @@ def word_run(run: Run) -> Wording:
         headline=headline[run.status],
         support=_support(run) if is_answered and run.kind != "query" else "",
         reason=without_commands(run.reason or ""),
+        basis=run.basis_text(),
         warnings=list(map(without_commands, run.warnings)),
         chart=chart_for(run) if is_answered else None,
         sql_to_correct=run.written_sql or run.sql or last_try,

@@ -15,9 +15,11 @@ from nl2sql.context import Context
 from nl2sql.findings import shown
 from nl2sql.repair.mending import mend
 from nl2sql.trace import QUERY, Step
+from nl2sql.traps.twin import careful_twin
 
 # These guess at what the question means, so on a gold query they are false. The rest state facts.
 GUESSES = {"value_not_used", "number_not_used", "value_from_example", "date_from_example", "unknown_count"}
+GUESSES |= {"id_from_example", "limit_cut"}
 
 
 @click.command()
@@ -35,19 +37,23 @@ def main(data: Path) -> None:
                 context = Context(question, mentions, schema, Probes(parts.database), examples)
                 sql = schema.as_meant(item["sql"])
                 result = parts.actions.query(sql)
-                gold = Candidate(sql, Step(action=QUERY), result, suite.on_models_query(sql, result, context))
+                twin = careful_twin(schema.parse(sql), result, context.probes)
+                findings = twin.findings() + suite.on_models_query(sql, result, context)
+                gold = Candidate(sql, Step(action=QUERY), result, findings)
                 vocabulary = Vocabulary(schema, [e.question for e in examples if e.is_own])
                 warnings = shown(suite.on_answer(gold, context)) + vocabulary.unknown_count(
                     question, mentions
                 )
                 for warning in warnings:
-                    print(f"{folder.name}: {question}\n    {warning.message}")
+                    print(f"{folder.name}: {question}\n    {sql}\n    {warning.code}: {warning.message}")
                 mended = mend(sql, context)
                 if mended.changes:
                     print(f"{folder.name}: {question}\n    {sql}\n    mended: {mended.sql}")
                 counts["all"] += 1
                 counts["drew any warning"] += bool(warnings)
                 counts["drew a guess"] += any(warning.code in GUESSES for warning in warnings)
+                counts["replaced by its twin"] += bool(twin.problems)
+                counts["with no basis"] += gold.basis.rows is None
                 counts["changed by mending"] += bool(mended.changes)
     total = counts.pop("all")
     for name, count in counts.items():

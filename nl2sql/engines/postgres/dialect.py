@@ -2,8 +2,6 @@
 
 import re
 
-from sqlglot import exp
-
 from nl2sql.sql.dialect import Dialect
 from nl2sql.sql.text import display_name, quote_name, tokens
 
@@ -25,11 +23,9 @@ _EXAMPLE_CHANGES = {
 class PostgresDialect(Dialect):
     name, grammar = "PostgreSQL", "postgres"
     has_booleans = has_strict_types = sorts_missing_highest = True
-    allows_ungrouped_columns = False
-    division_tolerance = 1e-6  # The factor changes a quotient's precision too.
+    allows_ungrouped_columns = sees_later_ctes = like_ignores_case = False
     whole_type, fraction_type = "BIGINT", "NUMERIC"
-    null_safe_equality = exp.NullSafeEQ
-    clock_keywords = (exp.CurrentDate, exp.CurrentTimestamp)
+    null_safe_equality = "IS NOT DISTINCT FROM"
     row_columns = ("tableoid", "ctid")
     # These run SQL that is given as text, or read the catalog, its statistics or the files beneath.
     bypassing_functions = re.compile(
@@ -55,6 +51,12 @@ class PostgresDialect(Dialect):
 
     def row_identity(self, table: str) -> str:
         return f"{table}.tableoid::text || {table}.ctid"
+
+    def day_of(self, sql: str) -> str:
+        return f"CAST({sql} AS DATE)"
+
+    def is_text(self, sql: str) -> str:
+        return f"{sql} IS NOT NULL"
 
     def count_where(self, test: str) -> str:
         return f"COUNT(*) FILTER (WHERE {test})"

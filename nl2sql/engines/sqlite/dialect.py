@@ -2,23 +2,26 @@
 
 import re
 
-from sqlglot import exp
-
 from nl2sql.sql.dialect import Dialect
 
 
 class SQLiteDialect(Dialect):
     name, grammar = "SQLite", "sqlite"
     has_booleans = has_strict_types = sorts_missing_highest = False
-    allows_ungrouped_columns = True
-    division_tolerance = 0
+    allows_ungrouped_columns = sees_later_ctes = like_ignores_case = True
     whole_type, fraction_type = "INTEGER", "REAL"
-    null_safe_equality = exp.Is
+    null_safe_equality = "IS"
     row_columns = ("rowid", "oid", "_rowid_")
     bypassing_functions = re.compile(r"pragma_.*|sqlite_(dbpage|stmt)|dbstat")
 
     def row_identity(self, table: str) -> str:
         return f"{table}.rowid"
+
+    def day_of(self, sql: str) -> str:
+        return f"SUBSTR({sql}, 1, 10)"
+
+    def is_text(self, sql: str) -> str:
+        return f"typeof({sql}) = 'text'"
 
     def count_where(self, test: str) -> str:
         return f"SUM({test})"
