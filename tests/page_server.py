@@ -16,17 +16,19 @@ from nl2sql.web.access import Access
 
 @contextmanager
 def serving(workspace, access=None, max_waiting=2, **settings):
-    """Gives a client for the API. Its `page` is the page's address."""
+    """Gives a client for the API. Its `page` is the page's address, and `link` is that with the token."""
+    access = access or Access()
     listener = server.listen("127.0.0.1", 0)
     address = server.address_of(listener)
     running = server.PageServer(
-        partial(nl2sql.open, workspace.root, **settings), access or Access(), max_waiting
+        partial(nl2sql.open, workspace.root, **settings), access, max_waiting
     )
     thread = threading.Thread(target=running.run_on, args=(listener,))
     thread.start()
     try:
         with httpx.Client(base_url=f"{address}/api/v1", timeout=60, trust_env=False, verify=False) as client:
-            client.page, client.server = address, running
+            client.headers["Authorization"] = f"Bearer {access.token}"
+            client.page, client.link, client.server = address, access.link(address), running
             yield client
     finally:
         running.should_exit = True

@@ -49,6 +49,7 @@ def test_another_web_site_can_neither_read_nor_change(workspace):
 
 def test_every_route_needs_the_token(workspace):
     with serving(workspace, Access(TOKEN)) as api:
+        del api.headers["Authorization"]
         document = api.get("/openapi.json", headers={"Authorization": f"Bearer {TOKEN}"}).json()
         assert len(document["paths"]) > 10
         for path, methods in document["paths"].items():

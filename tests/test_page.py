@@ -48,7 +48,7 @@ def page(browser):
 @pytest.fixture
 def api(workspace, page):
     with serving(workspace, k=3, effort="low") as client:
-        page.goto(client.page)
+        page.goto(client.link)
         yield client
 
 

@@ -39,7 +39,8 @@ def serve(
 ) -> None:
     """Serve a page for asking questions, and a JSON API.
 
-    Only this machine can reach it. To share it with --host or --allow-host, set a token in NL2SQL_TOKEN.
+    Open the address that it prints, which carries a new token each time. For a script, or to share the page
+    with --host or --allow-host, set a token of your own in NL2SQL_TOKEN.
     """
     if not (util.find_spec("fastapi") and util.find_spec("uvicorn")):
         raise InputError(
@@ -56,7 +57,10 @@ def serve(
 
     listener = server.listen(host, port)
     page = server.PageServer(partial(Workspace, workspace.root, model=model), access, max_waiting)
-    say(f"Serving {workspace.root}{', read-only,' if read_only else ''} at {server.address_of(listener)}")
+    address = access.link(server.address_of(listener))
+    say(f"Serving {workspace.root}{', read-only,' if read_only else ''} at {address}")
+    if access.is_token_given:
+        notice(f"The page asks for the token in {server.TOKEN_VARIABLE}.")
     if not server.is_loopback(host):
         warn("The token and the data cross the network unencrypted. Beyond one that you trust, add HTTPS.")
     notice("Ctrl-C stops it.")

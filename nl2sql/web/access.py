@@ -38,10 +38,16 @@ def host_name(host: str) -> str:
 
 @dataclass(frozen=True)
 class Access:
-    token: str = field(default="", repr=False)
+    token: str = field(default_factory=lambda: secrets.token_hex(24), repr=False)
     names: tuple[str, ...] = ()
     """What the server may be called, beside loopback's own names."""
     read_only: bool = False
+    is_token_given: bool = False
+    """Whether the user chose the token. It then outlives the server, so it must stay out of logs."""
+
+    def link(self, address: str) -> str:
+        """Browsers send nothing after the `#`, so no proxy or other site learns the token."""
+        return address if self.is_token_given else f"{address}/#token={self.token}"
 
     def answers_to(self, host: str) -> bool:
         """A web site can point its own name at this machine, and would then count as the page itself."""
@@ -52,12 +58,12 @@ class Access:
             ipaddress.ip_address(name)
         except ValueError:
             return False
-        return bool(self.token)  # A shared server is reached by any of the machine's addresses.
+        return True  # A shared server is reached by any of the machine's addresses.
 
     def accepts(self, authorization: str) -> bool:
         scheme, _, given = authorization.partition(" ")
         is_right = secrets.compare_digest(given.strip().encode(), self.token.encode())
-        return not self.token or (scheme.lower() == "bearer" and is_right)
+        return bool(self.token) and scheme.lower() == "bearer" and is_right
 
 
 class Guard:

@@ -54,7 +54,7 @@ def create_app(service: Service) -> ASGIApp:
     )
     app.state.service = service
     # `Guard` checks the token. This only says so in the OpenAPI document.
-    bearer = [Security(HTTPBearer(auto_error=False))] if service.access.token else []
+    bearer = [Security(HTTPBearer(auto_error=False))]
     for routes in (router, run_routes.router, example_routes.router):
         app.include_router(routes, prefix=API, dependencies=bearer, responses={"default": {"model": Problem}})
     for kind in (HTTPException, RequestValidationError, Nl2sqlError, Exception):

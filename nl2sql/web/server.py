@@ -30,19 +30,21 @@ def is_loopback(host: str) -> bool:
 
 
 def choose_access(host: str, other_names: Sequence[str], *, read_only: bool) -> Access:
-    """The token comes from the environment alone, and is never shown: a flag or a message would be logged."""
+    """A token is made, unless the environment has one. There is no flag, as other users could read it."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if token and not re.fullmatch(f"[!-~]{{{MIN_TOKEN_LENGTH},}}", token):
         raise InputError(
             f"A token is {MIN_TOKEN_LENGTH} or more ASCII letters, digits or signs. {_MAKE_A_TOKEN}"
         )
     if not token and (other_names or not is_loopback(host)):
-        raise InputError(f"Other machines could then read your data, so this needs a token. {_MAKE_A_TOKEN}")
+        raise InputError(f"Sharing with other machines needs a token of your own. {_MAKE_A_TOKEN}")
     if unreadable := [name for name in other_names if not host_name(name)]:
         raise InputError(f"--allow-host takes a name such as data.example.org, not {unreadable[0]!r}.")
     own = [host] if is_loopback(host) else [host, socket.gethostname()]
     names = (*(name.lower() for name in own if name), *map(host_name, other_names))
-    return Access(token, names, read_only)
+    if token:
+        return Access(token, names, read_only, is_token_given=True)
+    return Access(names=names, read_only=read_only)
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -44,8 +44,9 @@ def served(root: Path, model: str, **variables: str) -> Iterator[tuple[httpx.Cli
     command = [sys.executable, "-m", "nl2sql", "-C", root, "serve", "--port", "0", "--model", model]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | variables) as process:
         try:
-            address = process.stdout.readline().split()[-1]
+            address, _, token = process.stdout.readline().split()[-1].partition("/#token=")
             with httpx.Client(base_url=f"{address}/api/v1", timeout=300, trust_env=False) as client:
+                client.headers["Authorization"] = f"Bearer {token or os.environ['NL2SQL_TOKEN']}"
                 yield client, psutil.Process(process.pid)
         finally:
             process.send_signal(signal.SIGINT)

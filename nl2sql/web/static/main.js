@@ -68,11 +68,20 @@ function askForToken() {
   fill(
     main,
     el("h1", "Sign in"),
-    el("p.note", "Whoever runs this server can give you its token."),
+    el("p.note", "Open the whole address that nl2sql serve printed, or ask whoever runs it for the token."),
     form,
     said,
   );
   token.focus();
 }
 
-start().catch((error) => (error.status === 401 ? askForToken() : fill(main, problem(error))));
+/** The token that the address carries. It is taken out, so that a copied link does not give it away. */
+function takeToken() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (token) history.replaceState(null, "", location.pathname);
+  return token;
+}
+
+// A new address that differs only in its token, pasted into the same tab, loads nothing by itself.
+addEventListener("hashchange", () => location.reload());
+start(takeToken()).catch((error) => (error.status === 401 ? askForToken() : fill(main, problem(error))));
