@@ -1,23 +1,34 @@
 """`help.yaml`: what the user knows about the data."""
 
 import logging
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from nl2sql.documents import TypedByHand, look_up, parse_yaml, validate
+from nl2sql.documents import TypedByHand, look_up, parse_yaml, plain_key, validate
 from nl2sql.files import MEGABYTE, read_text
 
 HELP_FILE = "help.yaml"
 MAX_HELP_BYTES = 5 * MEGABYTE
+_SAYS_HIDDEN = re.compile(r"\W*(hidden|hide)\W*(true|yes)?\W*", re.IGNORECASE)
 
 log = logging.getLogger(__name__)
 
 
 def _as_mapping(given: Any) -> Any:
     return {"about": given} if given is None or isinstance(given, str) else given
+
+
+def _as_entry(given: Any) -> Any:
+    """Whoever writes `salary: hidden` does not mean a note."""
+    if isinstance(given, str) and _SAYS_HIDDEN.fullmatch(given):
+        return {"hidden": True}
+    if isinstance(given, dict) and any(plain_key(k) == "hidden" and v is None for k, v in given.items()):
+        raise ValueError("hidden needs a value. Write hidden: true")
+    return _as_mapping(given)
 
 
 def _without_namesakes(entries: dict[str, Any]) -> dict[str, Any]:
@@ -28,7 +39,7 @@ def _without_namesakes(entries: dict[str, Any]) -> dict[str, Any]:
     return entries
 
 
-_mapping, _distinct = BeforeValidator(_as_mapping), AfterValidator(_without_namesakes)
+_mapping, _distinct = BeforeValidator(_as_entry), AfterValidator(_without_namesakes)
 
 
 class ColumnHelp(TypedByHand):
