@@ -2,10 +2,12 @@
 
 import os
 import re
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from nl2sql import demo
 from nl2sql.curation.drafts import DRAFTS_FOLDER
@@ -13,12 +15,14 @@ from nl2sql.documents import validate
 from nl2sql.engines.opening import open_engine, refuse_password
 from nl2sql.errors import InputError, StorageError
 from nl2sql.examples.folder import TRACES_FOLDER
-from nl2sql.files import write_atomically
+from nl2sql.files import expand_home, why_unwritten, write_atomically
 from nl2sql.index_file import INDEX_FILE, LOCK_FILE
 from nl2sql.runlog.log import RUNS_FILE
 from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings, is_address, write_settings
 from nl2sql.sheets.sources import is_source, list_files
 from nl2sql.words import as_text
+
+_INIT_LOCK_FILE = ".nl2sql.init.lock"
 
 
 def refuse_own_files(root: Path, database: Path) -> None:
@@ -30,15 +34,56 @@ def refuse_own_files(root: Path, database: Path) -> None:
             )
 
 
-def create_workspace(root: Path, given: Sequence[str], encoding: str | None = None) -> None:
-    """For one database, for spreadsheets, or else the demo.
+@contextmanager
+def new_workspace(root: Path, given: Sequence[str], encoding: str | None = None) -> Iterator[None]:
+    """Make one for a database, for spreadsheets, or else the demo. The block is its first use.
 
-    The settings file comes last, so a failure leaves no workspace.
+    If any of this fails, there is no settings file, and so nothing that stops another try.
     """
+    _refuse_workspace(root)
+    try:
+        with _alone_in(root):
+            _refuse_workspace(root)  # Another `init` may have just finished.
+            _create(root, given, encoding)
+            try:
+                yield
+            except BaseException:
+                (root / SETTINGS_FILE).unlink()
+                raise
+    except OSError as error:
+        raise StorageError(f"Cannot make a workspace in {root}: {why_unwritten(error, root)}") from error
+
+
+def _refuse_workspace(root: Path) -> None:
     if (root / SETTINGS_FILE).exists():
         raise InputError(
             f"{root} is already a workspace. Edit its {SETTINGS_FILE}, or name another folder with -C."
         )
+
+
+@contextmanager
+def _alone_in(root: Path) -> Iterator[None]:
+    """Make the folder, and keep any other `init` out of it. One that stays empty is removed again."""
+    new_folders = [folder for folder in (root, *root.parents) if not folder.exists()]
+    root.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(root / _INIT_LOCK_FILE)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(
+            f"Another `nl2sql init` is making a workspace in {root}. Name another folder with -C."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()
+        with suppress(OSError):
+            (root / _INIT_LOCK_FILE).unlink(missing_ok=True)
+            for folder in new_folders:
+                folder.rmdir()
+
+
+def _create(root: Path, given: Sequence[str], encoding: str | None) -> None:
     for location in given:
         refuse_password(location)
         if as_text(location) != location:
@@ -53,23 +98,21 @@ def create_workspace(root: Path, given: Sequence[str], encoding: str | None = No
     else:
         location = _checked(given[0]) if given else str(root / demo.DATABASE_FILE)
     refuse_own_files(root, Path(location))
-    in_the_way = [] if given else list(demo.FILES)
-    if not (root / LOCK_FILE).exists():  # No workspace was ever here, so this is somebody else's file.
+    in_the_way = [] if given else demo.in_the_way(root)
+    # With no lock file, no workspace was ever here, so the index is somebody else's file.
+    if (root / INDEX_FILE).exists() and not (root / LOCK_FILE).exists():
         in_the_way.append(INDEX_FILE)
-    if existing := [name for name in in_the_way if (root / name).exists()]:
-        raise InputError(f"{root} already holds {', '.join(existing)}. Name another folder with -C.")
+    if in_the_way:
+        raise InputError(f"{root} already holds {', '.join(in_the_way)}. Name another folder with -C.")
 
-    try:
-        of_sheets = _load(root, sources, encoding) if sources else {}
-        (root / TRACES_FOLDER).mkdir(parents=True, exist_ok=True)
-        if not given:
-            demo.install(root)
-        recorded = location if is_address(location) else _relative_if_possible(Path(location), root)
-        _ignore_private_files(
-            root, [recorded, *(_relative_if_possible(path, root) for path in list_files(sources))]
-        )
-    except OSError as error:
-        raise StorageError(f"Cannot make a workspace in {root}: {error.strerror}.") from error
+    of_sheets = _load(root, sources, encoding) if sources else {}
+    (root / TRACES_FOLDER).mkdir(exist_ok=True)
+    if not given:
+        demo.install(root)
+    recorded = location if is_address(location) else _relative_if_possible(Path(location), root)
+    _ignore_private_files(
+        root, [recorded, *(_relative_if_possible(path, root) for path in list_files(sources))]
+    )
     write_settings(root, database=recorded, **of_sheets)
 
 
@@ -77,7 +120,7 @@ def _spreadsheets(given: Sequence[str]) -> list[Path]:
     """The files and folders to load, or none if a database is given."""
     if "" in given:
         raise InputError("The database's name is empty.")
-    paths = [Path(os.path.abspath(Path(one).expanduser())) for one in given if not is_address(one)]  # noqa: PTH100 (keeps links)
+    paths = [Path(os.path.abspath(expand_home(one))) for one in given if not is_address(one)]  # noqa: PTH100 (keeps links)
     sources = list(filter(is_source, paths))
     if len(given) > 1 and len(sources) < len(given):
         other = next((str(path) for path in paths if path not in sources), "An address")
@@ -89,22 +132,14 @@ def _load(root: Path, sources: list[Path], encoding: str | None) -> dict[str, An
     """Load spreadsheets, and return the settings that load them again."""
     from nl2sql.sheets.loading import load_sheets  # Late, as few commands need it.
 
-    new_folders = [folder for folder in (root, *root.parents) if not folder.exists()]
-    root.mkdir(parents=True, exist_ok=True)
     settings: dict[str, Any] = {"sources": [_relative_if_possible(path, root) for path in sources]}
     settings |= {"encoding": encoding} if encoding else {}
-    try:
-        load_sheets(root, validate(Settings, settings, "Settings"))
-    except BaseException:
-        with suppress(OSError):
-            for folder in new_folders:
-                folder.rmdir()
-        raise
+    load_sheets(root, validate(Settings, settings, "Settings"))
     return settings
 
 
 def _checked(database: str) -> str:
-    location = database if is_address(database) else str(Path(database).expanduser().absolute())
+    location = database if is_address(database) else str(expand_home(database).absolute())
     with closing(open_engine(location)) as opened:
         if not opened.tables():
             rights = " that this login may SELECT. See docs/databases.md" if is_address(location) else ""
@@ -114,9 +149,10 @@ def _checked(database: str) -> str:
 
 def _relative_if_possible(path: Path, root: Path) -> str:
     try:
-        return Path(os.path.relpath(path.parent.resolve() / path.name, root.resolve())).as_posix()
+        name = Path(os.path.relpath(path.parent.resolve() / path.name, root.resolve())).as_posix()
     except ValueError:  # On another Windows drive.
         return str(path)
+    return f"./{name}" if name.startswith("~") else name  # Or it could be read as a user's home.
 
 
 def _ignore_private_files(root: Path, data_files: list[str]) -> None:
@@ -129,7 +165,7 @@ def _ignore_private_files(root: Path, data_files: list[str]) -> None:
     ]
     for name in data_files:
         if not name.startswith("..") and not is_address(name):
-            patterns.append("/" + re.sub(r"([*?\[\\])", r"\\\1", name) + "*")
+            patterns.append("/" + re.sub(r"([*?\[\\])", r"\\\1", name.removeprefix("./")) + "*")
     if SHEETS_FILE in data_files:
         patterns.append(f"/.{SHEETS_FILE}*")
     path = root / ".gitignore"

@@ -1,16 +1,42 @@
 """Reading and writing files: bounded, atomic, and with errors that name the file."""
 
+import errno
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import apsw
 
 from nl2sql.errors import InputError, StorageError
 
 DEFAULT_ENCODING = "utf-8-sig"
 MEGABYTE = 1_000_000
 CHECKS_FILE = "checks.jsonl"
+DISK_FULL = "The disk is full. Free some space, and try again."
+
+
+def expand_home(path: str | os.PathLike[str]) -> Path:
+    """As a shell would: `./~x` is a file's name, and so is `~x` unless there is such a user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (`Path` drops the `./`, and raises for `~x`)
+
+
+def is_disk_full(error: BaseException | None, folder: Path) -> bool:
+    """SQLite may call a full disk an I/O error, and the rollback that follows may fail in other words."""
+    while error:
+        if isinstance(error, apsw.FullError) or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT):
+            return True
+        if isinstance(error, apsw.IOError | apsw.CantOpenError):
+            with suppress(OSError):
+                return shutil.disk_usage(folder).free < MEGABYTE
+        error = error.__context__
+    return False
+
+
+def why_unwritten(error: Exception, folder: Path) -> str:
+    return DISK_FULL if is_disk_full(error, folder) else f"{getattr(error, 'strerror', None) or error}."
 
 
 @contextmanager
@@ -74,7 +100,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         scratch.replace(path)
     except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise StorageError(f"Cannot write {path}: {why_unwritten(error, path.parent)}") from error
     finally:
         if scratch.exists():
             scratch.unlink()

@@ -6,6 +6,7 @@
 - a vector, when its text or the embedder changes (`Retriever`).
 """
 
+import json
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,10 +15,11 @@ from threading import RLock
 from typing import Any, TypeVar
 
 import apsw
+import pydantic
 from filelock import FileLock
 
 from nl2sql.errors import StorageError
-from nl2sql.files import create_private, is_writable
+from nl2sql.files import create_private, is_writable, why_unwritten
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +46,19 @@ _SCHEMA = f"""
     CREATE INDEX by_key ON known_values (key);
     PRAGMA user_version = {_FORMAT};
 """
-_DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, apsw.ConstraintError, ValueError)
 Done = TypeVar("Done")
+
+
+class _OtherFormatError(Exception):
+    """The index was made by another version of nl2sql."""
+
+
+_DAMAGE = (apsw.CorruptError, apsw.NotADBError, _OtherFormatError)
+# A missing table or a garbled row gives one of these, but so may a fault in the code.
+_PERHAPS_DAMAGE = (
+    *(apsw.SQLError, apsw.ConstraintError),
+    *(json.JSONDecodeError, UnicodeDecodeError, pydantic.ValidationError),
+)
 
 
 class IndexConnection(apsw.Connection):
@@ -77,7 +90,7 @@ class IndexConnection(apsw.Connection):
             with self:
                 self.execute(_SCHEMA)
         if self.pragma("user_version") != _FORMAT:
-            raise ValueError("The index was made by another version of nl2sql.")
+            raise _OtherFormatError
 
     def scrub_if_due(self) -> None:
         """Deleted values stay in the file's free pages and in its journal until both are written anew."""
@@ -127,7 +140,10 @@ class IndexFile:
             with self._lock:
                 yield
         except OSError as error:
-            raise StorageError(f"Cannot use {error.filename or self.path}: {error.strerror}.") from error
+            raise StorageError(f"Cannot use {error.filename or self.path}: {self._why(error)}") from error
+
+    def _why(self, error: Exception) -> str:
+        return why_unwritten(error, self.path.parent if self.path else Path())
 
     def using(self, work: Callable[[IndexConnection], Done]) -> Done:
         """Do some work in one transaction, rebuilding the index if it proves damaged."""
@@ -135,16 +151,29 @@ class IndexFile:
             try:
                 try:
                     return self._attempt(work)
-                except _DAMAGE:
+                except (*_DAMAGE, *_PERHAPS_DAMAGE) as error:
+                    if isinstance(error.__context__, apsw.FullError | apsw.IOError):
+                        raise error.__context__ from None  # Only the rollback failed in this way.
+                    if isinstance(error, _PERHAPS_DAMAGE):
+                        self._rehearse(work)
                     log.warning("%s was damaged or out of date, so it is being rebuilt.", INDEX_FILE)
                     self._discard()
                     return self._attempt(work)
             except apsw.Error as error:
                 self.close()
                 raise StorageError(
-                    f"Cannot update {self.path or 'the index'}: {error}. Your examples are safe in traces/. "
-                    "Check the free disk space and the file's permissions."
+                    f"Cannot update {self.path or 'the index'}: {self._why(error)} "
+                    "Your examples are safe in traces/."
                 ) from error
+
+    def _rehearse(self, work: Callable[[IndexConnection], object]) -> None:
+        """Work that fails on a new index too is itself at fault, and the file must not pay for it."""
+        self.close()
+        self._open = IndexConnection(None)
+        try:
+            self._attempt(work)
+        finally:
+            self.close()
 
     def _attempt(self, work: Callable[[IndexConnection], Done]) -> Done:
         connection = self._open = self._open or IndexConnection(self.path)

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from nl2sql.documents import TypedByHand, any_case, parse_toml, plain_key, validate
 from nl2sql.errors import InputError
-from nl2sql.files import DEFAULT_ENCODING, MEGABYTE, read_text, write_atomically
+from nl2sql.files import DEFAULT_ENCODING, MEGABYTE, expand_home, read_text, write_atomically
 
 SETTINGS_FILE = "nl2sql.toml"
 SHEETS_FILE = "sheets.sqlite"
@@ -90,7 +90,7 @@ class Settings(TypedByHand):
 
 def find_workspace(folder: str | os.PathLike[str] | None) -> Path:
     named = folder or os.environ.get("NL2SQL_DIR")
-    start = Path(named or ".").expanduser().absolute()
+    start = expand_home(named or ".").absolute()
     for candidate in [start] if named else [start, *start.parents]:
         if (candidate / SETTINGS_FILE).is_file():
             return candidate
@@ -130,7 +130,7 @@ def with_paths_from(base: Path, settings: Settings, names: set[str]) -> Settings
         value = getattr(settings, name)
         if not value or is_address(value) or (name == "model" and not is_model_path(value)):
             continue
-        path = base / Path(value).expanduser()
+        path = base / expand_home(value)
         if name != "embedder" or os.path.isdir(path):  # noqa: PTH112 (never raises)
             paths[name] = str(path)
     return settings.model_copy(update=paths)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from nl2sql import tabular
 from nl2sql.catalog.schema import Schema
-from nl2sql.creation import create_workspace
+from nl2sql.creation import new_workspace
 from nl2sql.curation import sources
 from nl2sql.curation.checking import ExampleProblem, check_store
 from nl2sql.curation.drafts import DRAFTS_FOLDER
@@ -23,7 +23,7 @@ from nl2sql.documents import validate
 from nl2sql.errors import InputError
 from nl2sql.examples.example import Example, Match
 from nl2sql.examples.store import NO_WORKSPACE
-from nl2sql.files import CHECKS_FILE, DEFAULT_ENCODING
+from nl2sql.files import CHECKS_FILE, DEFAULT_ENCODING, expand_home
 from nl2sql.help import HELP_FILE
 from nl2sql.index_file import INDEX_FILE
 from nl2sql.models.loading import check_model
@@ -80,9 +80,9 @@ def init(
     given = [database] if isinstance(database, str | os.PathLike) else list(database or [])
     if demo == bool(given):
         raise InputError("Give either a database or demo=True.")
-    create_workspace(Path(path).expanduser().absolute(), [os.fspath(one) for one in given], encoding)
-    workspace = Workspace(path)
-    workspace.index_values()
+    with new_workspace(expand_home(path).absolute(), [os.fspath(one) for one in given], encoding):
+        workspace = Workspace(path)
+        workspace.index_values()
     for warning in [] if quiet else workspace.loaded().all_warnings():
         logging.getLogger(__name__).warning("%s", warning)
     return workspace

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ from nl2sql.cli import add, ask, audit, db, doctor, evaluate, examples, init, mc
 from nl2sql.cli.options import folder_option
 from nl2sql.cli.terminal import notice, printable
 from nl2sql.errors import Nl2sqlError
+from nl2sql.files import DISK_FULL, is_disk_full
 
 # Otherwise Python searches every loaded module for garbage as it exits, a quarter of a short command's time.
 atexit.register(gc.freeze)
@@ -33,7 +35,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when the reader, such as `head`, has gone.
         except OSError as error:
-            raise click.ClickException(printable(str(error))) from error
+            message = DISK_FULL if is_disk_full(error, Path()) else str(error)
+            raise click.ClickException(printable(message)) from error
         finally:
             logger.removeHandler(handler)
 

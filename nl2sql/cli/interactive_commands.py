@@ -3,7 +3,6 @@
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -15,6 +14,7 @@ from nl2sql.cli.audit import audit
 from nl2sql.cli.runs import mark
 from nl2sql.cli.terminal import notice, print_json, print_result, say, warn
 from nl2sql.errors import InputError, closest
+from nl2sql.files import expand_home
 from nl2sql.words import shorten
 
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ class Conversation:
     def _write_csv(self, file: str) -> None:
         if not file:
             raise InputError("Name a file, as in /csv rows.csv.")
-        views.write_csv(self.asker.workspace, self._result(), str(Path(file).expanduser()))
+        views.write_csv(self.asker.workspace, self._result(), str(expand_home(file)))
 
 
 def _words(flags: str) -> list[str]:
@@ -156,4 +156,4 @@ def _words(flags: str) -> list[str]:
     except ValueError as error:
         raise InputError(f"{error} in: {flags}") from error
     # No shell has seen these words.
-    return [str(Path(word).expanduser()) if word.startswith("~/") else word for word in words]
+    return [str(expand_home(word)) if word.startswith("~/") else word for word in words]

@@ -9,7 +9,7 @@ from typing import Any
 
 import apsw
 
-from nl2sql.files import replacing
+from nl2sql.files import write_atomically
 
 _SCHEMA = """
 CREATE TABLE users (
@@ -36,6 +36,10 @@ _GREETINGS = ["Hello!", "Open to offers.", "Portfolio on request.", "Made 3 maps
 
 
 def make_database(path: Path) -> None:
+    write_atomically(path, database_bytes())
+
+
+def database_bytes() -> bytes:
     chance = random.Random(7)
 
     # Only `random()` is promised to give the same numbers in every version of Python.
@@ -75,7 +79,8 @@ def make_database(path: Path) -> None:
             (n, between(1, 120), pick(_TEAMS), pick(_ROLES), between(1, 36)) for n in range(1, 201)
         ],
     }
-    with replacing(path) as scratch, closing(apsw.Connection(str(scratch))) as connection, connection:
+    with closing(apsw.Connection(":memory:")) as connection:
         connection.execute(_SCHEMA)
         for table, rows in tables.items():
             connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+        return connection.serialize("main")

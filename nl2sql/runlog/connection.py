@@ -8,10 +8,11 @@ from pathlib import Path
 import apsw
 
 from nl2sql.errors import StorageError
-from nl2sql.files import create_private, is_writable
+from nl2sql.files import create_private, is_writable, why_unwritten
 from nl2sql.runlog import migrations
 
 _BUSY_SECONDS = 30
+_DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError)
 
 
 @contextmanager
@@ -37,10 +38,12 @@ def connect(path: Path) -> Iterator[apsw.Connection]:
                 _use_wal(db)
             migrations.migrate(db)
             yield db
-    except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeDecodeError) as error:
-        raise StorageError(f"{path} is damaged ({error}). {untouched}") from error
-    except (apsw.Error, OSError) as error:
-        raise StorageError(f"Cannot use {path}: {error}. Check free disk space and permissions.") from error
+    except (apsw.Error, OSError, UnicodeDecodeError) as error:
+        # After a failure of the disk, the rollback fails too, as if the SQL were at fault.
+        cause = error.__context__ if isinstance(error.__context__, apsw.Error) else error
+        if isinstance(cause, _DAMAGE):
+            raise StorageError(f"{path} is damaged ({cause}). {untouched}") from error
+        raise StorageError(f"Cannot use {path}: {why_unwritten(cause, path.parent)}") from error
 
 
 def _use_wal(connection: apsw.Connection) -> None:
@@ -62,6 +65,6 @@ def scrub(connection: apsw.Connection) -> bool:
         # `secure_delete` alone misses the copies that a row leaves when it moves between pages.
         connection.execute("VACUUM")
         is_blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
-    except (apsw.BusyError, apsw.FullError):
+    except (apsw.BusyError, apsw.FullError, apsw.IOError):
         return False
     return not is_blocked

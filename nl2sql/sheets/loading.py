@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from nl2sql.documents import look_up
 from nl2sql.errors import InputError, StorageError, closest
-from nl2sql.files import create_private, flush_folder, replacing
+from nl2sql.files import create_private, flush_folder, replacing, why_unwritten
 from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings, SheetSettings
 from nl2sql.sheets import record, sources
 from nl2sql.sheets.delimited import read_delimited
@@ -48,10 +48,7 @@ def load_sheets(root: Path, settings: Settings) -> Loaded:
                 root
             )
     except (OSError, apsw.Error) as error:
-        raise StorageError(
-            f"Cannot write {target}: {getattr(error, 'strerror', None) or error}. "
-            "Check the free disk space and the folder's permissions."
-        ) from error
+        raise StorageError(f"Cannot write {target}: {why_unwritten(error, root)}") from error
     return loaded
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from nl2sql.files import create_private, replacing, write_durably
+from nl2sql.files import create_private, expand_home, replacing, write_durably
 from nl2sql.settings import SHEETS_FILE, Settings
 from nl2sql.sheets.report import Loaded
 from nl2sql.sheets.sources import list_files
@@ -35,7 +35,7 @@ def read_record(root: Path) -> Record | None:
 
 
 def source_paths(root: Path, settings: Settings) -> list[Path]:
-    return [Path(os.path.normpath(root.resolve() / Path(source).expanduser())) for source in settings.sources]
+    return [Path(os.path.normpath(root.resolve() / expand_home(source))) for source in settings.sources]
 
 
 def source_files(root: Path, settings: Settings) -> list[Path]:
