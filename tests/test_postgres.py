@@ -370,3 +370,21 @@ def test_a_missing_driver_or_another_engine_is_named(postgres, monkeypatch):
         patch.delitem(sys.modules, "nl2sql.engines.postgres.engine", raising=False)
         patch.setitem(sys.modules, "psycopg", None)
         open_engine(postgres.address)
+
+
+def test_a_numeric_keeps_every_digit(postgres):
+    postgres.run(
+        """CREATE TABLE t (big numeric(30, 2), fine numeric, n int);
+        INSERT INTO t VALUES (12345678901234567.89, 0.123456789012345678901, 1), (0.10, 0, 1), (0, 0, 2)"""
+    )
+    with postgres.opened() as database:
+        assert rows(database, "SELECT big, fine FROM t LIMIT 2") == [
+            ["12345678901234567.89", "0.123456789012345678901"],
+            [0.1, 0],
+        ]
+        assert rows(database, "SELECT SUM(fine), AVG(n), SUM(big) / 1 FROM t") == [
+            ["0.123456789012345678901", pytest.approx(4 / 3), "12345678901234567.9900"]
+        ]
+        for selected in ("*", "share * 100 / 100", "MAX(share)"):
+            sql = f"SELECT {selected} FROM (SELECT 1.0 / 3 AS share) AS s"
+            assert rows(database, sql) == [[pytest.approx(1 / 3)]]

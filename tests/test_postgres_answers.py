@@ -194,3 +194,49 @@ def test_strings_and_casts_are_told_apart():
     assert normalise("SELECT $$A$$") != normalise("SELECT $$a$$")
     assert canonical("SELECT a::int FROM t", POSTGRES) == canonical("select CAST(A AS int) from T", POSTGRES)
     assert canonical("SELECT a::numeric FROM t", POSTGRES) != canonical("SELECT a::real FROM t", POSTGRES)
+
+
+def test_values_added_since_they_were_indexed_are_spoken_of(postgres, tmp_path, embedded, caplog):
+    postgres.run("CREATE TABLE towns (name text)")
+    with nl2sql.init(tmp_path, postgres.address) as workspace:
+        workspace.search("Where is Ely?")
+        assert "has changed" not in caplog.text
+        with postgres.server.connect(postgres.name) as connection:
+            connection.execute(
+                "INSERT INTO towns VALUES ('Ely'), ('Hull'); SELECT pg_stat_force_next_flush()"
+            )
+            connection.execute("SELECT 1")
+        workspace.search("Where is Ely?")
+        assert "The data has changed since its values were indexed" in caplog.text
+        caplog.clear()
+        workspace.reload()
+        assert workspace._parts.linker.links("Where is Ely?")
+        assert "has changed" not in caplog.text
+
+
+def test_a_partitioned_table_is_one_table(postgres, tmp_path, embedded, model):
+    parts = (f"CREATE TABLE hits_{n} PARTITION OF hits FOR VALUES IN ({n});" for n in range(60))
+    postgres.run(
+        f"""CREATE TABLE hits (day int, page text) PARTITION BY LIST (day); {"".join(parts)}
+        CREATE TABLE later PARTITION OF hits DEFAULT PARTITION BY LIST (page);
+        CREATE TABLE later_rest PARTITION OF later DEFAULT; CREATE TABLE pages (page text);
+        INSERT INTO hits VALUES (1, 'home'), (2, 'news'), (99, 'news')"""
+    )
+    with nl2sql.init(tmp_path, postgres.address) as workspace:
+
+        def listed():
+            workspace._parts.database.fingerprint()
+            return [table.name for table in workspace.schema().tables]
+
+        model.will_say("SELECT count(*) FROM hits")
+        assert workspace.ask("How many hits are there?", effort="low").rows == [[3]]
+        assert "hits_" not in str(model.prompts)
+        assert listed() == ["hits", "pages"]
+        assert workspace.query("SELECT page FROM hits_1").rows == [["home"]]
+
+        (tmp_path / "help.yaml").write_text("tables: {hits_1: {hidden: true}}")
+        assert listed() == ["pages"]
+        (tmp_path / "help.yaml").unlink()
+        postgres.run("REVOKE SELECT ON ALL TABLES IN SCHEMA public FROM reader")
+        postgres.run("GRANT SELECT ON later, later_rest TO reader")
+        assert listed() == ["later"]

@@ -22,8 +22,9 @@ log = logging.getLogger(__name__)
 
 def build_schema(engine: Engine, given: Help) -> Schema:
     stored = engine.tables()
-    _check_names(stored, given)
-    hiding = _what_is_hidden(engine, given)
+    parts = _parts_named(engine, given)
+    _check_names(stored, given, parts)
+    hiding = _what_is_hidden(engine, given, parts)
     visible = [table for table in stored if table.name.lower() not in hiding.hidden_tables]
     named = [_with_plain_names(table, given.table(table.name)) for table in visible]
     underived = replace(hiding, tables=_with_keys_followed(named, stored))
@@ -34,8 +35,24 @@ def build_schema(engine: Engine, given: Help) -> Schema:
     return replace(hiding, tables=tables, notes=Help(about=given.about, tables=notes))
 
 
-def _check_names(stored: list[Table], given: Help) -> None:
+def _parts_named(engine: Engine, given: Help) -> list[str]:
+    """The entries for what is not listed because it is part of a table that is: a partition."""
+    listed = {table.name.lower() for table in engine.tables()}
+
+    def sources(name: str) -> set[str]:
+        return {table.lower() for table, _ in engine.drawn_from(name)}
+
+    unlisted = (name for name in given.tables if name.lower() not in listed)
+    return [name for name in unlisted if any(name.lower() in sources(t) for t in sources(name) & listed)]
+
+
+def _check_names(stored: list[Table], given: Help, parts: list[str]) -> None:
     def report(kind: str, name: str, candidates: list[str], is_hidden: bool, prefix: str = "") -> None:
+        if name.lower() == "hidden":
+            raise InputError(
+                f"{HELP_FILE}: `hidden` stands where the name of a {kind} should. Put it under the {kind} "
+                "to hide, as in NAME: {hidden: true}."
+            )
         near = closest(name, candidates, 1)
         problem = f"{HELP_FILE}: the database has no {kind} {prefix}{name}."
         problem += f" Did you mean {near[0]}?" if near else ""
@@ -46,6 +63,10 @@ def _check_names(stored: list[Table], given: Help) -> None:
     by_name = {table.name.lower(): table for table in stored}
     for name, notes in given.tables.items():
         table = by_name.get(name.lower())
+        if name in parts:
+            if not notes.hides:
+                log.warning("%s: %s is a partition. Put its notes on the whole table.", HELP_FILE, name)
+            continue
         if table is None:
             report("table", name, [table.name for table in stored], notes.hides)
             continue
@@ -59,8 +80,8 @@ def _check_names(stored: list[Table], given: Help) -> None:
                 report("column", column, [c.name for c in table.columns], entry.hidden, f"{name}.")
 
 
-def _what_is_hidden(engine: Engine, given: Help) -> Schema:
-    named = Schema(engine.dialect, [], given)
+def _what_is_hidden(engine: Engine, given: Help, parts: list[str]) -> Schema:
+    named = Schema(engine.dialect, [], given, {name.lower() for name in parts if given.table(name).hides})
     for table in engine.tables():
         notes = given.table(table.name)
         columns = {column.name.lower() for column in table.columns if notes.column(column.name).hidden}
@@ -77,7 +98,9 @@ def _what_is_hidden(engine: Engine, given: Help) -> Schema:
 
 def _leaks(table: Table, engine: Engine, hiding: Schema) -> bool:
     try:
-        return hiding.hides_any(ref for ref in engine.drawn_from(table.name) if ref[0] != table.name)
+        return hiding.hides_any(
+            ref for ref in engine.drawn_from(table.name) if ref[0].lower() != table.name.lower()
+        )
     except QueryError:
         return True
 

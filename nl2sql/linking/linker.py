@@ -63,7 +63,12 @@ class Linker:
         if fingerprint == indexed and has_same_columns:
             return
         # Stale values of a large database may wait, but not those of a column that has since been hidden.
-        if indexed and has_same_columns and not self._database.is_small():
+        # So may a server's, which could be written to between any two steps of a question.
+        if (
+            indexed
+            and has_same_columns
+            and not (self._database.engine.fingerprints_rows and self._database.is_small())
+        ):
             self._warn_once(
                 "The data has changed since its values were indexed. Run `nl2sql examples reindex`."
             )
@@ -74,5 +79,6 @@ class Linker:
         for follower in self.followers:
             follower(db, schema)
         db.set_fact("data", fingerprint)
+        self._warn_once.cache_clear()
         db.set_fact("layout", schema.digest)
         db.is_scrub_due = schema.hides and not has_same_columns

@@ -1,10 +1,12 @@
 """What the server says of its tables, views and functions."""
 
 import hashlib
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from nl2sql.engines.postgres.dialect import POSTGRES
 from nl2sql.engines.postgres.server import Connection
 from nl2sql.sql.tables import Column, Table
 
@@ -50,6 +52,19 @@ SELECT DISTINCT ev_class, refobjid, refobjsubid,
 FROM pg_rewrite JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = pg_rewrite.oid
 JOIN pg_class ON refclassid = 'pg_class'::regclass AND refobjid = pg_class.oid
 WHERE ev_class >= {_FIRST_OID} AND ev_type = '1' AND refobjid != ev_class"""
+
+# Nor is one recorded for the server's own tables and functions, or for what most functions read.
+_VIEW_USES = rf"""
+SELECT DISTINCT ev_class, used[1], used[2]::oid
+FROM pg_rewrite, regexp_matches(ev_action::text, '(:relid|funcid) (\d+)', 'g') AS used
+WHERE ev_class >= {_FIRST_OID} AND ev_type = '1'"""
+
+_BODIES = f"""
+SELECT pg_proc.oid, proname,
+       CASE WHEN pg_proc.oid >= {_FIRST_OID} AND prokind = 'f' AND lanname NOT IN ('internal', 'c')
+            THEN pg_get_functiondef(pg_proc.oid) END
+FROM pg_proc JOIN pg_language ON pg_language.oid = prolang
+WHERE pg_proc.oid >= {_FIRST_OID} OR pg_proc.oid = ANY(%s::oid[])"""
 
 # The server's and its extensions' volatile functions may change settings, files, locks or sessions.
 _FUNCTIONS = """
@@ -107,7 +122,10 @@ class Catalog:
         self.tables = list(self.by_oid.values())
         self.fingerprint = hashlib.sha256(repr(self.tables).encode()).hexdigest()
         self._oids = {table.name: oid for oid, table in self.by_oid.items()}
+        self._oids = {name.lower(): oid for name, oid in self._oids.items()} | self._oids
 
+        self._opaque: set[int] = set()
+        """The views that may read anything: through the catalog, its statistics or SQL given as text."""
         self._sources: dict[int, set[Spot]] = defaultdict(set)
         for view, oid, number, is_whole in rows(_VIEW_SOURCES):
             self._sources[view] |= {(oid, n) for n in [number, *(self._columns[oid] if is_whole else [])]}
@@ -116,12 +134,43 @@ class Catalog:
         for child, parent in rows("SELECT inhrelid, inhparent FROM pg_inherits"):
             self._parents[child].append(parent)
             self._children[parent].append(child)
+        self._relations = relations
+        self.listed = [table for oid, table in self.by_oid.items() if self.listed_name(oid) == table.name]
+        """A partition can be queried, but is listed only if the table that it is part of may not be read."""
+        if uses := rows(_VIEW_USES):
+            self._add_unrecorded(uses, rows(_BODIES, [oid for _, kind, oid in uses if kind == "funcid"]))
 
         self.functions: dict[str, bool] = dict(rows(_FUNCTIONS))
         """Each with whether it may have effects."""
         self.reserved = {w for (w,) in rows("SELECT word FROM pg_get_keywords() WHERE catcode IN ('R', 'T')")}
         self.every_name = {r.own_name.lower() for r in relations.values()}
         self.every_name |= {name.lower() for own in self._columns.values() for name in own.values()}
+
+    def listed_name(self, oid: int) -> str:
+        name = self._names[oid]
+        while oid in self._relations and self._relations[oid].is_partition:
+            oid = self._parents[oid][0]
+            name = self._names[oid] if oid in self.by_oid else name
+        return name
+
+    def _add_unrecorded(self, uses: list[tuple[Any, ...]], functions: list[tuple[Any, ...]]) -> None:
+        """A function is taken to read, whole, each table that it names, and so are the functions it names."""
+        names = {oid: name.lower() for oid, name, _ in functions}
+        words: dict[str, set[str]] = defaultdict(set)
+        for _, name, body in functions:
+            words[name.lower()].update(_words(body or ""))
+        for view, kind, oid in uses:
+            if kind == "funcid" and oid in names:
+                named = {names[oid]}
+                while more := {word for name in named for word in words.get(name, ())} - named:
+                    named |= more
+                if any(map(_reads_anything, named)):
+                    self._opaque.add(view)
+                if len(named) > 1:
+                    read = [n for n, r in self._relations.items() if named.issuperset(_words(r.own_name))]
+                    self._sources[view] |= {(n, number) for n in read for number in (0, *self._columns[n])}
+            elif kind == ":relid" and 0 < oid < _FIRST_OID:
+                self._opaque.add(view)
 
     def _with_keys(
         self, readable: dict[Spot, tuple[str, str]], keys: list[tuple[Any, ...]]
@@ -139,7 +188,7 @@ class Catalog:
         return columns
 
     def drawn_from(self, table: str) -> frozenset[tuple[str, str]]:
-        start = self._oids.get(table, 0)
+        start = self._oids.get(table) or self._oids.get(table.lower(), 0)
         found = {spot for number in [0, *self._columns[start]] for spot in self._in_family(start, number)}
         waiting, seen = [start], {start}
         while waiting:
@@ -147,6 +196,8 @@ class Catalog:
                 found |= {source, *self._in_family(*source)}
                 waiting += {source[0]} - seen
                 seen.add(source[0])
+        if seen & self._opaque:
+            found = {(oid, number) for oid in self._relations for number in (0, *self._columns[oid])}
         return frozenset(
             (self._names[oid], self._columns[oid].get(number, ""))
             for oid, number in found
@@ -164,6 +215,17 @@ class Catalog:
                 same = (n for n, other in self._columns[relative].items() if other == name)
                 found.add((relative, next(same, 0)))
         return found
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def _reads_anything(name: str) -> bool:
+    """Of the many names in `pg_`, a function's text may hold any for a harmless reason, but for these."""
+    if name.startswith("pg_"):
+        return name.startswith(("pg_stat", "pg_read"))
+    return name == "execute" or POSTGRES.bypassing_functions.fullmatch(name) is not None
 
 
 def _table_names(relations: dict[int, _Relation]) -> dict[int, str]:

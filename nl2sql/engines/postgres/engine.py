@@ -1,5 +1,6 @@
 """PostgreSQL as an `Engine`. The server admits only a query that could be a cursor's, as no write can."""
 
+import hashlib
 import math
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -9,6 +10,7 @@ import psycopg
 from psycopg.types.string import TextLoader
 
 from nl2sql.engines.base import MAX_RESULT_BYTES, SAMPLED_ROWS, SMALL_DATABASE_BYTES, Cell, Cursor, Row
+from nl2sql.engines.postgres import numerics
 from nl2sql.engines.postgres.catalog import Catalog, read_version
 from nl2sql.engines.postgres.dialect import POSTGRES
 from nl2sql.engines.postgres.errors import explain
@@ -30,6 +32,13 @@ _DECLARE = f'DECLARE "{_CURSOR}" CURSOR FOR '
 # Planning a query locks each table and view that it reads.
 _LOCKED = "SELECT relation FROM pg_catalog.pg_locks WHERE pid = pg_catalog.pg_backend_pid()"
 _SIZE = "SELECT sum(relpages) * current_setting('block_size')::int FROM pg_class WHERE oid = ANY(%s::oid[])"
+# TRUNCATE and REFRESH give a table a new file. A standby counts no writes, but knows its last replay.
+_WRITES = """
+SELECT sum(pg_stat_get_tuples_inserted(oid) + pg_stat_get_tuples_updated(oid)
+           + pg_stat_get_tuples_deleted(oid)),
+       sum(relfilenode::bigint), pg_last_xact_replay_timestamp()::text
+FROM pg_class WHERE oid = ANY(%s::oid[])"""
+_NUMERIC = psycopg.postgres.types["numeric"].oid
 
 
 class PostgresEngine:
@@ -43,11 +52,14 @@ class PostgresEngine:
         self._checked = -math.inf
 
     def tables(self) -> list[Table]:
-        return self._catalog().tables
+        return self._catalog().listed
 
     def fingerprint(self) -> str:
-        """Of the schema alone: nothing cheap tells whether rows have changed."""
-        return self._catalog(max_age=0).fingerprint
+        """The schema's, then that of the server's count of writes, which lags and misses foreign tables."""
+        catalog = self._catalog(max_age=0)
+        with self._reading_catalog() as connection:
+            writes = connection.execute(_WRITES, [list(catalog.by_oid)]).fetchone()
+        return catalog.fingerprint + hashlib.sha256(repr(writes).encode()).hexdigest()[:16]
 
     def is_small(self) -> bool:
         oids = list(self._catalog().by_oid)
@@ -72,14 +84,13 @@ class PostgresEngine:
         ):
             described = plan.execute(statement.encode()).description or []
             read = {
-                catalog.by_oid[oid].name for (oid,) in connection.execute(_LOCKED) if oid in catalog.by_oid
+                catalog.listed_name(oid) for (oid,) in connection.execute(_LOCKED) if oid in catalog.by_oid
             }
         if not described:
             raise QueryError("The query selects no columns.")
-        rows = self._rows(statement, [column.type_code for column in described], shown, limit)
-        return Cursor(
-            [column.name for column in described], sorted(read), rows, statement + sql[len(written) :]
-        )
+        names = [column.name for column in described]
+        rows = self._rows(statement, names, [column.type_code for column in described], shown, limit)
+        return Cursor(names, sorted(read), rows, statement + sql[len(written) :])
 
     def drawn_from(self, table: str) -> frozenset[tuple[str, str]]:
         return self._catalog().drawn_from(table)
@@ -93,10 +104,15 @@ class PostgresEngine:
         return (str(row[0]) for row in rows)
 
     def _rows(
-        self, sql: str, types: list[int], shown: Sequence[Table] | None, seconds: float
+        self, sql: str, names: list[str], types: list[int], shown: Sequence[Table] | None, seconds: float
     ) -> Generator[Row]:
         """One statement, so one time limit covers every row. Leaving off early cancels it."""
         readers = [_READERS.get(oid, str) for oid in types]
+        for position, is_rounded in enumerate(
+            numerics.rounded_columns(sql, names) if _NUMERIC in types else []
+        ):
+            if is_rounded and types[position] == _NUMERIC:
+                readers[position] = numerics.rounded
         with self._querying(sql, shown, seconds) as connection, connection.cursor() as cursor:
             for oid in types:
                 cursor.adapters.register_loader(oid, TextLoader)
@@ -145,16 +161,11 @@ def _real(text: str) -> Cell:
     return float(text) if math.isfinite(float(text)) else text
 
 
-def _numeric(text: str) -> Cell:
-    is_whole = text.lstrip("-").isdigit() and len(text) < 300
-    return int(text) if is_whole else _real(text)
-
-
 # Every other type stays as the server writes it, which a query can use again as it stands.
 _READERS_BY_NAME: dict[str, Callable[[str], Cell]] = {
     "int2 int4 int8": int,
     "float4 float8": _real,
-    "numeric": _numeric,
+    "numeric": numerics.exact,
     "bool": lambda text: "true" if text == "t" else "false",
     "bytea": lambda text: f"x'{text[2:]}'",
 }

@@ -9,9 +9,6 @@ from nl2sql.sql.text import unquote
 
 # SQLite has no COMMENT statement, but keeps the text of a CREATE TABLE with its comments.
 _REMARK = re.compile(r"""^\s*("(?:[^"]|"")+"|\w+) (?:[^'\n]|'[^'\n]*')*?--+ *(.+)$""", re.MULTILINE)
-_CONTENT_TABLE = re.compile(
-    r"""\busing\s+fts\d\s*\(.*\bcontent\s*=\s*['"`\[]?([^'"`\],)]+)""", re.I | re.DOTALL
-)
 
 
 def read_tables(connection: apsw.Connection) -> list[Table]:
@@ -30,12 +27,6 @@ def read_tables(connection: apsw.Connection) -> list[Table]:
             continue  # A broken view, or a table of an extension that we lack, must not hide the rest.
         tables.append(Table(str(name), columns, is_view=kind == "view", comment=remarks.get("create", "")))
     return tables
-
-
-def searched_table(definition: str) -> str | None:
-    """The table that a full-text index takes its rows from."""
-    found = _CONTENT_TABLE.search(definition)
-    return found[1].strip() if found else None
 
 
 def _read_columns(connection: apsw.Connection, table: str, remarks: dict[str, str]) -> tuple[Column, ...]:

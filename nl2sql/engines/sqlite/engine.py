@@ -14,16 +14,17 @@ import apsw.ext
 
 from nl2sql.engines.base import MAX_RESULT_BYTES, SAMPLED_ROWS, SMALL_DATABASE_BYTES, Cell, Cursor, Row
 from nl2sql.engines.name_errors import READ_ONLY
-from nl2sql.engines.sqlite.catalog import read_tables, searched_table
+from nl2sql.engines.sqlite.catalog import read_tables
 from nl2sql.engines.sqlite.dialect import SQLITE
 from nl2sql.engines.sqlite.errors import explain
+from nl2sql.engines.sqlite.sources import Definitions
 from nl2sql.engines.statement import ONE_STATEMENT, VALUE_TOO_LARGE, only_statement, out_of_time
 from nl2sql.errors import DatabaseError, QueryError, WriteRefusedError
 from nl2sql.files import MEGABYTE
 from nl2sql.progress import is_cancelled, stop_if_cancelled
 from nl2sql.sql.dialect import Dialect
 from nl2sql.sql.tables import Table
-from nl2sql.sql.text import quote_name, quote_string, with_backticks
+from nl2sql.sql.text import quote_name, with_backticks
 
 MAX_HEAP_BYTES = 1000 * MEGABYTE
 LOCK_WAIT_SECONDS = 3
@@ -44,6 +45,7 @@ class SQLiteEngine:
         self._opened_as = ""
         self._tables: list[Table] = []
         self._functions: list[str] = []
+        self._definitions: Definitions | None = None
         self._deadline = math.inf
         self._read: set[tuple[str, str]] = set()
 
@@ -85,10 +87,15 @@ class SQLiteEngine:
         return Cursor(columns, sorted({table for table, _ in self._read}), rows, sql, frozenset(self._read))
 
     def drawn_from(self, table: str) -> frozenset[tuple[str, str]]:
-        own = self.execute(f"SELECT * FROM {quote_name(table)}")
-        definitions = self.execute(f"SELECT sql FROM sqlite_schema WHERE name = {quote_string(table)}").rows
-        searched = filter(None, [searched_table(str(sql)) for [sql] in definitions])
-        return own.columns_read | {(content, column) for content in searched for column in own.columns}
+        tables = self.tables()
+        if self._definitions is None:
+            rows = self.execute("SELECT name, sql FROM sqlite_schema WHERE type IN ('table', 'view')").rows
+            self._definitions = Definitions(tables, {str(name): str(sql) for name, sql in rows})
+        unreported = self._definitions.sources(table)
+        # A full-text index may draw on a view, whose own reads are then not reported either.
+        views = [name for name in {table, *dict(unreported)} if self._definitions.is_view(name)]
+        read = (self.execute(f"SELECT * FROM {quote_name(view)}") for view in views)
+        return frozenset(unreported).union(*(cursor.columns_read for cursor in read))
 
     def short_texts(self, table: str, column: str, max_length: int, max_count: int) -> Iterator[str]:
         sample = f"SELECT {quote_name(column)} AS value FROM {quote_name(table)} LIMIT {SAMPLED_ROWS}"
@@ -128,7 +135,7 @@ class SQLiteEngine:
             self.close()
             with self._explained(""):
                 connection = self._connect()
-                self._tables = read_tables(connection)
+                self._tables, self._definitions = read_tables(connection), None
                 self._functions = [row[0] for row in connection.execute("PRAGMA function_list")]
             self._guard(connection)
             self._open, self._opened_as = connection, state
