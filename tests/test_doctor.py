@@ -63,6 +63,30 @@ def test_nothing_is_proposed_that_might_misread(made, cells, told):
     assert found["proposal"] == ""
 
 
+@pytest.mark.parametrize(
+    ("cells", "is_proposed"),
+    [
+        (["1,000", "2", "3,500"], True),
+        (["1,000", "2", "1,5"], False),
+        (["1,000", "2", "1.5M"], False),
+        (["1,000", "2", "n/a"], False),
+        (["14/03/2024", "1/2/2024", "03/14/2024"], False),
+    ],
+)
+def test_rows_past_the_sample_are_spoken_of_and_never_misread(made, monkeypatch, cells, is_proposed):
+    monkeypatch.setattr("nl2sql.doctor.sample.SAMPLED_ROWS", 2)
+    found = made(cell=cells)("doctor", "--json")
+    assert found["data"][0]["message"] == "Only its first 2 rows were checked."
+    assert bool(found["proposal"]) == is_proposed
+
+
+def test_a_key_that_matches_nothing_is_found_in_the_last_row_of_a_long_table(made):
+    teams = "CREATE TABLE teams (id INTEGER PRIMARY KEY); INSERT INTO teams VALUES (1), (2)"
+    output = made(teams, team_id=[1, 2] * 25_000 + [9])("doctor").output
+    assert "Only its first 50,000 rows were checked." in output
+    assert "In 1 row it matches no teams.id" in output
+
+
 def test_tidy_data_draws_no_advice(made):
     run = made(zip=["10001", "20002"], serial=["007", "012"], day=["2024-01-02", "2024-01-03"], size=[1, 2])
     assert kinds(run) == []

@@ -4,11 +4,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime
 
 from nl2sql.doctor.report import Advice, Entry, Kind
-from nl2sql.doctor.sample import SAMPLED_ROWS, ColumnSample
+from nl2sql.doctor.sample import ColumnSample
 from nl2sql.engines.base import Cell
 from nl2sql.errors import QueryError
 from nl2sql.sql.text import quote_name, quote_string
@@ -26,10 +26,11 @@ _WORDED_DATE = re.compile(
 _LABEL = re.compile(r"\b([A-Za-z]{2,20})([:=] ?)\d")
 
 Reader = Callable[[str], Cell]
+"""Raises `ValueError` for a text of another form."""
 
 
 def derivations(column: ColumnSample) -> Iterator[Advice]:
-    texts = [text for text in column.texts if text.strip().lower() not in _MISSING]
+    texts = [text for text in column.texts if not _is_missing(text)]
     # Where types are strict, money, dates and the like arrive as text, but are not stored so.
     is_text = not column.dialect.has_strict_types or re.search("text|char", column.column.type, re.IGNORECASE)
     if not (texts and is_text) or column.column.primary_key or column.column.references:
@@ -39,6 +40,10 @@ def derivations(column: ColumnSample) -> Iterator[Advice]:
     else:
         for advice in _labelled_numbers(column, texts):
             yield from _unless_done(column, advice)
+
+
+def _is_missing(text: str) -> bool:
+    return text.strip().lower() in _MISSING
 
 
 def _unless_done(column: ColumnSample, advice: Advice) -> Iterator[Advice]:
@@ -64,13 +69,10 @@ def _where_digits(column: ColumnSample, expression: str) -> str:
 def _propose(
     column: ColumnSample, kind: Kind, message: str, name: str, expression: str, read: Reader
 ) -> Advice:
-    """The expression is offered only if it gives what `read` does for every value in the sample."""
+    """The expression is offered only if it gives what `read` does for every value, past the sample too."""
     sample, source = column.sample, _sql_name(column)
-    first_rows = f"SELECT {source} FROM {quote_name(sample.table.name)} LIMIT {SAMPLED_ROWS}"
-    with suppress(QueryError):
-        rows = sample.database.query(
-            f"SELECT {source}, {expression} FROM ({first_rows}) AS s", SAMPLED_ROWS
-        ).rows
+    sql = f"SELECT {source}, {expression} FROM {quote_name(sample.table.name)}"
+    with suppress(QueryError, ValueError), closing(sample.database.execute(sql).rows) as rows:
         is_right = all(_is_same(None if cell is None else read(str(cell)), value) for cell, value in rows)
         taken = sample.table.column(name)
         if is_right and (taken is None or taken.expression):
@@ -104,6 +106,8 @@ def _numbers(column: ColumnSample, texts: list[str]) -> Advice | None:
         return column.advice("number_as_text", "Numbers stored as text, in more than one unit.")
 
     def read(text: str) -> Cell:
+        if not (pattern.fullmatch(text) or _is_missing(text)):
+            raise ValueError(text)
         digits = re.sub(r"[^\d.-]", "", text.replace(group, "").replace(point, "."))
         scale = next((size for letter, size in _SCALES.items() if letter in text), 1)
         return float(digits) * scale if re.search(r"\d", text) else None
@@ -150,9 +154,11 @@ def _dates(column: ColumnSample, texts: list[str]) -> Advice | None:
     expression = column.dialect.to_date(_sql_name(column), layout)
     if column.dialect.has_strict_types:
         expression = _where_digits(column, expression)
-    return _propose(
-        column, "date_as_text", message, f"{_stem(column)}_iso", expression, lambda t: _as_date(t, layout)
-    )
+
+    def read(text: str) -> Cell:
+        return None if _is_missing(text) else datetime.strptime(text, layout).date().isoformat()
+
+    return _propose(column, "date_as_text", message, f"{_stem(column)}_iso", expression, read)
 
 
 def _labelled_numbers(column: ColumnSample, texts: list[str]) -> Iterator[Advice]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from nl2sql.catalog.keys import Key
 from nl2sql.doctor.report import Advice, Entry
-from nl2sql.doctor.sample import SAMPLED_ROWS, ColumnSample, Sample
+from nl2sql.doctor.sample import ColumnSample, Sample
 from nl2sql.engines.base import Cell
 from nl2sql.errors import QueryError
 from nl2sql.sql.tables import ColumnRef, Table
@@ -69,7 +69,10 @@ def missing_keys(sample: Sample, tables: Sequence[Table], keys: Sequence[Key]) -
             yield column.advice(
                 "missing_key", f"No foreign key is declared. By its name, it is joined to {target}."
             )
-        if target and (strays := _strays(sample, ref, target)):
+        strays = _strays(sample, ref, target) if target else 0
+        if strays is None:
+            yield column.advice("unread", f"Whether each value matches a {target} could not be checked.")
+        elif strays:
             message = f"In {counted(strays, 'row')} it matches no {target}, so a join leaves those out."
             yield column.advice("missing_key", message)
         if not target and not column.column.primary_key and ref not in targets.values():
@@ -101,7 +104,8 @@ def _undeclared(column: ColumnSample, ref: ColumnRef, tables: Sequence[Table]) -
 
 
 def _strays(sample: Sample, child: ColumnRef, parent: ColumnRef) -> int | None:
-    values = f"SELECT {quote_name(child.column)} AS value FROM {quote_name(child.table)} LIMIT {SAMPLED_ROWS}"
+    """In the whole table. None if they cannot be counted."""
+    values = f"SELECT {quote_name(child.column)} AS value FROM {quote_name(child.table)}"
     column = quote_name(parent.column)
     known = f"SELECT {column} FROM {quote_name(parent.table)} WHERE {column} IS NOT NULL"
     with suppress(QueryError):
