@@ -1,4 +1,4 @@
-"""Making a workspace."""
+"""Making a workspace, and knowing which files are its own."""
 
 import os
 import re
@@ -15,14 +15,43 @@ from nl2sql.documents import validate
 from nl2sql.engines.opening import open_engine, refuse_password
 from nl2sql.errors import InputError, StorageError
 from nl2sql.examples.folder import TRACES_FOLDER
-from nl2sql.files import expand_home, why_unwritten, write_atomically
+from nl2sql.files import CHECKS_FILE, expand_home, is_same_file, why_unwritten, write_atomically
+from nl2sql.help import HELP_FILE
 from nl2sql.index_file import INDEX_FILE, LOCK_FILE
+from nl2sql.models import prompt_cache
 from nl2sql.runlog.log import RUNS_FILE
-from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings, is_address, write_settings
+from nl2sql.runlog.withholding import HIDING_FILE
+from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings, is_address, read_settings, write_settings
+from nl2sql.sheets.record import RECORD_FILE, source_files
 from nl2sql.sheets.sources import is_source, list_files
 from nl2sql.words import as_text
 
 _INIT_LOCK_FILE = ".nl2sql.init.lock"
+_OWN_FILES = (SETTINGS_FILE, HELP_FILE, CHECKS_FILE, HIDING_FILE, LOCK_FILE, RECORD_FILE, ".gitignore")
+_OWN_FOLDERS = (TRACES_FOLDER, DRAFTS_FOLDER, prompt_cache.FOLDER)
+
+
+def own_files(root: Path, settings: Settings) -> list[Path]:
+    """Those that no output may take the place of. Some need not exist yet."""
+    databases = [root / name for name in (RUNS_FILE, INDEX_FILE, SHEETS_FILE)]
+    files = [root / name for name in _OWN_FILES]
+    for named in (settings, read_settings(root)):  # A flag or a variable may stand in for a setting.
+        databases.append(Path(named.database).resolve())
+        files += [
+            Path(name) for name in (named.instructions, named.model) if name and Path(name).is_absolute()
+        ]
+        files += source_files(root, named)
+    files += [Path(f"{path}{end}") for path in databases for end in ("", "-wal", "-shm", "-journal")]
+    return files + [path for name in _OWN_FOLDERS for path in (root / name).rglob("*")]
+
+
+def is_own_file(path: Path, root: Path, settings: Settings) -> bool:
+    """By any spelling or link. A new file under one of our names would later be taken for ours."""
+    place = path.parent.resolve()
+    if any(is_same_file(folder, root / name) for folder in (place, *place.parents) for name in _OWN_FOLDERS):
+        return True
+    own = [*own_files(root, settings), *(root / name for name in _OWN_FOLDERS)]
+    return any(is_same_file(path, file) for file in own)
 
 
 def refuse_own_files(root: Path, database: Path) -> None:

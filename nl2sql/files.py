@@ -120,5 +120,12 @@ def create_private(path: Path) -> None:
         path.touch(mode=0o600)
 
 
+def is_same_file(first: Path, second: Path) -> bool:
+    """Also for files that are not there yet, on a file system that may ignore letter case."""
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return first.name.lower() == second.name.lower() and is_same_file(first.parent, second.parent)
+
+
 def is_writable(folder: Path) -> bool:
     return os.access(folder, os.W_OK, effective_ids=os.access in os.supports_effective_ids)

@@ -63,6 +63,11 @@ class TableHelp(TypedByHand):
     def hides(self) -> bool:
         return self.hidden or any(column.hidden for column in self.columns.values())
 
+    def hidden_names(self) -> set[str]:
+        """Of its hidden columns, real and plain, in lower case."""
+        names = (name for key, entry in self.columns.items() if entry.hidden for name in (key, entry.name))
+        return {name.lower() for name in names if name}
+
     def column(self, name: str) -> ColumnHelp:
         return look_up(self.columns, name) or _NO_COLUMN_HELP
 
@@ -74,6 +79,13 @@ class Help(TypedByHand):
 
     def table(self, name: str) -> TableHelp:
         return look_up(self.tables, name) or TableHelp()
+
+    def hidden_names(self) -> set[str]:
+        """Each `table` and `table.column`, in lower case."""
+        names = {name for name, table in self.tables.items() if table.hidden}
+        for name, table in self.tables.items():
+            names |= {f"{name}.{key}" for key, column in table.columns.items() if column.hidden}
+        return set(map(str.lower, names))
 
 
 def load_help(root: Path) -> Help:

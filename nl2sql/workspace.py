@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from nl2sql import tabular
 from nl2sql.catalog.schema import Schema
-from nl2sql.creation import new_workspace
+from nl2sql.creation import is_own_file, new_workspace, own_files
 from nl2sql.curation import sources
 from nl2sql.curation.checking import ExampleProblem, check_store
 from nl2sql.curation.drafts import DRAFTS_FOLDER
@@ -23,18 +23,18 @@ from nl2sql.documents import validate
 from nl2sql.errors import InputError
 from nl2sql.examples.example import Example, Match
 from nl2sql.examples.store import NO_WORKSPACE
-from nl2sql.files import CHECKS_FILE, DEFAULT_ENCODING, expand_home
-from nl2sql.help import HELP_FILE
-from nl2sql.index_file import INDEX_FILE
+from nl2sql.examples.withholding import is_withheld
+from nl2sql.files import DEFAULT_ENCODING, expand_home, is_writable
 from nl2sql.models.loading import check_model
 from nl2sql.parts import Parts
 from nl2sql.runlog import usage
 from nl2sql.runlog.audit_results import Records
 from nl2sql.runlog.filters import Filter
-from nl2sql.runlog.log import RUNS_FILE
 from nl2sql.runlog.record import Answer, Run, RunSummary
+from nl2sql.runlog.recorder import Recorder
 from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
-from nl2sql.settings import SETTINGS_FILE, find_workspace
+from nl2sql.runlog.withholding import Withholding
+from nl2sql.settings import find_workspace
 from nl2sql.sheets.report import Loaded
 from nl2sql.sql.tables import Table
 from nl2sql.trace import QUERY, Step
@@ -95,6 +95,7 @@ class Workspace:
         root = None if path is None and settings.get("database") else find_workspace(path)
         self._parts = Parts(root, settings)
         self.settings = self._parts.settings
+        self._withholding = Withholding(root, self._parts.database, self._parts.log)
 
     @property
     def root(self) -> Path:
@@ -112,6 +113,10 @@ class Workspace:
         self._parts.close()
 
     # Answering
+
+    def _recorder(self, **changes: Any) -> Recorder:
+        self._withholding.follow()  # First, so that a new run counts as made after what is hidden now.
+        return self._parts.recorder(**changes)
 
     def ask(
         self,
@@ -131,16 +136,17 @@ class Workspace:
         self, question: str, *, tags: Sequence[str], on_step: Callable[[Step], None] | None, **changes: Any
     ) -> Run:
         """`ask`, but with the whole record, which a folder that cannot be written would not keep."""
-        return self._parts.recorder(**changes).ask(question, _listed(tags), on_step)
+        return self._recorder(**changes).ask(question, _listed(tags), on_step)
 
     def search(
         self, question: str, k: int | None = None, *, retrieval: str | None = None, tags: Sequence[str] = ()
     ) -> list[Match]:
+        self._withholding.follow()
         settings = self.settings.changed({"k": k, "retrieval": retrieval})
         return self._parts.retriever.select(tidy_question(question), settings, _listed(tags))
 
     def query(self, sql: str, *, log: bool = True) -> Answer:
-        return self._parts.recorder(log=log).query(sql).as_answer()
+        return self._recorder(log=log).query(sql).as_answer()
 
     def write_csv(self, answer: Answer | Records, file: TextIO) -> None:
         """The whole result. Only one that was truncated is fetched again."""
@@ -154,7 +160,7 @@ class Workspace:
     def evaluate(self, plan: "Plan") -> "report.Report":
         from nl2sql.evaluation.runner import Evaluation  # Late, as few commands need it.
 
-        return Evaluation(plan, self._parts.recorder(), self._parts.another_model).run()
+        return Evaluation(plan, self._recorder(), self._parts.another_model).run()
 
     # The data
 
@@ -164,15 +170,25 @@ class Workspace:
 
     def own_files(self) -> list[Path]:
         """Those that no output may take the place of."""
-        own = [self.root / name for name in (SETTINGS_FILE, HELP_FILE, CHECKS_FILE, RUNS_FILE, INDEX_FILE)]
-        return [Path(self.settings.database), *own, *(self._parts.copy.files() if self._parts.copy else [])]
+        return own_files(self.root, self.settings)
+
+    def check_output(self, path: PathLike) -> None:
+        """Refuse a file that output may not or cannot be written to."""
+        if is_own_file(Path(path), self.root, self.settings):
+            raise InputError(
+                f"{path} is the database, a spreadsheet that it is loaded from, or among the workspace's own "
+                "files. Name another file."
+            )
+        if not is_writable(Path(path).parent):
+            raise InputError(f"Cannot write {path}: its folder is missing, or cannot be written.")
 
     def check_ready(self) -> None:
         """Fail now if the database or the model is out of reach."""
-        self._parts.database.schema()
+        self.schema()
         check_model(self.settings)
 
     def schema(self) -> Schema:
+        self._withholding.follow()
         return self._parts.database.schema()
 
     def table(self, name: str) -> Table:
@@ -190,6 +206,7 @@ class Workspace:
         return self._parts.actions.run(QUERY, sql).text
 
     def index_values(self) -> None:
+        self._withholding.follow()
         self._parts.linker.read_again()
 
     def reload(self, *, encoding: str | None = None) -> Reloaded:
@@ -205,7 +222,7 @@ class Workspace:
         from nl2sql.doctor.checkup import check_up  # Late, as few commands need it.
 
         root = self.root if write else self._parts.root
-        return check_up(self.settings, self._parts.database, root, write=write)
+        return check_up(self.settings, self._parts.database, root, self._withholding, write=write)
 
     # The record
 
@@ -222,15 +239,18 @@ class Workspace:
         if influence or counterfactual or verify or rows:
             from nl2sql.audit.auditor import Auditor  # Late, as numpy is slow to load.
 
+            self._withholding.refuse(run, needs_working=influence or counterfactual)
             auditor = Auditor(self._parts.recorder().pipeline, self._parts.another_model, self._parts.log)
             auditor.examine(run, scores=influence, replays=counterfactual, verification=verify, records=rows)
-        return run
+        return self._withholding.shown(run)
 
     def runs(self, limit: int = 50, **filters: Any) -> list[RunSummary]:
         wanted = validate(Filter, filters, "Filters")
         if wanted.example:
             wanted.example = usage.identify(self._parts.log, self._parts.retriever, wanted.example)
-        return self._parts.log.recent(limit, wanted)
+        return self._withholding.listed(
+            self._parts.log.recent(limit, wanted), is_search=bool(wanted.containing)
+        )
 
     def remove_runs(self, *run_ids: str) -> list[str]:
         return self._parts.log.remove(run_ids)
@@ -239,15 +259,22 @@ class Workspace:
         return usage.usage_of_all(self._parts.log, self.examples())
 
     def example_usage(self, example_id: str, limit: int = 50) -> UsageWithRuns:
-        return usage.usage_of_one(self._parts.log, self._parts.retriever, example_id, limit)
+        found = usage.usage_of_one(self._parts.log, self._parts.retriever, example_id, limit)
+        found.runs = self._withholding.listed(found.runs)
+        return found
 
     def mark_run(self, run_id: str, mark: str) -> Run:
-        return self._parts.log.mark(run_id, mark)
+        return self._withholding.shown(self._parts.log.mark(run_id, mark))
+
+    def open_run(self, run_id: str) -> Run:
+        """`audit`, for a run whose result is to be used. One that is withheld is refused."""
+        self._withholding.refuse(self._parts.log.get(run_id), needs_working=False)
+        return self.audit(run_id)
 
     def keep_check(self, run_id: str = "last", sql: str | None = None) -> "KeptCheck":
         from nl2sql.evaluation.kept_checks import keep_check
 
-        return keep_check(self.audit(run_id), sql, self.root, self._parts.store, self._parts.actions)
+        return keep_check(self.open_run(run_id), sql, self.root, self._parts.store, self._parts.actions)
 
     # Examples
 
@@ -264,7 +291,7 @@ class Workspace:
         observations: bool = False,
     ) -> Added:
         if run:
-            batch = sources.from_run(self.audit(run), question, sql, keep_rows=observations)
+            batch = sources.from_run(self.open_run(run), question, sql, keep_rows=observations)
         else:
             batch = sources.from_pair(question or "", sql or "")
         return self._add(batch, Options(check, replace, observations), tags, pinned).examples[0]
@@ -322,6 +349,9 @@ class Workspace:
     def example(self, example_id: str) -> Example:
         return self._parts.retriever.get(example_id)
 
+    def shows_hidden(self, example: Example) -> bool:
+        return is_withheld(example, self._parts.database)
+
     def remove_examples(self, *example_ids: str) -> None:
         self._parts.store.remove(example_ids)
 
@@ -333,12 +363,15 @@ class Workspace:
 
         revision = "HEAD" if since is None else since
         with self._parts.retriever_at(revision) as earlier:
-            return measure_impact(revision, self.root, self._parts.recorder(), earlier)
+            return measure_impact(revision, self.root, self._recorder(), earlier)
 
     def gaps(self) -> list["Gap"]:
         from nl2sql.curation.gaps import find_gaps
 
-        return find_gaps(self._parts.log, self._parts.retriever)
+        gaps = find_gaps(self._parts.log, self._parts.retriever)
+        withheld = self._withholding.withheld_among([(r.run_id, r.started) for gap in gaps for r in gap.runs])
+        # The questions of one gap are alike, so the others would lead to what is hidden too.
+        return [gap for gap in gaps if not any(run.run_id in withheld for run in gap.runs)]
 
     def rename_column(self, table: str, old: str, new: str, *, dry_run: bool = False) -> "Renamed":
         from nl2sql.curation.renaming import rename_column

@@ -20,9 +20,7 @@ def serving(workspace, access=None, max_waiting=2, **settings):
     access = access or Access()
     listener = server.listen("127.0.0.1", 0)
     address = server.address_of(listener)
-    running = server.PageServer(
-        partial(nl2sql.open, workspace.root, **settings), access, max_waiting
-    )
+    running = server.PageServer(partial(nl2sql.open, workspace.root, **settings), access, max_waiting)
     thread = threading.Thread(target=running.run_on, args=(listener,))
     thread.start()
     try:

@@ -108,6 +108,22 @@ def test_a_port_in_use_and_a_missing_extra_are_named(cli, monkeypatch):
     assert ".[web]" in cli("serve", status=1).stderr
 
 
+def test_by_default_only_the_printed_address_lets_one_in(workspace):
+    command = [sys.executable, "-m", "nl2sql", "-C", workspace.root, "serve", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address, token = process.stdout.readline().split()[-1].split("/#token=")
+            statuses = [
+                httpx.get(f"{address}/api/v1/runs", headers=headers, trust_env=False, timeout=60).status_code
+                for headers in ({}, {"Authorization": "Bearer"}, {"Authorization": f"Bearer {token}"})
+            ]
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert statuses == [401, 401, 200]
+    assert len(token) >= 32
+    assert token != server.choose_access("127.0.0.1", [], read_only=False).token
+
+
 def test_the_command_stops_cleanly_and_the_token_is_kept_nowhere(workspace):
     command = [sys.executable, "-m", "nl2sql", "-C", workspace.root, "serve", "--port", "0"]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}

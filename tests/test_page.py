@@ -181,6 +181,27 @@ def test_examples_are_added_found_edited_deleted_and_kept(page, api, workspace):
     assert [example.sql for example in workspace.examples()] == [suggested.sql]
 
 
+def test_the_printed_address_signs_in_and_does_not_stay_in_the_address_bar(page, workspace):
+    workspace.add(QUESTION, BIG)
+    with serving(workspace) as api:
+        page.goto(f"{api.page}/#token=from-an-earlier-start")
+        sees(page, "Sign in")
+        page.goto(api.link)
+        sees(page, QUESTION)
+        assert page.url == f"{api.page}/"
+        page.reload()
+        sees(page, QUESTION)
+
+
+def test_a_run_that_read_what_is_now_hidden_is_withheld(page, api, workspace):
+    run = workspace.query("SELECT capital FROM state")
+    (workspace.root / "help.yaml").write_text("tables: {state: {columns: {capital: hidden}}}")
+    for path in ("runs", f"runs/{run.run_id}"):
+        page.goto(f"{api.page}/{path}")
+        sees(page, "This run is withheld")
+        assert not re.search("capital|austin", page.content())
+
+
 def test_a_team_signs_in_and_is_offered_no_changes(page, workspace):
     workspace.add(QUESTION, BIG)
     with serving(workspace, Access("the-right-token-0123", read_only=True)) as api:

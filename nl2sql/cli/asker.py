@@ -28,6 +28,8 @@ class Asker:
 
     def ask(self, question: str) -> "Run":
         self.asked += 1
+        if self.csv and self.csv != "-":
+            self.workspace.check_output(self._numbered(self.csv))
         return self.workspace.run(
             question,
             tags=self.tags,

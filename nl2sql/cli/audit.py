@@ -9,7 +9,7 @@ import click
 from nl2sql.cli import views
 from nl2sql.cli.options import common_options, open_workspace
 from nl2sql.cli.terminal import heading, indented, notice, print_json, say, warn
-from nl2sql.files import write_atomically
+from nl2sql.files import is_same_file, write_atomically
 
 if TYPE_CHECKING:
     from nl2sql.runlog.record import Run
@@ -51,7 +51,9 @@ def audit(
     workspace = open_workspace(model=model)
     for target in (html, rows != "-" and rows):
         if target:
-            views.check_output(workspace, Path(target))
+            workspace.check_output(target)
+    if html and rows and is_same_file(html, Path(rows)):
+        raise click.UsageError("--rows and --html need a file each.")
     run = workspace.audit("last" if run_id is None else run_id, rows=bool(rows), **checks)
 
     is_csv = rows == "-" and not as_json
@@ -80,7 +82,8 @@ def _print_run(run: "Run", *, is_brief: bool, show_prompt: bool) -> None:
     from nl2sql.cli.audit_views import print_audit_results
     from nl2sql.reports.run_text import record_facts, steps_text
 
-    say(f"Question: {run.question}\n" if run.kind != "query" else "A query typed by hand.")
+    if run.question or run.kind == "query":
+        say(f"Question: {run.question}\n" if run.question else "A query typed by hand.")
     views.print_answer(run, with_examples=not run.influence_method)
     for example in [] if is_brief else run.examples:
         heading(f"Example {example.id}, as it was then")

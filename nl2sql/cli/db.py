@@ -54,6 +54,8 @@ def query(sql: str | None, csv: str | None, no_log: bool, as_json: bool) -> None
     if sql is None:
         raise click.UsageError("Missing argument 'SQL'.")
     workspace = open_workspace()
+    if csv and csv != "-":
+        workspace.check_output(csv)
     answer = workspace.query(sql, log=not no_log)
     if csv:
         views.write_csv(workspace, answer, csv)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nl2sql.cli import views
 from nl2sql.cli.options import (
     MODEL_HELP,
     RETRIEVAL_MODES,
@@ -20,7 +19,7 @@ from nl2sql.cli.options import (
 )
 from nl2sql.cli.terminal import heading, notice, print_json, print_table, printable, say, warn
 from nl2sql.errors import InputError, ModelError
-from nl2sql.files import CHECKS_FILE, write_atomically
+from nl2sql.files import CHECKS_FILE, expand_home, is_same_file, write_atomically
 from nl2sql.words import counted, shorten
 
 if TYPE_CHECKING:
@@ -122,10 +121,9 @@ def evaluate(
                 "or test the stored examples with --leave-one-out."
             )
     if html:
-        views.check_output(workspace, html)
-        if html.exists() and any(
-            p and p.exists() and html.samefile(p) for p in (plan.file, *plan.predictions)
-        ):
+        workspace.check_output(html)
+        read = (plan.file, *plan.predictions, *plan.instructions, *plan.models, plan.judge_model)
+        if any(name and is_same_file(html, expand_home(name)) for name in read):
             raise InputError(f"{html} is one of the files to read. Name another file.")
     try:
         report = workspace.evaluate(plan)

@@ -12,21 +12,25 @@ from nl2sql.doctor.report import Advice, Checkup
 from nl2sql.doctor.sample import Sample
 from nl2sql.doctor.tables import missing_keys, repeated_rows
 from nl2sql.doctor.writing import as_yaml, lacking, write_entries
-from nl2sql.errors import QueryError
+from nl2sql.errors import QueryError, StorageError
 from nl2sql.help import HELP_FILE, Help
 from nl2sql.progress import track
+from nl2sql.runlog.log import RUNS_FILE
+from nl2sql.runlog.withholding import Withholding, describe
 from nl2sql.settings import Settings
 from nl2sql.words import counted
 
 
-def check_up(settings: Settings, database: Database, root: Path | None, *, write: bool) -> Checkup:
+def check_up(
+    settings: Settings, database: Database, root: Path | None, runs: Withholding, *, write: bool
+) -> Checkup:
     engine = database.dialect.name
     reach = attempt("Database", lambda: f"{engine}, {counted(len(database.schema().tables), 'table')}.")
     found = Checkup(installation=[*check_installation(settings), reach])
     if not reach.ok:
         return found
     written = database.written_help()
-    found.data = [*_hidden_unasked(database, written), *_advice(database)]
+    found.data = [*_hidden_unasked(database, written), *_runs_withheld(runs), *_advice(database)]
     entries = lacking([entry for advice in found.data for entry in advice.entries], written)
     found.proposal = as_yaml(entries)
     if write and root and entries:
@@ -41,6 +45,16 @@ def _hidden_unasked(database: Database, written: Help) -> Iterator[Advice]:
             yield Advice(
                 kind="hidden", table=table.name, message="It is hidden too, as it draws on hidden data."
             )
+
+
+def _runs_withheld(runs: Withholding) -> Iterator[Advice]:
+    try:
+        holders = runs.holders()
+    except StorageError as error:
+        yield Advice(kind="unread", table=RUNS_FILE, message=f"It was not checked. {error}")
+        return
+    if holders:
+        yield Advice(kind="hidden", table=RUNS_FILE, message=describe(holders, len(holders)))
 
 
 def _advice(database: Database) -> Iterator[Advice]:

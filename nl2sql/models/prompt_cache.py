@@ -5,6 +5,7 @@ A file is named for what was read and for its own checksum: llama.cpp would load
 
 import hashlib
 import secrets
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -52,6 +53,11 @@ class PromptCache:
             size += path.stat().st_size
             if size > self._limit:
                 path.unlink()
+
+
+def drop(root: Path) -> None:
+    """A state holds all that the model read, and nothing tells which one holds what."""
+    shutil.rmtree(root / FOLDER, ignore_errors=True)
 
 
 def _checksum(path: Path) -> str:

@@ -13,6 +13,7 @@ from nl2sql.web.problems import or_not_found
 from nl2sql.web.service import CHANGES, Body, Limit, Served
 from nl2sql.web.wording import REPLACE_ADVICE
 from nl2sql.words import as_text
+from nl2sql.workspace import Workspace
 
 router = APIRouter()
 
@@ -48,7 +49,7 @@ class Removed(BaseModel):
 def list_examples(service: Served, tags: Tags) -> list[Example]:
     """As `nl2sql examples list --json`."""
     with service.pool.borrow() as workspace:
-        return workspace.examples(tags=tags)
+        return _shown(workspace, workspace.examples(tags=tags))
 
 
 @router.get("/search")
@@ -73,8 +74,12 @@ def add(new: NewExample, service: Served) -> Added:
 @router.get("/examples/{example_id}")
 def show(example_id: str, service: Served) -> Example:
     """As `nl2sql examples show --json`."""
-    with service.pool.borrow() as workspace, or_not_found():
-        return workspace.example(example_id)
+    with service.pool.borrow() as workspace:
+        with or_not_found():
+            example = workspace.example(example_id)
+        if workspace.shows_hidden(example):
+            raise HTTPException(403, "This example is withheld, as it shows something that help.yaml hides.")
+        return example
 
 
 @router.put("/examples/{example_id}", dependencies=CHANGES)
@@ -117,8 +122,12 @@ def keep(kept: Kept, service: Served) -> list[Added]:
 def questions_to_try(service: Served, limit: Limit = 6) -> list[str]:
     """A spread of the stored examples' questions, made up with suggested ones where they are few."""
     with service.pool.borrow() as workspace:
-        own = workspace.examples()
+        own = _shown(workspace, workspace.examples())
         spread = own[:: max(len(own) // limit, 1)][:limit]
         if len(spread) < limit:
             spread += workspace.suggest_examples(limit - len(spread))
     return [example.question for example in spread]
+
+
+def _shown(workspace: Workspace, examples: list[Example]) -> list[Example]:
+    return [example for example in examples if not workspace.shows_hidden(example)]

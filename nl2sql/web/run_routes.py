@@ -167,7 +167,7 @@ def _recorded(workspace: Workspace, run_id: str) -> Run:
 
 
 def _answered(workspace: Workspace, run_id: str) -> Run:
-    run = _recorded(workspace, run_id)
+    run = workspace.open_run(_recorded(workspace, run_id).run_id)
     if run.status != "answered":
         raise HTTPException(400, f"Run {run.run_id} has no answer.")
     return run
