@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from nl2sql import tabular
 from nl2sql.catalog.schema import Schema
-from nl2sql.creation import is_own_file, new_workspace, own_files
+from nl2sql.creation import is_own_file, new_workspace
 from nl2sql.curation import sources
 from nl2sql.curation.checking import ExampleProblem, check_store
 from nl2sql.curation.drafts import DRAFTS_FOLDER
@@ -167,10 +167,6 @@ class Workspace:
     def loaded(self) -> Loaded:
         """What the last load of spreadsheets did. For a database it is empty."""
         return self._parts.copy.last_load() if self._parts.copy else Loaded()
-
-    def own_files(self) -> list[Path]:
-        """Those that no output may take the place of."""
-        return own_files(self.root, self.settings)
 
     def check_output(self, path: PathLike) -> None:
         """Refuse a file that output may not or cannot be written to."""

@@ -9,7 +9,8 @@ JOINED = """CREATE TABLE county (name TEXT PRIMARY KEY, people INTEGER) WITHOUT 
 CREATE TABLE fine (county TEXT, amount INTEGER);
 CREATE VIEW counties AS SELECT * FROM county;
 INSERT INTO county VALUES ('Kent', 100), ('Essex', 50), ('Fife', 10);
-INSERT INTO fine VALUES ('Kent', 1), ('Kent', 2), ('Essex', 3), ('Kent County', 4), ('Kent County', 5), (NULL, 6);"""
+INSERT INTO fine VALUES ('Kent', 1), ('Kent', 2), ('Essex', 3),
+    ('Kent County', 4), ('Kent County', 5), (NULL, 6);"""
 ON = "ON fine.county = county.name"
 
 

@@ -341,7 +341,7 @@ def test_no_output_replaces_a_file_of_the_workspace(staff, tmp_path, command):
         assert target.read_bytes() == before
 
 
-@pytest.mark.parametrize("command", WRITERS[:-1], ids=" ".join)
+@pytest.mark.parametrize("command", WRITERS, ids=" ".join)
 def test_no_output_takes_a_name_that_the_workspace_will_read(staff, command):
     staff.close()
     before = contents(staff.root)

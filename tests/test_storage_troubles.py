@@ -11,7 +11,7 @@ import apsw
 import pytest
 
 import nl2sql
-from conftest import ROOT, invoke
+from conftest import ROOT, invoke, run_sql
 from nl2sql import creation
 from nl2sql.errors import InputError, StorageError
 from nl2sql.index_file import IndexFile
@@ -130,3 +130,12 @@ def test_a_fault_in_the_code_does_not_cost_the_index(tmp_path, caplog, work, err
     assert index.using(lambda db: db.fact("kept")) == "yes"
     assert ("damaged" in caplog.text, "disk" in str(raised.value)) == (False, False)
     index.close()
+
+
+def test_a_database_of_views_alone_answers_with_no_examples(tmp_path, embedded, model, caplog):
+    run_sql(tmp_path / "views.sqlite", "CREATE VIEW days AS SELECT 1 AS day UNION SELECT 2")
+    with nl2sql.init(tmp_path, tmp_path / "views.sqlite") as workspace:
+        model.will_say("SELECT count(*) FROM days")
+        assert workspace.ask("How many days are there?", effort="low").rows == [[2]]
+        assert (workspace.search("Which days?"), workspace.check_examples(), workspace.gaps()) == ([], [], [])
+    assert "damaged" not in caplog.text

@@ -7,7 +7,8 @@ from conftest import invoke
 SHOP = """CREATE TABLE t (name TEXT, n INTEGER, at TEXT, flag TEXT, cost TEXT, status TEXT, score INTEGER);
 INSERT INTO t VALUES ('Émile', 7, '2023-03-31 18:00', 'TRUE', '$1,200', 'paid', 10),
     ('émile', 2, '2023-03-01 09:00', 'FALSE', '$950', 'late', 'n/a'),
-    ('Zoë', 15, '2024-01-05 00:00', 'TRUE', '$3.5K', 'paid', 30), ('Ann', NULL, NULL, NULL, NULL, 'late', 2);"""
+    ('Zoë', 15, '2024-01-05 00:00', 'TRUE', '$3.5K', 'paid', 30),
+    ('Ann', NULL, NULL, NULL, NULL, 'late', 2);"""
 COUNT = "SELECT COUNT(*) FROM t WHERE "
 SCHOOLS = "SELECT COUNT(*) FROM schools WHERE "
 TRAPS = [
@@ -129,7 +130,8 @@ def test_a_trap_past_the_rows_that_are_shown_is_found(opened):
 
 def test_a_fault_far_down_a_long_table_is_found(opened):
     workspace = opened(
-        """CREATE TABLE t AS WITH RECURSIVE c(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM c WHERE i < 200005)
+        """CREATE TABLE t AS
+        WITH RECURSIVE c(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM c WHERE i < 200005)
         SELECT iif(i < 200005, 'UK', 'U.K.') AS land, iif(i < 200005, '1', '1,000') AS n FROM c;"""
     )
     invoked = invoke("-C", workspace.root, "db", "query", "SELECT SUM(n) FROM t WHERE land != 'x'", "--json")

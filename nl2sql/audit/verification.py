@@ -16,7 +16,8 @@ def verify(run: Run, database: Database, stale_sources: Sequence[str] = ()) -> V
     """`stale_sources` says which spreadsheets have changed since the database was loaded from them."""
     assert run.sql
     if_same = False if database.engine.fingerprints_rows else None
-    data_changed = database.fingerprint() != run.data_fingerprint or if_same
+    # The first release took only the start of PostgreSQL's fingerprint, that of the schema.
+    data_changed = not database.fingerprint().startswith(run.data_fingerprint or "?") or if_same
     found = Verification(holds=False, data_changed=data_changed, stale_sources=list(stale_sources))
     try:
         now = database.query(run.sql, run.settings["max_rows"])

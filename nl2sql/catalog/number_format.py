@@ -19,10 +19,17 @@ class NumberFormat:
     def has_several_units(self) -> bool:
         return len(self.used & set("$€£¥%")) > 1
 
-    def read(self, text: str) -> float | None:
+    @property
+    def pattern(self) -> re.Pattern[str]:
+        """With a leading zero or over 15 digits, a text is a code."""
+        whole = rf"0|[1-9]\d{{0,2}}([{self.group}]\d{{3}})+|[1-9]\d{{0,14}}"
+        return re.compile(rf" *[-+]?[$€£¥]? ?-?({whole})([{self.point}]\d+)?[KMB]? ?[%€]? *")
+
+    def read(self, text: str) -> float:
+        if not self.pattern.fullmatch(text):
+            raise ValueError(text)
         digits = re.sub(r"[^\d.-]", "", text.replace(self.group, "").replace(self.point, "."))
-        scale = next((size for letter, size in _SCALES.items() if letter in text), 1)
-        return float(digits) * scale if re.search(r"\d", text) else None
+        return float(digits) * next((size for letter, size in _SCALES.items() if letter in text), 1)
 
     def expression(self, column: str, number_type: str) -> str:
         cleaned = column
@@ -37,10 +44,6 @@ class NumberFormat:
 
 
 def number_format(texts: Collection[str]) -> NumberFormat | None:
-    """The one that all the texts are in. With a leading zero or over 15 digits, a text is a code."""
-    for group, point in (",.", ".,"):
-        whole = rf"0|[1-9]\d{{0,2}}([{group}]\d{{3}})+|[1-9]\d{{0,14}}"
-        pattern = re.compile(rf" *[-+]?[$€£¥]? ?-?({whole})([{point}]\d+)?[KMB]? ?[%€]? *")
-        if all(map(pattern.fullmatch, texts)):
-            return NumberFormat(group, point, frozenset("".join(texts)))
-    return None
+    """The one that all the texts are in."""
+    formats = (NumberFormat(group, point, frozenset("".join(texts))) for group, point in (",.", ".,"))
+    return next((one for one in formats if all(map(one.pattern.fullmatch, texts))), None)

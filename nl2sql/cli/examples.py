@@ -126,7 +126,7 @@ def export(file: str, file_format: str | None, tags: tuple[str, ...], as_json: b
     file_format = file_format or path.suffix[1:].lower() or ("json" if as_json else "jsonl")
     data = workspace.export_examples(file_format, tags=tags)
     if file != "-":
-        views.refuse_overwriting(workspace, path)
+        workspace.check_output(path)
         write_atomically(path, data)
         count = len(workspace.examples(tags=tags))
         print_result(

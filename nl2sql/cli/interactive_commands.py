@@ -147,7 +147,6 @@ class Conversation:
     def _write_csv(self, file: str) -> None:
         if not file:
             raise InputError("Name a file, as in /csv rows.csv.")
-        self.asker.workspace.check_output(expand_home(file))
         views.write_csv(self.asker.workspace, self._result(), str(expand_home(file)))
 
 

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from nl2sql.cli.options import chosen_folder
 from nl2sql.cli.terminal import heading, indented, notice, print_table, printable, say, warn
-from nl2sql.errors import InputError
-from nl2sql.files import is_writable, replacing
+from nl2sql.files import replacing
 from nl2sql.words import counted, counted_rows, one_line, shorten
 
 if TYPE_CHECKING:
@@ -108,25 +107,9 @@ def prompt_text(run: "Run") -> str:
     )
 
 
-def refuse_overwriting(workspace: "Workspace", path: Path) -> None:
-    """An output file must not take the place of the database or of the workspace's own files."""
-    if path.exists() and any(kept.exists() and path.samefile(kept) for kept in workspace.own_files()):
-        raise InputError(
-            f"{path} is the database, a spreadsheet that it is loaded from, or one of the workspace's own "
-            "files. Name another file."
-        )
-
-
-def check_output(workspace: "Workspace", path: Path) -> None:
-    """Refuse a file now that would otherwise be refused after long work."""
-    refuse_overwriting(workspace, path)
-    if not is_writable(path.parent):
-        raise InputError(f"Cannot write {path}: its folder is missing, or cannot be written.")
-
-
 def write_csv(workspace: "Workspace", answer: "Answer | Records", target: str) -> None:
     if target != "-":
-        refuse_overwriting(workspace, Path(target))
+        workspace.check_output(target)
         with replacing(Path(target)) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
             workspace.write_csv(answer, file)
         notice(f"Wrote every row to {target}.")

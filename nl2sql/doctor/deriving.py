@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from datetime import datetime
 
+from nl2sql.catalog.number_format import number_format
 from nl2sql.doctor.report import Advice, Entry, Kind
 from nl2sql.doctor.sample import ColumnSample
 from nl2sql.engines.base import Cell
@@ -16,8 +17,6 @@ from nl2sql.words import name_words, shorten
 
 _MISSING = {"", "-", "–", "—", "?", "na", "n/a", "nan", "none", "null", "unknown"}
 _IDENTIFYING = {"id", "key", "zip", "postal", "postcode", "phone", "code", "no", "ssn"}
-_SCALES = {"K": 1000, "M": 1_000_000, "B": 1_000_000_000}
-_SIGNS = "$€£¥%+ "
 _DATE_LAYOUTS = [mark.join(order) for mark in "/.-" for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))]
 _DATE_LAYOUTS += ["%Y/%m/%d", "%Y.%m.%d"]
 _WORDED_DATE = re.compile(
@@ -94,34 +93,17 @@ def _stem(column: ColumnSample) -> str:
 def _numbers(column: ColumnSample, texts: list[str]) -> Advice | None:
     if _IDENTIFYING.intersection(name_words(column.column.name)[-1:]):
         return None
-    for group, point in (",.", ".,"):
-        whole = rf"0|[1-9]\d{{0,2}}([{group}]\d{{3}})+|[1-9]\d{{0,14}}"
-        pattern = re.compile(rf" *[-+]?[$€£¥]? ?-?({whole})([{point}]\d+)?[KMB]? ?[%€]? *")
-        if all(map(pattern.fullmatch, texts)):
-            break
-    else:
+    if (written := number_format(texts)) is None:
         return None
-    used = set("".join(texts))
-    if len(used & set("$€£¥%")) > 1:
+    if written.has_several_units:
         return column.advice("number_as_text", "Numbers stored as text, in more than one unit.")
 
     def read(text: str) -> Cell:
-        if not (pattern.fullmatch(text) or _is_missing(text)):
-            raise ValueError(text)
-        digits = re.sub(r"[^\d.-]", "", text.replace(group, "").replace(point, "."))
-        scale = next((size for letter, size in _SCALES.items() if letter in text), 1)
-        return float(digits) * scale if re.search(r"\d", text) else None
+        return None if _is_missing(text) else written.read(text)
 
-    name = cleaned = _sql_name(column)
-    for mark in (mark for mark in (group, *_SIGNS, *_SCALES) if mark in used):
-        cleaned = f"REPLACE({cleaned}, '{mark}', '')"
-    if point == "," and point in used:
-        cleaned = f"REPLACE({cleaned}, ',', '.')"
-    is_fraction = point in used or any(isinstance(value, float) for value in column.counts)
+    is_fraction = written.point in written.used or any(isinstance(value, float) for value in column.counts)
     kind = column.dialect.fraction_type if is_fraction else column.dialect.whole_type
-    expression = f"CAST({cleaned} AS {kind})"
-    if scales := [f"WHEN {name} LIKE '%{k}%' THEN {size}" for k, size in _SCALES.items() if k in used]:
-        expression += f" * CASE {' '.join(scales)} ELSE 1 END"
+    expression = written.expression(_sql_name(column), kind)
     message = (
         f"Numbers stored as text, such as {quote_string(max(texts, key=len))}, which sort and sum wrongly."
     )

@@ -171,6 +171,8 @@ class ExampleIndex:
         )
 
     def _matches(self, sql: str, arguments: tuple[Any, ...]) -> list[Match]:
+        if not self.db.column("SELECT 1 FROM embedded LIMIT 1"):
+            return []  # The table of vectors is made along with the first of them.
         return [
             Match(**json.loads(example), similarity=0 if distance is None else round(1 - distance, 4))
             for example, distance in self.db.execute(sql, arguments)

@@ -75,7 +75,8 @@ class Query:
         text = f"SELECT {', '.join(self.items)} FROM {source(self.tables[0])}"
         for table, (kind, extras) in zip(self.tables[1:], self.joins, strict=True):
             wrong = re.sub(r"\.\w+_id", ".id", _KEYS[table])
-            text += f" {kind} {source(table)} ON {' AND '.join([wrong if table == without_key else _KEYS[table], *extras])}"
+            key = wrong if table == without_key else _KEYS[table]
+            text += f" {kind} {source(table)} ON {' AND '.join([key, *extras])}"
         text += f" WHERE {' AND '.join(self.conditions)}" if self.conditions else ""
         text += f" {self.ending}{'' if tied else self.tie_break} {self.limit}"
         text = re.sub(r"\{([^{}|]*)\|([^{}|]*)\}", lambda trap: trap[2 if careful else 1], text)
