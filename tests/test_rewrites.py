@@ -42,8 +42,8 @@ def test_a_further_condition_of_a_join_is_kept(opened, model, sql, rows):
 
 
 def test_rebuilding_a_join_changes_nothing_else(opened, model):
-    items = "mod(total + 0.5, 2), CAST(total AS NUMERIC) % 3, "
-        "concat(name, NULL), group_concat(name ORDER BY name)"
+    items = "mod(total + 0.5, 2), CAST(total AS NUMERIC) % 3, concat(name, NULL)"
+    items += ", group_concat(name ORDER BY name)"
     model.will_say(f"SELECT {items} FROM customer WHERE paid = total")
     answer = opened("orders.sql").ask("Which customers?", effort="low")
     assert answer.rows == [[0.5, 1, "Ann", "Ann"]]
