@@ -140,8 +140,10 @@ class Retriever:
     ) -> Lead | None:
         if not any(rehearsal.looks for rehearsal in rehearsals.values()):
             return None
-        probes = Probes(self._database, _SECONDS_A_STEP)
-        return find_lead(question, self.linker.mentions(question), examples, rehearsals, probes)
+        return find_lead(question, self.linker.mentions(question), examples, rehearsals, self.probes())
+
+    def probes(self) -> Probes:
+        return Probes(self._database, _SECONDS_A_STEP)
 
     def _usable(self, matches: Sequence[Match]) -> list[Match]:
         return [match for match in self._shareable(matches) if not self.is_broken(match)]

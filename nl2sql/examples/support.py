@@ -1,32 +1,25 @@
 """What the user's own examples vouch for: a query to run without the model, or one that the model wrote."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import and_, or_
+from functools import cached_property
 from typing import Literal
 
+from nl2sql.catalog.probes import Probes
 from nl2sql.catalog.schema import Schema
 from nl2sql.examples.example import UNREVIEWED, Match
+from nl2sql.examples.proof import Proof
 from nl2sql.examples.reliance import obstacle_to_reuse
 from nl2sql.examples.retrieval import Retriever
-from nl2sql.examples.reuse import Template, put_values_in
+from nl2sql.examples.reuse import Adaptation, put_values_in
+from nl2sql.examples.template import Template
 from nl2sql.linking.mentions import Mention
 from nl2sql.sql.syntax import canonical
-from nl2sql.words import fold, one_line, singular, words
+from nl2sql.words import one_line
 
 # How many of the nearest examples may vouch for an answer.
 _NEARBY = 30
 _WORTH_COMPARING = 0.5
-# Words that can be left out of a question without changing what it asks.
-_FILLER = frozenset(
-    singular(word)
-    for word in words(
-        "a all an are can could display do does find give is list me please return s show tell that there "
-        "what whats which you"
-    )
-)
 
 
 @dataclass
@@ -36,6 +29,7 @@ class Reuse:
     """The example's query, with the question's values."""
     template: Template
     source: Literal["stored", "adapted"]
+    adaptation: Adaptation | None = None
 
 
 @dataclass
@@ -57,18 +51,36 @@ class Support:
             alike = [Reuse(example, sql, self._template, "stored") for example, sql in queries]
         else:
             alike = [one for one in self._adapted if one.template.pieces() == self._template.pieces()]
-        is_agreed = len({canonical(one.sql, self.schema.dialect) for one in alike}) == 1
-        return alike[0] if is_agreed and self._stands_alone(alike[0]) else None
+        return self._agreed(alike)
 
-    def _stands_alone(self, reuse: Reuse) -> bool:
+    def behind(self, sql: str) -> Match | None:
+        """An example that runs this query and asks this question, apart from its values and filler."""
+        wording = self._template.wording()
+        agreed = self._agreed([one for one in self._adapted if one.template.wording() == wording])
+        return agreed.example if agreed and self._key(agreed.sql) == self._key(sql) else None
+
+    def _agreed(self, alike: Sequence[Reuse]) -> Reuse | None:
+        """One that is not proven still counts against the others."""
+        if len({self._key(one.sql) for one in alike}) != 1:
+            return None
+        return next(filter(self._is_proven, alike), None)
+
+    def _key(self, sql: str) -> str:
+        return canonical(sql, self.schema.dialect)
+
+    def _is_proven(self, reuse: Reuse) -> bool:
         """Whether the example's last query is the whole answer, on today's data and for these values."""
         example = self.retriever.rehearse(reuse.example)
-        slots = zip(reuse.template.slots, self._template.slots, strict=True)
-        is_adapted = any(fold(old.written) != fold(new.written) for old, new in slots)
-        # What a look found for the example's own values says nothing about others.
-        if is_adapted and any(look.constants for look in example.looks):
-            return False
+        if reuse.adaptation and reuse.adaptation.changes:
+            # What a look found for the example's own values says nothing about others.
+            has_searched = any(look.constants for look in example.looks)
+            if has_searched or not Proof(reuse.adaptation, self._probes).holds():
+                return False
         return not self.retriever.is_broken(reuse.example) and obstacle_to_reuse(example) is None
+
+    @cached_property
+    def _probes(self) -> Probes:
+        return self.retriever.probes()
 
     @cached_property
     def _template(self) -> Template:
@@ -83,43 +95,11 @@ class Support:
             if example.sql and _vouches(example) and (example.similarity or 0) >= _WORTH_COMPARING:
                 question = one_line(example.question)
                 template = Template.of(question, self.retriever.linker.mentions(question))
-                if sql := put_values_in(self.schema.parse_as_meant(example.sql), template, self._template):
-                    found.append(Reuse(example, sql, template, "adapted"))
+                parsed = self.schema.parse_as_meant(example.sql)
+                if adaptation := put_values_in(parsed, template, self._template):
+                    found.append(Reuse(example, adaptation.sql, template, "adapted", adaptation))
         return found
-
-    def behind(self, sql: str) -> Match | None:
-        """An example that runs this query and asks this question, if in other words.
-
-        Other words count as the same only where the user's examples use them for this very query.
-        """
-        wanted = canonical(sql, self.schema.dialect)
-        agreeing = [one for one in self._adapted if canonical(one.sql, self.schema.dialect) == wanted]
-        if len(self._template.slots) > 1:
-            # "From A to B" is not "to A from B".
-            agreeing = [one for one in agreeing if _leads(one.template) == _leads(self._template)]
-        if not agreeing:
-            return None
-        asked, wordings = _words(self._template), [_words(one.template) for one in agreeing]
-        if not reduce(and_, wordings) <= asked <= reduce(or_, wordings):
-            return None
-
-        def distance(one: Reuse) -> int:
-            return ((asked | _words(one.template)) - (asked & _words(one.template))).total()
-
-        closest = min(agreeing, key=distance)
-        rivals = [one for one in self._adapted if canonical(one.sql, self.schema.dialect) != wanted]
-        is_rivalled = any(distance(rival) <= distance(closest) for rival in rivals)
-        return closest.example if not is_rivalled and self._stands_alone(closest) else None
 
 
 def _vouches(example: Match) -> bool:
     return bool(example.sql) and example.is_own and UNREVIEWED not in example.tags
-
-
-def _words(template: Template) -> Counter[str]:
-    found = (singular(word) for piece in template.pieces() for word in piece)
-    return Counter(word for word in found if word not in _FILLER)
-
-
-def _leads(template: Template) -> list[list[str]]:
-    return [piece[-1:] for piece in template.pieces()[:-1]]
