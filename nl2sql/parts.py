@@ -12,7 +12,9 @@ from nl2sql.catalog.actions import Actions
 from nl2sql.catalog.database import Database
 from nl2sql.creation import refuse_own_files
 from nl2sql.curation.intake import Intake
+from nl2sql.curation.standing import Standing
 from nl2sql.engines.opening import open_engine
+from nl2sql.examples.column_types import ColumnTypes
 from nl2sql.examples.embedder import SentenceEmbedder
 from nl2sql.examples.history import copy_traces_at
 from nl2sql.examples.retrieval import Retriever
@@ -49,8 +51,10 @@ class Parts:
         self.retriever = Retriever(
             self.store, self.linker, self.database, SentenceEmbedder(settings.embedder)
         )
-        self.intake = Intake(self.store, self.retriever, self.actions, settings.compared_form)
         self.log = RunLog(root) if root else MemoryLog()
+        self.standing = Standing(self.log, ColumnTypes(self.store, self.linker, self.database), self.linker)
+        self.store.doubts = self.standing.of_examples
+        self.intake = Intake(self.store, self.retriever, self.actions, self.standing, settings.compared_form)
         self._model: Model | None = None
 
     def close(self) -> None:
@@ -86,7 +90,10 @@ class Parts:
             yield Retriever(store, Linker(index_file, self.database), self.database, self.retriever.embedder)
 
     def _workspace_findings(self, outcome: Outcome) -> list[Finding]:
-        found = self.log.marks_against(outcome.rests_on) if outcome.rests_on else []
+        found = []
+        if outcome.rests_on and outcome.chosen:
+            found += self.standing.of_answer(outcome.rests_on, outcome.chosen.sql)
+            outcome.rests_on.warnings = [finding.message for finding in found]
         if self.copy:
             found += self.copy.findings(outcome.chosen.result.sql if outcome.chosen else "")
         return found

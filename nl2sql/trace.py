@@ -1,5 +1,6 @@
 """A ReAct trace: the type that stored examples and live runs share, and how it is written."""
 
+import json
 import re
 from datetime import date
 from typing import Annotated, Any, Literal, Self
@@ -72,6 +73,8 @@ class Header(TypedByHand):
     pinned: bool = False
     origin: Text = ""
     added: date | None = None
+    column_types: dict[str, str] = Field(default_factory=dict)
+    """Those that its query was written for, by `table.column`."""
 
     @field_validator("tags", mode="before")
     @classmethod
@@ -87,6 +90,12 @@ class Header(TypedByHand):
     @classmethod
     def _read_date(cls, given: Any) -> Any:
         return read_date(given) if isinstance(given, str) else given
+
+    @field_validator("column_types", mode="before")
+    @classmethod
+    def _read_cell(cls, given: Any) -> Any:
+        """An exported table holds them as JSON."""
+        return json.loads(given) if isinstance(given, str) and given.startswith("{") else given
 
 
 class Trace(Header):
@@ -176,13 +185,18 @@ def write_trace(trace: Trace) -> str:
     header = trace.model_dump(include=set(Header.model_fields), exclude_defaults=True)
     if not header:
         return write_body(trace)
-    entries = [f"{key}: {_yaml_value(value)}\n" for key, value in header.items()]
-    return f"---\n{''.join(entries)}---\n{write_body(trace)}"
+    return lines("---", *(header_line(key, value) for key, value in header.items()), "---", write_body(trace))
+
+
+def header_line(key: str, value: object) -> str:
+    return f"{key}: {_yaml_value(value)}"
 
 
 def _yaml_value(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_yaml_value, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(header_line(_yaml_value(key), item) for key, item in value.items())}}}"
     if not isinstance(value, str):
         return str(value).lower()
     if re.fullmatch(r"\w[\w ./-]*", value) and value != "null":

@@ -22,6 +22,7 @@ from nl2sql.trace import (
     Header,
     Step,
     Trace,
+    header_line,
     join_inputs,
     labelled,
     lines,
@@ -194,6 +195,12 @@ def _build(fields: list[_Field], source: str, unfinished: bool) -> Located:
     values["comments"] = {key: comment for key, comment in comments.items() if comment}
     trace = validate(Trace, dict(header) | values, place(question))
     return Located(trace, place(question), step_places, spans)
+
+
+def with_column_types(text: str, types: dict[str, str]) -> str:
+    """A file's text with these in place of those that its header has."""
+    entry = r"(?:^|(?<=\r))column[ _-]types[ \t]*:[^\r\n]*(?:(?:\r\n?|\n)[ \t]+[^\r\n]*)*"
+    return re.sub(entry, lambda _: header_line("column_types", types), text, count=1, flags=re.I | re.M)
 
 
 def with_steps(text: str, steps: Sequence[Step], source: str) -> str:

@@ -42,6 +42,7 @@ def any_trace(without=""):
         pinned=st.booleans(),
         origin=text,
         added=st.none() | st.dates(),
+        column_types=st.dictionaries(text, text, max_size=2),
         question=filled,
         steps=st.lists(steps.filter(lambda step: step.input), min_size=1, max_size=3),
         final_thought=text,

@@ -35,7 +35,8 @@ def editor(tmp_path, monkeypatch):
 def test_a_pair_is_stored_with_its_origin_and_date_and_no_rows(cli, workspace):
     cli("add", "--question", "Cities of Texas?", "--sql", TEXAN, "--tag", "a,b", "--pin")
     assert workspace.examples()[0].text == (
-        f"---\ntags: [a, b]\npinned: true\norigin: typed\nadded: {date.today()}\n---\n"
+        f"---\ntags: [a, b]\npinned: true\norigin: typed\nadded: {date.today()}\n"
+        "column_types: {city.city_name: text, city.state_name: text}\n---\n"
         + trace_text("Cities of Texas?", TEXAN)
     )
 

@@ -11,7 +11,7 @@ from nl2sql.cli import views
 from nl2sql.cli.editor import edit_draft
 from nl2sql.cli.options import check_option, common_options, intake_options, open_workspace, tag_filter
 from nl2sql.cli.suggest import suggest
-from nl2sql.cli.terminal import notice, print_json, print_result, print_table, say
+from nl2sql.cli.terminal import notice, print_json, print_result, print_table, say, warn
 from nl2sql.cli.upkeep import gaps, impact, rename
 from nl2sql.cli.usage import mention_usage, usage
 from nl2sql.files import MEGABYTE, read_bytes, write_atomically
@@ -41,6 +41,8 @@ def list_examples(tags: tuple[str, ...], as_json: bool) -> None:
             for e in found
         ]
         print_table(["id", "question", "tags"], rows)
+        for warning in (warning for example in found for warning in example.warnings):
+            warn(warning, err=False)
     else:
         notice("No example has such a tag." if tags else "No examples yet. `nl2sql add` stores one.")
 
@@ -52,6 +54,8 @@ def show(example_id: str, as_json: bool) -> None:
     """Print an example's trace."""
     example = open_workspace().example(example_id)
     print_result(as_json, example, example.text.rstrip())
+    for warning in [] if as_json else example.warnings:
+        warn(warning)  # Apart from the trace, which may be going to a file.
 
 
 @examples.command()

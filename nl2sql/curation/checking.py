@@ -36,7 +36,16 @@ Columns = dict[str, list[str]]
 
 class ExampleProblem(BaseModel):
     kind: Literal[
-        "broken", "empty", "conflict", "contradicted", "duplicate", "similar", "suspect", "not_reused"
+        "broken",
+        "empty",
+        "conflict",
+        "contradicted",
+        "duplicate",
+        "similar",
+        "suspect",
+        "not_reused",
+        "marked_wrong",
+        "type_changed",
     ]
     id: str | None = None
     message: str
@@ -149,6 +158,9 @@ def check_store(retriever: Retriever, actions: Actions, form: str | None) -> lis
         located = read_trace(example.text, f"{store.folder.path.name}/{example.id}.txt")
         checked = check_trace(located, actions, retriever.linker)
         problems += [problem.model_copy(update={"id": example.id}) for problem in checked.problems]
+    for example, findings in zip(examples, store.doubts(examples), strict=True):
+        found = ({"kind": one.code, "id": example.id, "message": one.message} for one in findings)
+        problems += map(ExampleProblem.model_validate, found)
     problems += _repeats(examples, columns)
     try:
         for name, message in near_twins(examples, retriever, actions, form) if form else []:

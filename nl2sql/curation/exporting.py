@@ -14,7 +14,7 @@ from nl2sql.examples.example import Example
 from nl2sql.trace import QUERY, Step, write_body
 
 FORMATS = ("jsonl", "json", "yaml", "csv", "tsv", "xlsx")
-_COLUMNS = ("id", "question", "sql", "tags", "pinned", "origin", "added", "trace")
+_COLUMNS = ("id", "question", "sql", "tags", "pinned", "origin", "added", "trace", "column_types")
 
 
 def export(examples: Sequence[Example], file_format: str) -> bytes:
@@ -54,6 +54,8 @@ def _json(value: Any, indent: int | None = None) -> str:
 def _cell(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(value)
+    if value and isinstance(value, dict):
+        return _json(value)
     return str(value).lower() if isinstance(value, bool) else value or ""
 
 

@@ -54,14 +54,14 @@ def find_gaps(runs: RunLog, retriever: Retriever) -> list[Gap]:
 
 def _still_open(runs: RunLog, retriever: Retriever) -> list[Trouble]:
     """A question is settled by a later answer that is supported or marked right, or by an example for it."""
-    settled, found = set[str](), []
+    settled, found, marks = set[str](), [], runs.marks()
     for asking in recent_askings(runs):
         key = question_key(asking.question)
         if asking.is_vouched_for:
             settled.add(key)
         elif asking.trouble and key not in settled:
             examples = retriever.same_question(asking.question)
-            if all(example.text == asking.rested_on for example in examples):
+            if all(example.reads_as(asking.rested_on) or marks.against(example) for example in examples):
                 found.append(asking.trouble)
     return found
 

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,6 +12,7 @@ from pydantic import BaseModel, Field
 from nl2sql.catalog.actions import Actions
 from nl2sql.curation.checking import Columns, check_trace, sql_key
 from nl2sql.curation.drafts import keep_draft
+from nl2sql.curation.standing import Standing
 from nl2sql.curation.twins import near_twins
 from nl2sql.errors import DatabaseError, InputError, Nl2sqlError
 from nl2sql.examples.example import Example, question_key, read_example
@@ -19,8 +21,9 @@ from nl2sql.examples.retrieval import Retriever
 from nl2sql.examples.store import ExampleStore
 from nl2sql.files import check_size, read_bytes
 from nl2sql.progress import track
+from nl2sql.runlog.marks import Marks, WrongRun, is_same_query
 from nl2sql.trace import MAX_TRACE_BYTES, Trace, write_trace
-from nl2sql.trace_file import Located, read_trace
+from nl2sql.trace_file import Located, read_trace, with_column_types
 from nl2sql.words import counted, fold
 
 log = logging.getLogger(__name__)
@@ -30,7 +33,9 @@ log = logging.getLogger(__name__)
 class Submission:
     located: Located
     wanted_id: str | None = None
+    """Only our own export gives one. Its examples come back as they were."""
     warnings: list[str] = field(default_factory=list)
+    is_from_run: bool = False
 
 
 @dataclass
@@ -71,6 +76,7 @@ class Intake:
     store: ExampleStore
     retriever: Retriever
     actions: Actions
+    standing: Standing
     form: str | None
     """The form of question that retrieval compares, and that is therefore embedded at once."""
 
@@ -79,17 +85,37 @@ class Intake:
         report = Report(invalid=batch.invalid, not_examples=batch.not_examples, dry_run=options.dry_run)
         columns = self._columns(options)
         sound = self._checked(batch.submissions, options, report.invalid)
+        if columns:
+            self._note_types(sound, options)
         with self.store.locked():
             self.store.refresh_and_warn()
             texts = self._plan(sound, columns, options, report)
             if report.invalid and not options.skip_invalid:
                 raise _refusal(report.invalid)
-            if options.dry_run or not texts:
+            if options.dry_run:
                 return report
-            self._keep_replaced(texts, report)
-            self.store.folder.write(texts)
-        self._index(report.examples, options)
+            if texts:
+                self._keep_replaced(texts, report)
+                self.store.folder.write(texts)
+        if texts:
+            self._index(report.examples, options)
+        self._add_doubts(report.examples)
         return report
+
+    def _note_types(self, submissions: Sequence[Submission], options: Options) -> None:
+        """A trace that brings its own keeps them, unless it is given as a replacement: that confirms it."""
+        traces = [one.located.trace for one in submissions if not one.wanted_id]
+        traces = [trace for trace in traces if options.replace or not trace.column_types]
+        for trace, types in zip(traces, self.standing.types.read_by([t.sql for t in traces]), strict=True):
+            trace.column_types = types
+
+    def _add_doubts(self, added: Sequence[Added]) -> None:
+        """Say so if an example still does not vouch. It is already safe in its file."""
+        by_id = {one.id: one for one in added}
+        with suppress(Nl2sqlError):
+            self.store.refresh()
+            for example in self.store.with_warnings(self.store.using(lambda index: index.with_ids(by_id))):
+                by_id[example.id].warnings += example.warnings
 
     def _keep_replaced(self, texts: dict[str, str], report: Report) -> None:
         """An example may not be in git yet, so one that loses thoughts or steps is copied to drafts/."""
@@ -109,9 +135,9 @@ class Intake:
                 )
 
     def edit(self, file_name: str, before: bytes, text: str, source: str, options: Options) -> Added:
-        """Put `text`, exactly as typed, in place of a file that held `before`."""
+        """Put `text`, as typed, in place of a file that held `before`. A new query gets today's types."""
         check_size(len(text.encode()), MAX_TRACE_BYTES, source)
-        self._columns(options)
+        columns = self._columns(options)
         submission, problems = Submission(read_trace(text, source)), list[str]()
         if not self._checked([submission], options, problems):
             raise _refusal(problems)
@@ -125,8 +151,12 @@ class Intake:
                 raise InputError(
                     f"{other.id} already asks this question, with: {other.sql}\nRemove one of them."
                 )
+            old = self.store.using(lambda index: index.with_ids([id_of(file_name)]))
+            if columns and trace.column_types and old and not is_same_query(old[0].sql, trace.sql):
+                text = with_column_types(text, *self.standing.types.read_by([trace.sql]))
             self.store.folder.write({file_name: text})
         self._index([added := _added(id_of(file_name), submission, "replaced")], options)
+        self._add_doubts([added])
         return added
 
     def _columns(self, options: Options) -> Columns:
@@ -170,13 +200,21 @@ class Intake:
         questions = [submission.located.trace.question for submission in submissions]
         known = self.store.using(lambda index: {question_key(q): index.asking(q) for q in questions})
         places: dict[str, str] = {}
-        texts = {}
+        texts, marks = {}, self.standing.marks()
         for submission in submissions:
             trace, place = submission.located.trace, submission.located.place
             same_question = known[question_key(trace.question)]
             same = [old for old in same_question if sql_key(old.sql, columns) == sql_key(trace.sql, columns)]
             old = next(iter(same + same_question), None)
-            if old and same and not (options.replace and _adds_to(trace, old)):
+            # Adding again what is stored, or restoring an export, is no claim to have corrected it.
+            is_claim = (submission.is_from_run or options.replace or not same) and not submission.wanted_id
+            if is_claim and (wrong := _marked_wrong(trace, old, marks)):
+                report.invalid.append(
+                    f"{place}: this is the query of run {wrong.id}, which was marked wrong. "
+                    "Give another, or mark that run right first."
+                )
+                continue
+            if old and same and not (options.replace and (_adds_to(trace, old) or self._is_retyped(old))):
                 if _adds_to(trace, old):
                     submission.warnings.append(
                         f"{place}: its tags or steps differ from {old.id}'s. --replace stores them."
@@ -206,6 +244,9 @@ class Intake:
             report.examples.append(_added(example_id, submission, "replaced" if old else "added"))
         return texts
 
+    def _is_retyped(self, example: Example) -> bool:
+        return any(finding.code == "type_changed" for finding in self.store.doubts([example])[0])
+
     def _index(self, added: Sequence[Added], options: Options) -> None:
         """The examples are already safe in their files, so a failure here only puts the work off."""
         if not self.form:
@@ -218,6 +259,13 @@ class Intake:
                 new[name].warnings.append(message)
         except Nl2sqlError as error:
             log.warning("Stored, but not indexed yet; the next search will do that. %s", error)
+
+
+def _marked_wrong(trace: Trace, old: Example | None, marks: Marks) -> WrongRun | None:
+    text, name = write_trace(trace) if marks.runs else "", old.id if old else ""
+    return marks.against(
+        Example(id=name, question=trace.question, sql=trace.sql, tags=[], pinned=False, text=text)
+    )
 
 
 def _adds_to(trace: Trace, old: Example) -> bool:

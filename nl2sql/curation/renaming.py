@@ -24,7 +24,7 @@ from nl2sql.sql.syntax import Edit, apply_edits
 from nl2sql.sql.tables import Column, Table, find_table
 from nl2sql.sql.text import display_name, quote_name, unquote
 from nl2sql.trace import MAX_TRACE_BYTES, QUERY, Step, Trace
-from nl2sql.trace_file import read_trace, with_steps
+from nl2sql.trace_file import read_trace, with_column_types, with_steps
 from nl2sql.words import has_word, replace_word
 
 _QUERY_KEYS = (*SQL_KEYS, "gold_sql", "sql_alternatives")
@@ -57,7 +57,8 @@ def rename_column(
         rename = _plan(unquote(table.strip()), unquote(old.strip()), unquote(new.strip()), database, dry_run)
         report = Renamed(table=rename.table, old=rename.old, new=rename.new, skipped=skipped, dry_run=dry_run)
         traces, beside, problems = {}, {}, []
-        readable = {example.id for example in store.using(lambda index: index.examples())}
+        examples = store.using(lambda index: index.examples())
+        readable = dict(zip((example.id for example in examples), store.doubts(examples), strict=True))
         for name in sorted(name for name in store.folder.stamps() if id_of(name) in readable):
             path = store.folder.path / name
             text = read_text(path, MAX_TRACE_BYTES)
@@ -68,7 +69,11 @@ def rename_column(
                 problems.append(f"{path}: {error}")
                 continue
             if steps != trace.steps:
-                traces[name] = with_steps(text, steps, str(path))
+                # Rewritten, its query would pass for a corrected one.
+                problems += [
+                    f"{path}: {f.message}" for f in readable[id_of(name)] if f.code == "marked_wrong"
+                ]
+                traces[name] = _in_types(with_steps(text, steps, str(path)), trace, rename)
                 report.examples.append(id_of(name))
             report.thoughts += [OldThought(id=id_of(name), thought=one) for one in _thoughts(trace, rename)]
 
@@ -134,6 +139,12 @@ def _in_step(step: Step, rename: Rename) -> Step:
                 pattern, lambda it: it[1] + display_name(rename.new), observation, flags=re.I
             )
     return step.model_copy(update={"input": given, "observation": observation})
+
+
+def _in_types(text: str, trace: Trace, rename: Rename) -> str:
+    old, new = f"{rename.table}.{rename.old}", f"{rename.table}.{rename.new}"
+    types = {new if name.lower() == old.lower() else name: kind for name, kind in trace.column_types.items()}
+    return text if types == trace.column_types else with_column_types(text, types)
 
 
 def _thoughts(trace: Trace, rename: Rename) -> list[str]:

@@ -48,7 +48,9 @@ def from_run(run: Run, question: str | None, sql: str | None, *, keep_rows: bool
             f"Run {run.run_id} is a typed query, so it has no question. Give one with --question."
         )
     if sql is not None:
-        return from_pair(question, sql, origin)
+        batch = from_pair(question, sql, origin)
+        batch.submissions[0].is_from_run = True
+        return batch
     if run.status != "answered":
         raise InputError(f"Run {run.run_id} has no answer to approve. Give the right query with --sql.")
 
@@ -71,7 +73,7 @@ def from_run(run: Run, question: str | None, sql: str | None, *, keep_rows: bool
             warnings.append(f"The Thought of step {len(steps)} was left out, as {flaw}: {thought}")
     trace = Trace(question=question, steps=steps, answer=(run.answer or "") if keep_rows else "")
     submission = stamped(Located(trace, origin.capitalize()), origin)
-    submission.warnings += warnings
+    submission.warnings, submission.is_from_run = warnings, True
     return Batch([submission])
 
 

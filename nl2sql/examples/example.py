@@ -4,7 +4,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from nl2sql.sql.dialect import Dialect
 from nl2sql.trace import Trace
@@ -26,10 +26,18 @@ class Example(BaseModel):
     pinned: bool
     text: str
     """The trace file, exactly."""
+    column_types: dict[str, str] = Field(default_factory=dict)
+    """As its header gives them."""
+    warnings: list[str] = Field(default_factory=list)
+    """Why it makes no answer `supported` any more, and how to end that."""
 
     @property
     def trace(self) -> Trace:
         return read_trace(self.text, self.id).trace
+
+    def reads_as(self, text: str | None) -> bool:
+        """Whether it is this earlier text of it, apart from its header, comments and blank lines."""
+        return text is not None and _body(text) == _body(self.text)
 
     @property
     def is_builtin(self) -> bool:
@@ -46,6 +54,11 @@ class Match(Example):
     """The cosine of the two questions. `None` where the retrieval mode compares nothing."""
 
 
+def _body(text: str) -> list[str]:
+    from_question = re.split(r"(?im)^question\b", text, maxsplit=1)[-1]
+    return re.sub(r"(?m)^#.*", "", from_question).split()
+
+
 def question_key(question: str) -> str:
     """One spelling for questions that differ only in spacing, case, curly quotes or the closing mark."""
     text = re.sub("[“”]", '"', fold(question)).rstrip("?.! \t\r\n")
@@ -55,7 +68,13 @@ def question_key(question: str) -> str:
 def read_example(example_id: str, text: str, source: str) -> Example:
     trace = read_trace(text, source).trace
     return Example(
-        id=example_id, question=trace.question, sql=trace.sql, tags=trace.tags, pinned=trace.pinned, text=text
+        id=example_id,
+        question=trace.question,
+        sql=trace.sql,
+        tags=trace.tags,
+        pinned=trace.pinned,
+        text=text,
+        column_types=trace.column_types,
     )
 
 

@@ -35,6 +35,9 @@ class Retriever:
 
     def select(self, question: str, settings: Settings, tags: Sequence[str]) -> list[Match]:
         """The `k` best examples and the pinned ones, best first."""
+        return self.store.with_warnings(self._select(question, settings, tags))
+
+    def _select(self, question: str, settings: Settings, tags: Sequence[str]) -> list[Match]:
         mode, k = settings.retrieval, _USUAL_K if settings.k is None else settings.k
         self.store.refresh_and_warn()
         if mode in ("static", "none") or k == 0:

@@ -4,11 +4,13 @@ import logging
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 from nl2sql.errors import InputError, closest
 from nl2sql.examples.example import BUILTIN, STARTER, Example
 from nl2sql.examples.folder import TRACES_FOLDER, TraceFolder, id_of
 from nl2sql.examples.index import ExampleIndex
+from nl2sql.findings import Finding
 from nl2sql.index_file import Done, IndexConnection, IndexFile
 from nl2sql.progress import track
 from nl2sql.words import as_text
@@ -16,6 +18,7 @@ from nl2sql.words import as_text
 log = logging.getLogger(__name__)
 
 NO_WORKSPACE = "The database was opened with no workspace, and this needs one. Make one with `nl2sql init`."
+AnyExample = TypeVar("AnyExample", bound=Example)
 
 
 class ExampleStore:
@@ -25,6 +28,8 @@ class ExampleStore:
         self._file = index_file
         self.locked = index_file.locked
         self.warn_once = cache(partial(log.debug if quiet else log.warning, "%s"))
+        self.doubts: Callable[[Sequence[Example]], list[list[Finding]]] = lambda given: [[] for _ in given]
+        """Why each of some examples no longer vouches. That takes the log, so the workspace sets it."""
 
     @property
     def folder(self) -> TraceFolder:
@@ -36,7 +41,7 @@ class ExampleStore:
         def once_filled(db: IndexConnection) -> Done:
             index = ExampleIndex(db)
             if "files" not in db.last_checked:
-                self._follow_files(index)
+                self.follow_files(index)
             return work(index)
 
         return self._file.using(once_filled)
@@ -46,7 +51,7 @@ class ExampleStore:
 
         def work(db: IndexConnection) -> list[str]:
             index = ExampleIndex(db)
-            self._follow_files(index)
+            self.follow_files(index)
             return index.problems()
 
         return self._file.using(work)  # `self.using` would list the folder too, the first time.
@@ -55,7 +60,7 @@ class ExampleStore:
         for problem in self.refresh():
             self.warn_once(f"Skipping a broken example. {problem}")
 
-    def _follow_files(self, index: ExampleIndex) -> None:
+    def follow_files(self, index: ExampleIndex) -> None:
         if self._file.path:
             self.folder.finish_writing()
         db, on_disk = index.db, self._folder.stamps() if self._folder else {}
@@ -88,14 +93,20 @@ class ExampleStore:
             for name in index.stamps():
                 index.forget(name)
             index.drop_vectors()
-            self._follow_files(index)
+            self.follow_files(index)
 
         self.using(forget_everything)
         self.refresh_and_warn()
 
     def examples(self, tags: Sequence[str] = ()) -> list[Example]:
         self.refresh_and_warn()
-        return self.using(lambda index: index.examples(tags=tags))
+        return self.with_warnings(self.using(lambda index: index.examples(tags=tags)))
+
+    def with_warnings(self, examples: list[AnyExample]) -> list[AnyExample]:
+        if any(example.is_own for example in examples):
+            for example, findings in zip(examples, self.doubts(examples), strict=True):
+                example.warnings = [finding.message for finding in findings]
+        return examples
 
     def file_name(self, example_id: str) -> str:
         """The file that holds an example, broken or not. A unique start of its id is enough."""
@@ -114,7 +125,7 @@ class ExampleStore:
         raise InputError(f"There is no example {wanted!r}. {advice}")
 
     def get(self, example_id: str) -> Example:
-        return self.folder.read(self.file_name(example_id))
+        return self.with_warnings([self.folder.read(self.file_name(example_id))])[0]
 
     def remove(self, example_ids: Sequence[str]) -> None:
         """Delete examples. Each id must be whole: a guess from its start could delete the wrong one."""

@@ -9,15 +9,16 @@ import apsw
 import pydantic
 
 from nl2sql.errors import InputError, StorageError
-from nl2sql.examples.example import Example
 from nl2sql.files import is_writable
-from nl2sql.findings import Finding
 from nl2sql.runlog.connection import connect, scrub
 from nl2sql.runlog.filters import Filter
+from nl2sql.runlog.marks import WRONG_RUNS, Marks
 from nl2sql.runlog.record import Run, RunSummary
 from nl2sql.words import as_text, fold
 
 RUNS_FILE = "runs.db"
+# All that an audit stores. A run as it is read also shows what marks say of it now, which is not stored.
+_AUDITED = ("examples", "influence_method", "scored_queries", "counterfactual")
 
 
 def rows_of(connection: apsw.Connection, sql: str, arguments: Sequence[str | int]) -> list[tuple[Any, ...]]:
@@ -40,7 +41,8 @@ class RunLog:
 
     def save_audit(self, run: Run) -> None:
         """An audit takes a while. A run that was marked meanwhile stays so, and a removed one stays gone."""
-        sql = "UPDATE runs SET record = json_set(?, '$.mark', mark) WHERE id = ?"
+        changes = ", ".join(f"'$.{key}', ?1 -> '$.{key}'" for key in _AUDITED)
+        sql = f"UPDATE runs SET record = json_set(record, {changes}) WHERE id = ?2"
         self._write(sql, run.model_dump_json(), run.run_id)
 
     def find(self, reference: str) -> str:
@@ -61,9 +63,12 @@ class RunLog:
         run_id = self.find(reference)
         for (record,) in self.read("SELECT record FROM runs WHERE id = ?", run_id):
             try:
-                return Run.model_validate_json(record)
+                run = Run.model_validate_json(record)
             except pydantic.ValidationError as error:
                 raise StorageError(f"The record of run {run_id} in {self.path} is damaged.") from error
+            if run.supported_by:
+                self.marks().withdraw_support(run)
+            return run
         raise InputError(f"Run {run_id} has just been removed.")
 
     def mark(self, reference: str, verdict: str) -> Run:
@@ -94,21 +99,8 @@ class RunLog:
                 )
         return run_ids
 
-    def marks_against(self, example: Example) -> list[Finding]:
-        """Whether the user marked a run wrong that rested on this example, as it reads now."""
-        sql = """SELECT id FROM runs WHERE mark = 'wrong' AND record ->> '$.rests_on.text' = ?
-                 ORDER BY number DESC LIMIT 1"""
-        try:
-            rows = self.read(sql, example.text)
-        except StorageError:
-            return [
-                Finding.warning("marks_unread", "The log cannot be read, so a mark of wrong may be missed.")
-            ]
-        advice = f"Mend it with `nl2sql examples edit {example.id}`."
-        messages = (
-            f"Run {run} rested on the same example, and was marked wrong. {advice}" for (run,) in rows
-        )
-        return [Finding.warning("marked_wrong", message) for message in messages]
+    def marks(self) -> Marks:
+        return Marks(self.read(WRONG_RUNS))
 
     def marked(self) -> list[tuple[str, str, str, str]]:
         """The id, question, query and mark of each marked answer to a question, the newest first."""

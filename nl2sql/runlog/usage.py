@@ -103,7 +103,7 @@ def _counts(log: RunLog, where: str, *arguments: str) -> dict[str, dict[str, Any
 
 def _suspects(log: RunLog, examples: Sequence[Example], where: str, *arguments: str) -> set[str]:
     """Those that, as they read now, led a wrong answer or may have shaped more wrong ones than right."""
-    texts = {example.id: example.text for example in examples}
+    by_id, marks = {example.id: example for example in examples}, log.marks()
     rows = log.read(
         f"""SELECT example, effect, uses.mark, {_TEXT_THEN} FROM uses JOIN runs ON number = run
             WHERE uses.mark IS NOT NULL AND NOT is_eval AND coalesce(effect IN ('led', 'helped'), true)
@@ -113,8 +113,8 @@ def _suspects(log: RunLog, examples: Sequence[Example], where: str, *arguments: 
     balance: Counter[str] = Counter()
     led_astray = set()
     for name, effect, mark, text in rows:
-        if texts.get(name) == text:
+        if name in by_id and by_id[name].reads_as(text):
             balance[name] += 1 if mark == "wrong" else -1
             if (effect, mark) == ("led", "wrong"):
                 led_astray.add(name)
-    return led_astray | set(+balance)
+    return led_astray | set(+balance) | {example.id for example in examples if marks.against(example)}
