@@ -104,6 +104,7 @@ def test_ask_audit_correct_save_and_ask_again(page, ids, api, model, workspace):
 
     press(page, "Wrong")
     sees(page, "Marked wrong. It rested on an example")
+    expect(page.locator(".badge")).to_have_count(0)
     press(page, "Correct the query")
     editor.fill(BIG.replace("912345", "1"))
     press(page, "Save the correction")
@@ -113,6 +114,15 @@ def test_ask_audit_correct_save_and_ask_again(page, ids, api, model, workspace):
     page.goto(f"{api.page}/runs/{first}")
     sees(page, "This answer was marked wrong.")
     assert workspace.audit(first).influence_method == "shapley"
+
+
+def test_an_example_says_why_it_no_longer_vouches(page, api, workspace):
+    workspace.add(QUESTION, BIG)
+    workspace.mark_run(workspace.ask(QUESTION).run_id, "wrong")
+    page.goto(f"{api.page}/examples")
+    sees(page, "vouches for no answer")
+    page.get_by_role("link", name=QUESTION).click()
+    sees(page, "was marked wrong. Edit its query to mend it.")
 
 
 def test_markup_in_a_cell_a_question_and_an_example_stays_text(page, api, model, workspace, atlas):  # noqa: F811

@@ -81,6 +81,7 @@ def test_a_question_is_kept_once_with_its_newest_query(cli, grants, imitator):
 def test_only_a_right_query_that_runs_is_kept(cli, grants, imitator):
     grants.mark_run(grants.ask("What total amount of money was spent then?").run_id, "wrong")
     assert "marked wrong" in cli("runs", "keep", "last", status=1).stderr
+    assert "marked wrong" in cli("runs", "keep", "last", "--sql", grants.audit().sql, status=1).stderr
     assert "does not run" in cli("runs", "keep", "last", "--sql", "DELETE FROM grants", status=1).stderr
     grants.query(COUNT)
     assert "no question" in cli("runs", "keep", "last", status=1).stderr

@@ -46,7 +46,7 @@ def list_runs(limit: int, evaluations: bool, as_json: bool, **filters: Any) -> N
 def mark(run_id: str, verdict: str, as_json: bool) -> None:
     """Record whether an answer was right.
 
-    An example behind a wrong answer supports no other until it is edited.
+    An example behind a wrong answer supports no other until its query is corrected.
     """
     run = open_workspace().mark_run(run_id, verdict)
     example = run.rests_on and run.rests_on.id
@@ -56,7 +56,7 @@ def mark(run_id: str, verdict: str, as_json: bool) -> None:
     say(f"Marked run {run.run_id} {run.mark}.")
     if example and run.mark == "wrong":
         edit = views.command("examples", "edit", example)
-        say(f"It rested on {example}, which supports no answer until you run: {edit}")
+        say(f"It rested on {example}, which supports no answer until you correct its query: {edit}")
     elif run.examples and run.mark == "wrong":
         say(f"To see whether an example caused it: {views.command('audit', run.run_id, '--influence')}")
 

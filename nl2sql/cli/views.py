@@ -51,6 +51,8 @@ def print_matches(matches: Sequence["Match"]) -> None:
     for match in matches:
         similarity = "  - " if match.similarity is None else f"{match.similarity:.2f}"
         say(f"  {similarity}  {one_line(match.question)}  [{match.id}{', pinned' if match.pinned else ''}]")
+        if match.warnings:
+            say(f"        It vouches for no answer. See {command('examples', 'show', match.id)}", dim=True)
 
 
 def print_answer(answer: "Answer", *, with_examples: bool = True) -> None:

@@ -19,8 +19,8 @@ from nl2sql.examples.folder import id_of
 from nl2sql.examples.store import ExampleStore
 from nl2sql.files import CHECKS_FILE, read_text
 from nl2sql.help import HELP_FILE, MAX_HELP_BYTES, parse_help
+from nl2sql.sql.positions import Edit, apply_edits
 from nl2sql.sql.renaming import Rename
-from nl2sql.sql.syntax import Edit, apply_edits
 from nl2sql.sql.tables import Column, Table, find_table
 from nl2sql.sql.text import display_name, quote_name, unquote
 from nl2sql.trace import MAX_TRACE_BYTES, QUERY, Step, Trace

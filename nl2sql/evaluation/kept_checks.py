@@ -15,6 +15,7 @@ from nl2sql.evaluation.questions import Question, read_questions, tidy_sql
 from nl2sql.examples.example import question_key
 from nl2sql.examples.store import ExampleStore
 from nl2sql.files import CHECKS_FILE, DEFAULT_ENCODING, write_atomically
+from nl2sql.runlog.marks import is_same_query
 from nl2sql.runlog.record import Run
 from nl2sql.sql.text import normalise
 
@@ -71,6 +72,10 @@ def _right_query(run: Run, sql: str | None) -> str:
     if sql is not None:
         if not tidy_sql(sql):
             raise InputError("The SQL is empty.")
+        if run.mark == "wrong" and any(
+            is_same_query(tidy_sql(sql), own) for own in (run.sql, run.written_sql)
+        ):
+            raise InputError(f"That is the query of run {run.run_id}, which is marked wrong. Give another.")
         return tidy_sql(sql)
     if run.status != "answered" or run.mark == "wrong":
         flaw = "is marked wrong" if run.mark == "wrong" else "has no answer"

@@ -11,7 +11,7 @@ from nl2sql.examples.reliance import ends_in_words
 from nl2sql.examples.selection import CLOSE
 from nl2sql.linking.mentions import RELATIVE, Mention
 from nl2sql.linking.values import word_spans
-from nl2sql.sql.syntax import apply_edits, span
+from nl2sql.sql.positions import apply_edits, span
 from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import quote_string
 from nl2sql.trace import Step

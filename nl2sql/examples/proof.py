@@ -6,7 +6,7 @@ what is known to be safe. Anything else goes to the model, which is slower, but 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -15,12 +15,20 @@ from sqlglot import exp
 from nl2sql.catalog.probes import Probes
 from nl2sql.examples.constants import is_said
 from nl2sql.examples.reuse import Adaptation, Swap
+from nl2sql.sql.clauses import Clauses
 from nl2sql.sql.parsed import Condition
+from nl2sql.sql.text import quote_string
 from nl2sql.words import bare, name_words, numbers_in, overlap, singular
 
-_TESTS: dict[str, type[exp.Binary]] = {
-    **{"gt": exp.GT, "gte": exp.GTE, "lt": exp.LT, "lte": exp.LTE},
-    **{"eq": exp.EQ, "neq": exp.NEQ, "like": exp.Like, "glob": exp.Glob},
+_SIGNS = {
+    "gt": ">",
+    "gte": ">=",
+    "lt": "<",
+    "lte": "<=",
+    "eq": "=",
+    "neq": "<>",
+    "like": "LIKE",
+    "glob": "GLOB",
 }
 _BOUNDS = ("gt", "gte", "lt", "lte")
 # Under these, two values are set against each other, and do not make one list or range.
@@ -74,10 +82,10 @@ class Proof:
         [own] = swap.conditions
         is_alike = re.sub(r"\d", "0", swap.old.number) == re.sub(r"\d", "0", swap.text)
         if own.operator in _BOUNDS or own.subject.find(exp.AggFunc):
-            is_year = re.search("(?i)year|%y", self.adaptation.parsed.write(own.subject))
+            is_year = re.search("(?i)year|%y", self.adaptation.parsed.text(own.subject))
             return swap.text.isascii() and (is_alike or not (own.literal.is_string or is_year))
         is_plain = is_alike and own.is_direct and swap.text.isascii()
-        return is_plain or self._has_rows(own, _test(own, "eq", swap.text)) is True
+        return is_plain or self._has_rows(own, self._test(own, "eq", swap.text)) is True
 
     def _neighbours(self) -> Iterator[tuple[Swap, Swap]]:
         """Each value with the next that is compared with the same column, if either changes."""
@@ -186,37 +194,32 @@ class Proof:
         own = next((c for c in swap.conditions if any(c.subject.parent_select is s for s in selects)), None)
         if own is None:
             return False
-        named = _test(stray, stray.operator if stray.operator in ("like", "glob") else "eq")
-        old = _test(own, own.operator)
+        named = self._test(stray, stray.operator if stray.operator in ("like", "glob") else "eq")
+        old = self._test(own, own.operator)
         if stray.operator in _BOUNDS:
             # A threshold that the old value's rows hold exactly may have been copied from them.
             return self._has_rows(own, old, named) is False
         if stray.operator == "neq" or stray.literal.find_ancestor(exp.Not):
             # What is left out must not be peculiar to the old value.
-            return self._has_rows(own, exp.not_(old), named) is True
+            return self._has_rows(own, f"NOT ({old})", named) is True
         # If it took no rows from the old value, it may only describe it, so it must take none from the new.
-        new, rest = _test(own, own.operator, swap.text), exp.not_(named)
+        new, rest = self._test(own, own.operator, swap.text), f"NOT ({named})"
         is_as_before = self._has_rows(own, old, rest) or self._has_rows(own, new, rest) is False
         return is_as_before and self._has_rows(own, new, named) is True
 
-    def _has_rows(self, beside: Condition, *tests: exp.Expr) -> bool | None:
+    def _has_rows(self, beside: Condition, *tests: str) -> bool | None:
         """Among those that a condition's SELECT reads. `None` if that cannot be found out."""
-        parsed, select = self.adaptation.parsed, beside.subject.parent_select
+        select = beside.subject.parent_select
         if select is None:
             return None
-        probe, copy = exp.select("1").where(*tests).limit(1), select.copy()
-        for clause in ("from_", "joins"):
-            probe.set(clause, copy.args.get(clause))
-        probe.set("with_", parsed.tree.copy().args.get("with_"))
-        rows = self.probes.rows(parsed.write(probe))
+        every_row = Clauses.of(self.adaptation.parsed, select).over_rows("1")
+        rows = self.probes.rows(str(replace(every_row, conditions=tests, limit="LIMIT 1")))
         return None if rows is None else bool(rows)
 
-
-def _test(condition: Condition, operator: str, text: str | None = None) -> exp.Expr:
-    literal = exp.Literal(
-        this=condition.text if text is None else text, is_string=condition.literal.is_string
-    )
-    return _TESTS[operator](this=condition.subject.copy(), expression=literal)
+    def _test(self, condition: Condition, operator: str, text: str | None = None) -> str:
+        value = condition.text if text is None else text
+        literal = quote_string(value) if condition.literal.is_string else value
+        return f"{self.adaptation.parsed.text(condition.subject)} {_SIGNS[operator]} {literal}"
 
 
 def _is_format(literal: exp.Literal) -> bool:

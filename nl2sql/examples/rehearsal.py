@@ -12,7 +12,8 @@ from nl2sql.engines.base import Result, Row
 from nl2sql.errors import QueryError
 from nl2sql.examples.constants import constants, is_cell, written_rows
 from nl2sql.sql.parsed import ParsedQuery
-from nl2sql.sql.syntax import apply_edits, span, table_names, without_numbered_aliases
+from nl2sql.sql.positions import apply_edits, span
+from nl2sql.sql.syntax import table_names, without_numbered_aliases
 from nl2sql.sql.text import compact, display_name, quote_string
 from nl2sql.trace import QUERY, Step, Trace
 from nl2sql.words import replace_word, shorten

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from nl2sql.examples.template import Slot, Template
 from nl2sql.sql.parsed import Condition, ParsedQuery
-from nl2sql.sql.syntax import apply_edits, span
+from nl2sql.sql.positions import apply_edits, span
 from nl2sql.sql.text import quote_string
 from nl2sql.words import bare, fold
 

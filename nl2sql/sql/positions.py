@@ -17,8 +17,9 @@ Edit = tuple[int, int, str]
 
 # sqlglot itself keeps only the positions of names and constants. These of its rules read the other parts.
 _RULES = (
-    *("unary", "disjunction", "expression", "ordered", "select", "cte", "table", "join", "from"),
-    *("where", "group", "having", "named_window", "order", "limit", "offset"),
+    *("unary", "in", "range", "disjunction", "expression", "ordered"),
+    *("select", "cte", "table", "join", "from", "where", "group", "having", "named_window", "order"),
+    *("limit", "offset"),
 )
 
 
@@ -34,7 +35,10 @@ def _locating(parser: type[Parser]) -> type[Parser]:
             first, index = self._curr, self._index
             node = rule(self, *arguments, **options)
             if isinstance(node, exp.Expr) and self._index > index:
-                node.meta["begins"] = min(first.start, node.meta.get("begins", first.start))
+                # A rule may be handed its first operand, ready read.
+                given = [one for one in (*arguments, *options.values()) if isinstance(one, exp.Expr)]
+                starts = [first.start, node.meta.get("begins", first.start), *(span(one)[0] for one in given)]
+                node.meta["begins"] = min(starts)
                 node.meta["ends"] = self._prev.end + 1
             return node
 

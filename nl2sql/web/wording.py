@@ -17,6 +17,7 @@ REPLACE_ADVICE = "\n  To keep the one here, use --replace."
 _ON_THE_PAGE = {
     r"--csv has all\.": "The download has them all.",
     r"Mend it with `nl2sql examples edit (.+?)`\.": r"Mend \1 under Examples.",
+    r"confirm it with `nl2sql add --replace .+?`\.": "delete it there and add it again.",
     r"--replace stores them\.": "The stored one was kept.",
     r"Give the right query with --sql\.": "Give the right query.",
     r"Give one with --question\.": "Give one.",

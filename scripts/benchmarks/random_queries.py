@@ -117,6 +117,7 @@ def random_query(random: Random, *, is_sqlite: bool) -> Query:
         tests += [f"{a} >= (SELECT AVG(other.<_.total>) FROM sale AS other)"]
         tests += [f"EXISTS (SELECT 1 FROM region AS other WHERE other.id = <{tables[0]}.id>)"]
         tests += [f"{a} NOT IN ({{{others}|SELECT paid FROM ({others}) AS known WHERE paid IS NOT NULL}})"]
+        tests += [f"{a} IN (1, 2, 8)", f"{a} IN ({others})", f"{a} BETWEEN 2 AND 8", f"({a} + 1) * 2 > (4)"]
         if "sale" in tables:
             tests += ["<sale.placed> {<= '2023-03-31'|< '2023-04-01'}"]
             tests += ["strftime('%Y', <sale.placed>) = {2023|'2023'}"] if is_sqlite else []

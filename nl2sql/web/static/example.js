@@ -17,6 +17,12 @@ import {
 import { runList } from "./history.js";
 import { tryQuery } from "./saving.js";
 
+/** A warning is worded for a terminal. */
+const withoutCommands = (warning) =>
+  warning
+    .replace(/Mend it with `.+?`\./, "Edit its query to mend it.")
+    .replace(/confirm it with `.+?`\./, "delete it and add it again.");
+
 export async function exampleView(id) {
   let example = await get(`/examples/${encodeURIComponent(id)}`);
   const path = `/examples/${encodeURIComponent(example.id)}`;
@@ -31,6 +37,7 @@ export async function exampleView(id) {
 
   function read() {
     show(
+      warnings(example.warnings.map(withoutCommands)),
       code(example.text.trim()),
       el(
         "div.actions",

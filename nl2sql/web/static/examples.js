@@ -7,7 +7,8 @@ import { queryForm } from "./saving.js";
 const AT_ONCE = 50;
 
 function item(example) {
-  const notes = [example.pinned && "pinned", ...example.tags].filter(Boolean).join(" · ");
+  const doubt = example.warnings.length > 0 && "vouches for no answer: open it to see why";
+  const notes = [doubt, example.pinned && "pinned", ...example.tags].filter(Boolean).join(" · ");
   return el(
     "li.entry",
     el("p", exampleLink(example.id, example.question), " ", el("span.note", notes)),

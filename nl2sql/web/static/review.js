@@ -36,13 +36,15 @@ export function reviewView(run, wording, ask) {
   async function setMark(mark) {
     const { example } = await send("PUT", `/runs/${run.run_id}/mark`, { mark });
     showMark(mark);
-    view.closest("article").querySelector(".marked")?.remove();
+    const article = view.closest("article");
+    article.querySelector(".marked")?.remove();
+    if (mark === "wrong" && run.supported_by) article.querySelector("p.support")?.remove();
     if (mark === "right")
       return el("p", "Marked right.", !keep.hidden && " Save it, and similar questions gain too.");
     const blame = example && [
       " It rested on ",
       exampleLink(example, "an example"),
-      ", which vouches for no answer until it is edited.",
+      ", which vouches for no answer until its query is corrected.",
     ];
     return el("p", "Marked wrong.", blame || " If you know the right query, correct it.");
   }
