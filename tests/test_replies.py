@@ -1,7 +1,7 @@
 import pytest
 
 from conftest import query
-from nl2sql.agent.replies import FinalAnswer, read_reply
+from nl2sql.agent.replies import FinalAnswer, is_bare_query, read_reply
 
 SQL = "SELECT name FROM city WHERE state = 'texas'"
 WITH = "WITH big AS (\n  SELECT * FROM city\n)\n\nSELECT name\nFROM big\nUNION\nSELECT 'a;b'"
@@ -104,3 +104,74 @@ def test_a_query_that_a_limit_cut_short_is_marked(reply):
 )
 def test_a_query_that_ended_before_the_limit_is_whole(reply):
     assert not read_reply(reply, cut_off=True).failed
+
+
+DRAFT = "SELECT count(*) FROM t"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Maybe {draft}; no.</think> {sql}",
+        "<think>It's {draft} WHERE a = 'x', isn't it?\nObservation: 3</think>\n\n{sql}",
+        "<think>Action: sql-query\nAction Input: {draft}</think>{sql}",
+        "<think>{draft}</think><think>{draft};</think>\n```sql\n{sql}\n```",
+        "<Thinking>{draft}</Thinking>{sql}\n<think>Or {draft}",
+        "[THINK]{draft};[/THINK]{sql}",
+        "<think>{draft}</think><response>{sql}</response>",
+        "Wrong: {draft} Correct: {sql}",
+        "Wrong: {draft};\nCorrect: {sql};",
+        "**Wrong:** `{draft}`\n**Correct:** `{sql}`",
+        "Correct: {sql}\nWrong: {draft}",
+        "{draft}\nWait, that's every row. {sql}",
+        "{draft}. Actually, it should be {sql}",
+        "{draft}; no. {draft} WHERE 1; oops: {sql}",
+        "```sql\n{draft}\n```\nThat is wrong. The corrected query is:\n```sql\n{sql}\n```",
+        "{sql};\nAlternatively, {draft}",
+        "{sql};\nActually, the SELECT clause needs no more.",
+    ],
+)
+def test_a_draft_is_never_the_query(reply):
+    text = reply.format(draft=DRAFT, sql=SQL)
+    assert (read_reply(text).input, is_bare_query(text)) == (SQL, True)
+
+
+def test_an_action_may_be_taken_back_but_not_after_an_invented_observation():
+    assert read_reply(f"{query(DRAFT)}\nThought: Wait, I forgot the state.\n{query(SQL)}").input == SQL
+    assert read_reply(f"{query(SQL)}\nObservation: []\nThought: Wait.\n{query(DRAFT)}").input == SQL
+
+
+def test_reasoning_that_never_ends_holds_no_query():
+    assert read_reply(f"<think>Maybe {DRAFT}; or", cut_off=True) == FinalAnswer("", "")
+    assert read_reply(f"Maybe {DRAFT}; or", cut_off=True).failed
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT * FROM t WHERE body LIKE '%</think>%' OR body = '<think>'",
+        "SELECT a,\nwait, (SELECT 1 FROM u) FROM t",
+        "SELECT t.wait FROM t WHERE a = 'no. Wait' UNION SELECT 1 FROM u",
+        "SELECT a FROM t WHERE b =\nc::int AND d = 'x'\n|| e ||\nf",
+        "SELECT a\nFROM t WHERE at = '10:30'",
+    ],
+)
+def test_what_only_looks_like_reasoning_or_a_label_stays_in_the_query(sql):
+    assert read_reply(sql).input == sql
+
+
+@pytest.mark.parametrize("form", [str, query, "SQLQuery: {}".format])
+@pytest.mark.parametrize(
+    "result",
+    [
+        "\nSQLResult: [(5,)]\nAnswer: 5",
+        " SQLResult: 5",
+        "\nSQL Result:\n5",
+        "\nexpected output: 5",
+        "\n**RESULT:** 5",
+        "\n[('Houston',)]",
+        "\n\n| name |\n|---|",
+    ],
+)
+def test_a_result_that_the_model_writes_is_left_out(form, result):
+    assert read_reply(form(SQL) + result).input == SQL

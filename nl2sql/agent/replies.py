@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from nl2sql.models.reasoning import blank_reasoning
 from nl2sql.sql.text import KEYWORDS, tokens
 from nl2sql.trace import ACTIONS, LABELS, QUERY, Step, join_inputs, split_action
 
@@ -21,6 +22,22 @@ _STATEMENT = rf"(?:SELECT\b|{_WITH}|{_WRITE})"
 _BARE_SQL = re.compile(rf"\b{_STATEMENT}|^[ \t`]*(?=[a-z])(?i:{_STATEMENT})", re.MULTILINE)
 _FENCE = re.compile(r"```(?:[ \t]*(?:sql\w*|\w+(?=\n)))?\s*(.*?)(```|\Z)", re.DOTALL | re.IGNORECASE)
 _PROSE = re.compile(r"(?:\*\*)?([A-Z][a-z]*)(?:'s|'ll)?(?:\*\*)?(?::|,? [a-z`'\"]\S* [a-z`'\"])")
+# No line of SQL starts with a label, as in `SQL Result:`, or is a row of a result.
+_RESULT = re.compile(
+    r"[#* ]*([A-Za-z]+)(?: [A-Za-z]+){0,3}\**:(?![:=])|\|[^|\n].*\|[ \t]*$|\[[({]", re.MULTILINE
+)
+_ONE_WORD_LABEL = re.compile(r"[A-Za-z]+:\s")
+_WRAPPER = re.compile(r"\A\s*<(response|answer)>(.*?)(?:</\1>|\Z)", re.DOTALL)
+_OWN_OBSERVATION = re.compile(r"^\W*Observation\W*:", re.IGNORECASE | re.MULTILINE)
+_SECOND_THOUGHT = re.compile(
+    r"""(?:(?:but|oh|hmm),?\ )?(?:
+        (?:wait|actually|oops|sorry|correction|on\ second\ thoughts?|I\ (?:made\ a\ mistake|forgot|meant))\b
+      | (?:no|wrong|incorrect)[.,!] | (?:use\ this\ )?instead[,:] | let\ me\ (?:fix|correct|rewrite)
+      | (?:that|this|it)(?:\ query)?(?:'s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:right|correct))
+      | (?:here(?:'s|\ is)\ )?(?:the\ |a\ )?(?:correct|corrected|right|fixed|revised|better|final)
+        (?:\ (?:sql|query|version|one))*(?:\ (?:is|would\ be|should\ be)\b|\**:))""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 @dataclass
@@ -31,7 +48,7 @@ class FinalAnswer:
 
 def read_reply(text: str, cut_off: bool = False) -> Step | FinalAnswer:
     """The reply's first action, or else its answer. An action that a limit cut short is marked `failed`."""
-    fields = _fields(_HALF_STOP.sub("", text))
+    fields = _fields(_as_meant(text))
     for position, (label, _) in enumerate(fields):
         # Whatever follows an observation that the model wrote itself rests on rows that nobody fetched.
         if label == "observation" or (label == "question" and position > 1):
@@ -61,7 +78,43 @@ def read_reply(text: str, cut_off: bool = False) -> Step | FinalAnswer:
 
 def is_bare_query(text: str) -> bool:
     """Whether a reply that holds a query gives it as its answer, rather than as an action to learn from."""
-    return isinstance(read_reply(text), Step) and not any("action" in label for label, _ in _fields(text))
+    return isinstance(read_reply(text), Step) and not any(
+        "action" in label for label, _ in _fields(_as_meant(text))
+    )
+
+
+def _as_meant(text: str) -> str:
+    """A reply without its reasoning, and without the queries that it takes back."""
+    text = blank_reasoning(text).lstrip()
+    text = _HALF_STOP.sub("", wrapped[2] if (wrapped := _WRAPPER.match(text)) else text)
+    while (start := _second_thought(_OWN_OBSERVATION.split(text)[0])) is not None:
+        text = text[start:]
+    return text
+
+
+def _second_thought(text: str) -> int | None:
+    """Where a sentence such as "Wait" or "Correct:" stands between one query and another."""
+    first = _BARE_SQL.search(text)
+    if first is None:
+        return None
+    # Prose between two fences would pass for a quoted name.
+    rest = text[first.end() :].replace("`", "\n")
+    previous, previous_end = "SELECT", 0
+    for token in tokens(rest):
+        gap, start = rest[previous_end : token.start()], first.end() + token.start()
+        cue = _SECOND_THOUGHT.match(text, start)
+        follows_a_stop = previous in (";", ":", "*", "#") or (gap and previous in ".!?-–—")
+        is_apart = follows_a_stop or (("\n" in gap or (cue and ":" in cue[0])) and not _goes_on(previous))
+        later = _BARE_SQL.search(text, cue.end()) if cue and is_apart else None
+        is_subquery = later and text[: later.start()].rstrip().upper().endswith(("(", "UNION", "UNION ALL"))
+        if (
+            later
+            and not is_subquery
+            and not re.match(r"\w+ (clause|statement|query)\b", text[later.start() :])
+        ):
+            return start
+        previous, previous_end = token[0].upper(), token.end()
+    return None
 
 
 def _fields(text: str) -> list[tuple[str, str]]:
@@ -106,7 +159,7 @@ def _read_action(thought: str, fields: list[tuple[str, str]], cut_off: bool) -> 
 
 def _read_query(thought: str, text: str, cut_off: bool, *, bare: bool) -> Step | None:
     """The first query in a text. With `bare`, only text that looks like SQL counts."""
-    closed = False
+    closed = is_draft = False
     starts_as_sql = re.match(rf"(--.*\n|\s)*({_WITH}|SELECT\b(?! (the|a|an|all) ))", text, re.IGNORECASE)
     fence = None if starts_as_sql else _FENCE.search(text)
     if fence:
@@ -117,6 +170,8 @@ def _read_query(thought: str, text: str, cut_off: bool, *, bare: bool) -> Step |
         start = _BARE_SQL.search(text)
         if start is None:
             return None
+        # Prose that was cut short may be reasoning whose tag the server's template opened.
+        is_draft = cut_off and bool(text[: start.start()].strip())
         inline_code = "`" in text[max(start.start() - 1, 0) : start.end()]
         text = text[start.start() :].lstrip(" \t`")
         if inline_code and "`" in text:
@@ -124,32 +179,38 @@ def _read_query(thought: str, text: str, cut_off: bool, *, bare: bool) -> Step |
 
     end = _end_of_statement(text)
     sql = text[:end].strip()
-    return (
-        Step(thought=thought, action=QUERY, input=sql, failed=cut_off and not closed and end is None)
-        if sql
-        else None
-    )
+    failed = is_draft or (cut_off and not closed and end is None)
+    return Step(thought=thought, action=QUERY, input=sql, failed=failed) if sql else None
 
 
 def _end_of_statement(text: str) -> int | None:
-    """Where a semicolon, a closing fence, a second query or prose shows that the first query is over."""
+    """Where a semicolon, a closing fence, a second query, a result or prose ends the first query."""
     depth, selects, previous, previous_end = 0, 0, "", 0
     for token in tokens(text):
         word = token[0].upper()
         if word == ";" or text.startswith("```", token.start()):
             return token.start()
         starts_line = "\n" in text[previous_end : token.start()]
+        if depth == 0 and selects:
+            result = _RESULT.match(text, token.start()) if starts_line else None
+            is_result = result and (result[1] or "").upper() not in _CLAUSES and not _goes_on(previous)
+            if is_result or _ONE_WORD_LABEL.match(text, token.start()):
+                return previous_end
         if depth == 0 and selects and starts_line and previous not in ("UNION", "ALL", "EXCEPT", "INTERSECT"):
             prose = _PROSE.match(text, token.start())
-            unfinished = previous == "," or (
-                previous in KEYWORDS - {"ASC", "DESC", "END", "NULL", "FIRST", "LAST"}
-            )
-            if word in ("SELECT", "WITH") or (prose and not unfinished and prose[1].upper() not in _CLAUSES):
+            if word in ("SELECT", "WITH") or (
+                prose and not _goes_on(previous) and prose[1].upper() not in _CLAUSES
+            ):
                 return previous_end
         depth += (word == "(") - (word == ")")
         selects += depth == 0 and word == "SELECT"
         previous, previous_end = word, token.end()
     return None
+
+
+def _goes_on(word: str) -> bool:
+    """Whether no query can end on this word."""
+    return word in (",", "(") or word in KEYWORDS - {"ASC", "DESC", "END", "NULL", "FIRST", "LAST"}
 
 
 # Words that may go on with a query at the start of a line, however they are capitalised.

@@ -7,6 +7,8 @@ from typing import Literal, Protocol, runtime_checkable
 
 from pydantic import BaseModel, Field
 
+from nl2sql.models.reasoning import blank_reasoning
+
 
 class Message(BaseModel):
     role: Literal["system", "user", "assistant"]
@@ -33,7 +35,8 @@ class Limits:
     """On the clock of `time.monotonic`."""
 
     def stop_in(self, text: str) -> int | None:
-        """Where the first stop word begins, if there is one."""
+        """Where the first stop word begins, if there is one outside the model's reasoning."""
+        text = blank_reasoning(text)
         return min((text.index(word) for word in self.stop if word in text), default=None)
 
 

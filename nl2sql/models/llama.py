@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
@@ -20,6 +20,7 @@ from nl2sql.models.forks import Forks
 from nl2sql.models.machine import available_cores
 from nl2sql.models.prefixes import Prefixes
 from nl2sql.models.prompt_cache import PromptCache
+from nl2sql.models.reasoning import LEFT_OPEN, TAG
 from nl2sql.settings import Settings
 
 _TURNS_KEPT = 16
@@ -51,7 +52,9 @@ class LlamaModel:
         self._decoder = Decoder(self._llama)
         self._forks: list[Forks] = []
         self._vocabulary = llama_cpp.llama_model_get_vocab(self._llama.model)
-        self._special_text = self._find_special_text()
+        special = self._special_tokens()
+        self._special_text = _first_character_of(special.values())
+        self._reasoning_tags = {token for token, text in special.items() if TAG.fullmatch(text)}
         self._template = self._load_template(name)
         self.context_tokens = min(self._llama.n_ctx(), llama_cpp.llama_model_n_ctx_train(self._llama.model))
         self.identity = ModelIdentity(
@@ -67,15 +70,13 @@ class LlamaModel:
         text = llama_cpp.llama_vocab_get_text(self._vocabulary, token) if token >= 0 else b""
         return text.decode(errors="replace")
 
-    def _find_special_text(self) -> re.Pattern[str]:
-        """Matches the first character of any text that the tokenizer would read as a control token."""
-        texts = (
-            self._token_text(token)
+    def _special_tokens(self) -> dict[int, str]:
+        """The control tokens, each with the text that the tokenizer would read as it."""
+        return {
+            token: self._token_text(token)
             for token in range(self._llama.n_vocab())
             if llama_cpp.llama_vocab_get_attr(self._vocabulary, token) & _SPECIAL
-        )
-        choices = "|".join(re.escape(text) for text in texts if len(text.strip()) > 1)
-        return re.compile(f"(?={choices or '(?!)'}).", re.DOTALL)
+        }
 
     def _load_template(self, name: str) -> Jinja2ChatFormatter | None:
         source = self._llama.metadata.get("tokenizer.chat_template")
@@ -90,7 +91,16 @@ class LlamaModel:
         return self._special_text.sub(r"\g<0> ", text)
 
     def render(self, messages: Sequence[Message]) -> str:
-        """The text that the model reads. Only the chat template can put a control token in it."""
+        """The text that the model reads before its turn. Only the template can put a control token in it."""
+        return self._split_at_turn(messages)[0]
+
+    def _split_at_turn(self, messages: Sequence[Message]) -> tuple[str, str]:
+        """A reasoning tag that the template opens is part of the reply, which cannot be read without it."""
+        text = self._formatted(messages)
+        tag = LEFT_OPEN.search(text) if self._template else None
+        return (text[: tag.start()], tag[0]) if tag else (text, "")
+
+    def _formatted(self, messages: Sequence[Message]) -> str:
         safe = [Message(role=m.role, text=self._plain(m.text)) for m in messages]
         if not self._template:
             return "".join(("\n" if m.text.startswith("Question:") else "") + m.text + "\n" for m in safe)
@@ -122,6 +132,7 @@ class LlamaModel:
         return len(self.tokenize(messages))
 
     def reply(self, messages: Sequence[Message], opening: str, limits: Limits, variant: int = 0) -> Reply:
+        opening = opening or self._split_at_turn(messages)[1]
         prompt = self.tokenize(messages, opening)
         limit = min(limits.max_tokens, self.context_tokens - len(prompt))
         if limit < 1:
@@ -148,8 +159,8 @@ class LlamaModel:
                     break
                 written.append(choice.token)
                 text = self._text_of(written)
-                if (end := limits.stop_in(text)) is not None:
-                    text = text[:end]
+                if (end := limits.stop_in(opening + text)) is not None:
+                    text = (opening + text)[len(opening) : end]
                     break
                 is_late = time.monotonic() > limits.deadline
                 if cut_off := len(written) >= limit or is_late or _goes_round(written):
@@ -194,7 +205,8 @@ class LlamaModel:
             raise ModelError(f"llama.cpp failed while running {self.identity.name}: {error}") from error
 
     def _text_of(self, tokens: list[int]) -> str:
-        return self._llama.detokenize(tokens).decode(errors="replace")
+        has_tag = not self._reasoning_tags.isdisjoint(tokens)  # As a control token, it would be left out.
+        return self._llama.detokenize(tokens, special=has_tag).decode(errors="replace")
 
     def _forks_of(self, prompt: list[int], *, fresh: bool) -> Forks:
         """Forks are kept for the last few prompts, as the agent may go back to an earlier turn."""
@@ -215,6 +227,11 @@ class LlamaModel:
     def close(self) -> None:
         self._decoder.close()
         self._llama.close()
+
+
+def _first_character_of(texts: Iterable[str]) -> re.Pattern[str]:
+    choices = "|".join(re.escape(text) for text in texts if len(text.strip()) > 1)
+    return re.compile(f"(?={choices or '(?!)'}).", re.DOTALL)
 
 
 def _goes_round(written: list[int]) -> bool:

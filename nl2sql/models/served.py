@@ -11,23 +11,21 @@ import pydantic
 
 from nl2sql.errors import ReplyError
 from nl2sql.models.base import Limits, Message, ModelIdentity, Reply, turns
+from nl2sql.models.reasoning import blank_reasoning
 from nl2sql.models.server import Server
 from nl2sql.settings import Settings
 from nl2sql.words import as_text
 
-MAX_STOPS = 4
 _VARIANT_TEMPERATURE = 0.8
 _TOKENS_AROUND_A_TURN = 6
 # The first character of what common tokenizers read as a control token.
 _CONTROL = re.compile(
     r"<(?=[|｜]|/?[^\W\d][\w:.]*[|｜]?>|<SYS>>|</SYS>>)|\[(?=/?(INST|SYSTEM_PROMPT|\w*TOOL\w+|[gs]MASK)\])"
 )
-_THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 
 
 @dataclass
 class Sampling:
-    stop: list[str]
     max_tokens: int
     temperature: float
     seed: int
@@ -54,18 +52,20 @@ class ServedModel(ABC):
         return sum(math.ceil(len(piece) / 4) for piece in pieces) + _TOKENS_AROUND_A_TURN * len(messages)
 
     def reply(self, messages: Sequence[Message], opening: str, limits: Limits, variant: int = 0) -> Reply:
-        """`opening` is not sent: some servers would continue it, and others start a new turn after it."""
+        """`opening` is not sent: some servers would continue it, and others start a new turn after it.
+
+        Nor are the stop words: a server would stop inside the reasoning, and leave us a draft.
+        """
         safe = [Message(role=m.role, text=_CONTROL.sub(r"\g<0> ", m.text)) for m in messages]
         room = max(self.context_tokens - self.count_tokens(messages), 1)
         temperature = max(self._settings.temperature, _VARIANT_TEMPERATURE if variant else 0)
-        stop, seed = list(limits.stop[:MAX_STOPS]), self._settings.seed + variant
-        asked = Sampling(stop, min(limits.max_tokens, room), temperature, seed)
+        asked = Sampling(min(limits.max_tokens, room), temperature, self._settings.seed + variant)
         try:
             reply = self._chat(turns(safe), asked, limits.deadline)
         except (KeyError, IndexError, TypeError, AttributeError, pydantic.ValidationError):
             raise self._server.unreadable() from None
 
-        reply.text = _THINKING.sub("", as_text(reply.text))
+        reply.text = blank_reasoning(as_text(reply.text)).lstrip()
         if not reply.text.strip():
             advice = "It may think before it writes, so raise max_tokens." if reply.cut_off else ""
             raise ReplyError(f"{self.identity.name} gave an empty reply. {advice}".strip())
