@@ -279,7 +279,8 @@ def test_a_query_in_doubt_is_asked_for_again_with_the_other_examples(workspace, 
     other = workspace.add("How many rivers are there?", "SELECT count(*) FROM river")
     model.will_say(first, COUNT)
     answer, run = workspace.ask(HOW_MANY), workspace.audit()
-    assert (answer.rows, answer.warnings) == ([[4]], [])
+    assert answer.rows == [[4]]
+    assert [finding.code for finding in answer.findings] == (["rival_result"] if "state" in first else [])
     assert [example.id for example in answer.examples] == [near.id, other.id]
     assert (run.first_examples, run.dropped_examples) == ([near.id], [])
     assert model.prompts == [[part for part in run.prompt if part.example_id != other.id], run.prompt]

@@ -74,9 +74,9 @@ def test_a_near_value_in_place_of_the_questions_is_pointed_out(league, model):
             f"{TEAMS} ORDER BY budget LIMIT 1",
         ),
         (
-            "Which teams are not called Comets?",
-            f"{TEAMS}, city WHERE team_name = 'Comets' AND city.id = city_id",
-            f"{TEAMS} WHERE team_name != 'Comets'",
+            "Which teams have no players?",
+            f"{TEAMS} WHERE id IN (SELECT team_id FROM player)",
+            f"{TEAMS} WHERE id NOT IN (SELECT team_id FROM player WHERE goals > 1)",
         ),
     ],
 )
@@ -97,7 +97,8 @@ def test_high_effort_prefers_the_result_that_most_agree_on(league, model, form):
     counted = ["DISTINCT city_id", "*", "id", "DISTINCT id > 0", "team_name"]
     model.will_say(*(form(f"SELECT COUNT({what}) FROM team") for what in counted), "Final Answer: 3")
     answer = league.ask("How many teams are there?", effort="high")
-    assert (answer.rows, answer.warnings, model.variants[:5]) == ([[3]], [], [0, 1, 2, 3, 4])
+    assert (answer.rows, model.variants[:5]) == ([[3]], [0, 1, 2, 3, 4])
+    assert [finding.code for finding in answer.findings] == ["rival_result"] * 2
 
 
 def test_a_model_that_can_fork_is_told_of_a_mistake_only_when_its_variants_fail_too(league, model):

@@ -281,7 +281,8 @@ def test_a_query_that_the_model_has_worded_is_still_open_to_repair(grants, model
     model.stands_by_its_words = False
     model.will_say(query(first), "Final Answer: A lot.", NORTH)
     answer = grants.ask(question)
-    assert (answer.answer, answer.warnings) == ("23700", [])
+    assert answer.answer == "23700"
+    assert [finding.code for finding in answer.findings] == (["rival_result"] if "AVG" in first else [])
     assert "does not use it" not in model.prompts[1][-1].text  # It might have been looking around.
 
 

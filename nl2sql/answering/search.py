@@ -1,13 +1,15 @@
 """When to ask the model for another query, and when to settle for the best so far."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from nl2sql.agent.dialogue import Dialogue
 from nl2sql.agent.moves import Move
 from nl2sql.agent.prompt import Prompt
 from nl2sql.agent.transcript import Candidate, Ending
-from nl2sql.answering.ranking import best, is_convincing, is_sound
+from nl2sql.answering.ranking import best, is_convincing, is_sound, rival_results
+from nl2sql.errors import ReplyError
 from nl2sql.examples.leading import Lead
 
 # How many variants may be drawn for one question.
@@ -16,19 +18,57 @@ _VARIANTS = {"low": 0, "normal": 3, "high": 4}
 _VARIANT_TOKENS = 110
 
 
+@dataclass
+class _Drawn:
+    """What the model wrote on the way, for the last choice."""
+
+    rounds: list[list[Move]] = field(default_factory=list)
+    """Each try with its variants."""
+    set_aside: list[Move] = field(default_factory=list)
+    """The first answer, if the model started again."""
+
+    def candidates(self, chosen: Candidate | None) -> list[Candidate]:
+        """One for each reply that was an answer, or was drawn beside one."""
+        rounds = [r for r in self.rounds if any(m.is_answer or (chosen and m.candidate is chosen) for m in r)]
+        # A query that the model ends on comes twice, with the same step.
+        moves = {id(move.step): move for move in chain(*rounds, self.set_aside)}
+        tried = [move.candidate for move in moves.values() if move.candidate]
+        return [one for one in tried if one is chosen or not one.step.is_look]
+
+
 def search(
     dialogue: Dialogue, prompt: Prompt, lead: Lead | None, effort: str
+) -> tuple[Candidate | None, Ending]:
+    """The chosen candidate's findings tell of its rivals."""
+    drawn = _Drawn()
+    try:
+        leader, ending = _converse(dialogue, _queries(dialogue, prompt, lead, effort, drawn), effort, drawn)
+    except ReplyError:
+        if not drawn.candidates(None):
+            raise
+        leader, ending = None, Ending(wording="")  # One bad reply does not undo an earlier answer.
+    candidates = sorted(drawn.candidates(leader), key=lambda one: one is not leader)
+    chosen = best(candidates)
+    if chosen:
+        chosen.findings += rival_results(chosen, candidates)
+    # The model's wording was about the leader's rows.
+    return chosen, ending if chosen is leader or not ending.wording else replace(ending, wording=None)
+
+
+def _converse(
+    dialogue: Dialogue, queries: Iterator[Move], effort: str, so_far: _Drawn
 ) -> tuple[Candidate | None, Ending]:
     chosen: Candidate | None = None
     # Only these compete. A query that the model went on from was a look around, or a mistake.
     answers: list[Move] = []
     latest: Move | None = None
     has_varied = is_corrected = False
-    for move in _queries(dialogue, prompt, lead, effort):
+    for move in queries:
         if latest and _was_a_look(latest, move):
             latest.step.is_look = True
             chosen, has_varied = _candidate(_best_move(answers)), has_varied and is_corrected
         had_varied, drawn = has_varied, [move]
+        so_far.rounds.append(drawn)
         # Where a variant costs a whole request, the model is first told what was wrong.
         is_due = is_corrected or dialogue.chat.model.can_fork
         if not has_varied and _wants_variants(move, effort, is_due=is_due):
@@ -56,7 +96,9 @@ def _was_a_look(earlier: Move, later: Move) -> bool:
     return goes_on and not (earlier.is_answer or earlier.is_faulty)
 
 
-def _queries(dialogue: Dialogue, prompt: Prompt, lead: Lead | None, effort: str) -> Iterator[Move]:
+def _queries(
+    dialogue: Dialogue, prompt: Prompt, lead: Lead | None, effort: str, drawn: _Drawn
+) -> Iterator[Move]:
     """If its first reply is an unconvincing answer, the model starts again with what was kept from it.
 
     That is the other examples, and an example's looks. A server's model may well take its own.
@@ -71,6 +113,7 @@ def _queries(dialogue: Dialogue, prompt: Prompt, lead: Lead | None, effort: str)
         needed = lead if lead and (lead.is_sure or not (candidate and is_sound(candidate))) else None
         may_start_again = is_first and move.is_answer and (prompt.held_back or needed) and effort != "low"
         if may_start_again and not is_convincing(candidate) and not dialogue.limit_reached():
+            drawn.set_aside.append(move)
             dialogue.start_again(prompt.parts)
             if needed:
                 dialogue.follow(needed)
@@ -101,7 +144,8 @@ def _variants(dialogue: Dialogue, effort: str) -> Iterator[Move]:
 
 
 def _best_move(moves: Sequence[Move]) -> Move | None:
-    leader = best([move.candidate for move in moves if move.candidate])
+    replies = {id(move.step): move.candidate for move in moves if move.candidate}
+    leader = best(list(replies.values()))
     return next((move for move in moves if leader and move.candidate is leader), None)
 
 

@@ -11,6 +11,8 @@ def plain_wording(result: Result) -> str:
     rows, width = result.rows, len(result.columns)
     if not rows:
         return "No rows match."
+    if result.is_empty and len(rows) == 1:
+        return "No rows match, or those that do have no value."
     if len(rows) == 1 and width > 1:
         text = ", ".join(f"{name}: {_cell(cell)}" for name, cell in zip(result.columns, rows[0], strict=True))
     else:
@@ -21,6 +23,16 @@ def plain_wording(result: Result) -> str:
     if len(rows) <= _MAX_LISTED and width <= 2 and len(text) <= _MAX_LENGTH and not result.truncated:
         return text
     return f"The query returned {counted_rows(rows, result.truncated)}."
+
+
+def rival_wording(rival: Result, chosen: Result) -> str:
+    """A result that is too long to list is told by a row in which it differs."""
+    text, count = plain_wording(rival), counted_rows(rival.rows, rival.truncated)
+    if text != f"The query returned {count}.":
+        return text
+    known = set(map(tuple, chosen.rows))
+    other = next((row for row in rival.rows if tuple(row) not in known), None)
+    return f"{count}, such as {shorten(', '.join(map(_cell, other)), _MAX_LENGTH)}" if other else count
 
 
 def _cell(cell: Cell) -> str:
