@@ -31,9 +31,9 @@ MEASURE_WORDS = frozenset(
     re.findall(
         r"\w+",
         """amount average best big biggest bottom column count data database different distinct entry first
-        five four greatest highest id item large largest last latest long longest lowest max maximum mean min
-        minimum name newest number oldest overall people person record row shortest smallest sum table
-        ten three top total two unique value""",
+        five four greatest highest id item large largest last latest long longest lowest max maximum mean
+        median min minimum name newest number oldest overall people percentile person record row shortest
+        smallest sum table ten three top total two unique value""",
     )
 )
 # "one" is left out: it is a pronoun more often than a count.
@@ -55,6 +55,11 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     return WORD.findall(fold(text))
+
+
+def is_english(text: str, signs: int = 1) -> bool:
+    """Whether it has so many of the small words that other languages lack."""
+    return len(FUNCTION_WORDS.intersection(words(text)) - {"a", "in", "no", "me", "s", "t"}) >= signs
 
 
 def bare(text: str) -> str:

@@ -55,3 +55,52 @@ def test_the_schema_shows_keys_short_values_and_notes(league, model):
     assert "-- position: 'TE' is tight end." in schema
     assert "-- followers: like '12,000'" in schema
     assert "-- country: 'UK', 'Brazil', 'US/UK', 'U.K.'" in schema
+
+
+@pytest.fixture
+def linked(league):
+    """The values that a question is taken to name, among some that are near to everyday words."""
+    positions = ["Media", "Writer", "Music", "Mouth", "Independence", "Contact", "USA Today", "2018 Draft"]
+    rows = ", ".join(f"('{position}')" for position in positions)
+    run_sql(league._parts.database.engine.path, f"INSERT INTO player (position) VALUES {rows}")
+    return lambda question: [mention.values[0].text for mention in league._parts.linker.mentions(question)]
+
+
+def test_an_everyday_word_is_no_misspelt_value(linked):
+    for question in [
+        "median fee by team",
+        "What is the Median fee?",
+        "who writes the most",
+        "which player is a musician",
+        "goals by month",
+        "Goals For Each Month",
+        "GOALS FOR EACH MONTH",
+        "Which teams are independent?",
+        "Who has a contract?",
+        "How many goals in 2018?",
+    ]:
+        assert linked(question) == [], question
+
+
+def test_a_slip_in_small_letters_is_still_linked(linked):
+    assert linked("which team is in bristl") == ["Bristol"]
+    assert linked("who plays for the harbor owls") == ["Harbour Owls"]
+    assert linked("how many brazilian teams") == ["Brazil"]
+    assert linked("Who plays indpendence?") == ["Independence"]
+
+
+@pytest.mark.parametrize(
+    ("question", "is_relative"),
+    [
+        ("Which players are with USA Today?", False),
+        ("which players are with usa today", False),
+        ("Who was on Last Week Tonight?", False),
+        ("Who saw 'the day after tomorrow'?", False),
+        ("Who joined USA Today last year?", True),
+        ("Today, who plays?", True),
+        ("Which Games Were Played Last Month?", True),
+        ("What's the team's crowd today, and who's playing?", True),
+    ],
+)
+def test_a_name_does_not_make_a_question_relative(league, linked, model, question, is_relative):
+    assert ("Today is" in told(league, model, question)) == is_relative

@@ -14,12 +14,15 @@ import llama_cpp
 import numpy as np
 import pytest
 from huggingface_hub import try_to_load_from_cache
+from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 import nl2sql
-from conftest import ROOT
+from conftest import ROOT, run_sql
+from nl2sql.agent.replies import STOP, FinalAnswer, read_reply
 from nl2sql.examples.embedder import SentenceEmbedder
 from nl2sql.models import convert, presets
 from nl2sql.models.base import Limits, Message
+from nl2sql.models.decoding import Choice
 from nl2sql.models.llama import LlamaModel
 from nl2sql.settings import Settings
 
@@ -177,3 +180,41 @@ def test_variants_differ_and_read_little_again(smol):
     replies = [reply(smol, "Name a colour.", variant=variant) for variant in range(4)]
     assert len({one.text for one in replies}) == 4
     assert all(one.evaluated_tokens <= 12 for one in replies[1:])
+
+
+def test_no_stop_word_ends_a_reply_inside_its_reasoning(smol, monkeypatch):
+    template = smol._template.template + "{{ '<think>\\n' }}"
+    monkeypatch.setattr(smol, "_template", Jinja2ChatFormatter(template, "<|im_end|>", "<|im_start|>"))
+    text = "Maybe SELECT 1;\nObservation: no.</think> SELECT 2\nObservation: 2"
+    choices = [Choice(token, 0, []) for token in smol._llama.tokenize(text.encode(), add_bos=False)]
+    monkeypatch.setattr(smol._decoder, "write", lambda *_: iter(choices))
+
+    whole = reply(smol, "Count.", stop=STOP, max_tokens=50)
+    assert whole.text == "<think>\n" + text.removesuffix("Observation: 2")
+    assert read_reply(whole.text).input == "SELECT 2"
+    assert read_reply(reply(smol, "Count.", stop=STOP, max_tokens=7).text, True) == FinalAnswer("", "")
+    # A turn that is begun for the model is not begun inside the tag.
+    assert reply(smol, "Count.", opening="SELECT", stop=STOP, max_tokens=50).text == "SELECTMaybe SELECT 1;\n"
+
+
+@pytest.mark.parametrize(
+    ("things", "first_try", "codes"),
+    [
+        ("clients", [], []),
+        ("clients", ["SELECT COUNT(*) FROM clients"], []),
+        ("buyers", ["SELECT COUNT(*) FROM buyers"], ["unknown_subject"]),
+        ("suppliers", [], ["unknown_subject"]),
+        ("volcanoes", [], None),
+    ],
+)
+def test_the_embedder_tells_a_synonym_from_what_the_database_lacks(tmp_path, model, things, first_try, codes):
+    run_sql(
+        tmp_path / "shop.sqlite", "CREATE TABLE customer (name); INSERT INTO customer VALUES ('A'), ('B')"
+    )
+    model.will_say(*first_try, *["SELECT COUNT(*) FROM customer"] * 2)
+    with nl2sql.init(tmp_path / "shop", tmp_path / "shop.sqlite") as shop:
+        answer = shop.ask(f"How many {things} do we have?")
+    if codes is None:
+        assert (answer.status, things in answer.reason) == ("no_answer", True)
+    else:
+        assert (answer.rows, [finding.code for finding in answer.findings]) == ([[2]], codes)

@@ -32,7 +32,10 @@ _WORD_IT = "If that is the answer, give the Final Answer in words."
 class Dialogue:
     def __init__(self, context: Context, chat: Chat, moves: Moves) -> None:
         self.chat, self.ending = chat, Ending()
-        self._question, self._moves = lines(context.question, today_for(context.question)), moves
+        self._question, self._moves = (
+            lines(context.question, today_for(context.question, context.mentions)),
+            moves,
+        )
         examples = [example.trace for example in context.examples]
         self._is_a_look = partial(is_like_a_look, examples=examples, schema=context.schema)
         self._opening = ""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import date
 
 from nl2sql.catalog.keys import Key
-from nl2sql.linking.mentions import RELATIVE, Mention, find_dates
+from nl2sql.linking.mentions import Mention, find_dates, relative_words
 from nl2sql.linking.values import Value
 from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import quote_string
@@ -31,11 +31,11 @@ def question_hints(
         rivals = [value for value in others if rank(value) == rank(best) and value.table != best.table]
         hints.append(f"{_hint(best)} (also in {rivals[0].ref})" if rivals else _hint(best))
     hints += [f"{written} is '{iso}'" for written, iso in find_dates(question).items() if written != iso]
-    return lines(labelled("Values", "; ".join(dict.fromkeys(hints))), today_for(question))
+    return lines(labelled("Values", "; ".join(dict.fromkeys(hints))), today_for(question, mentions))
 
 
-def today_for(question: str) -> str:
-    return f"Today is {date.today()}." if RELATIVE.search(question) else ""
+def today_for(question: str, mentions: Sequence[Mention]) -> str:
+    return f"Today is {date.today()}." if relative_words(question, mentions) else ""
 
 
 def example_hints(values: Sequence[Value]) -> str:

@@ -41,7 +41,7 @@ class Move:
 
 
 def _spoils_a_look(finding: Finding) -> bool:
-    incomplete = ("value_not_used", "number_not_used", "part_of_answer")
+    incomplete = ("value_not_used", "number_not_used", "part_of_answer", "negation_lost")
     return finding.severity in ("fatal", "error") and finding.code not in incomplete
 
 

@@ -8,7 +8,7 @@ from nl2sql.answering.ranking import first_empty
 from nl2sql.answering.trials import Trials
 from nl2sql.answering.wording import plain_wording
 from nl2sql.checks import suite
-from nl2sql.checks.conduct import on_dialogue
+from nl2sql.checks.conduct import on_dialogue, ungrounded_wording
 from nl2sql.checks.question_values import substituted_values
 from nl2sql.checks.relevance import Vocabulary
 from nl2sql.context import Context
@@ -47,10 +47,12 @@ def of_dialogue(
     # What a search found is known too.
     searches = (step for step in transcript.steps if step.is_look and written_rows(step.observation))
     known += [text for step in searches for text in strings(step.input)]
-    vocabulary = Vocabulary(context.schema, known)
+    retriever = support.retriever
+    vocabulary = Vocabulary(context.schema, known, retriever.embedder)
     tried = [error.table for error in transcript.errors if isinstance(error, UnknownTableError)]
-    if refusal := vocabulary.refusal(context.question, context.mentions, tried):
-        return Outcome(reason=refusal)
+    doubt = vocabulary.doubt(context.question, context.mentions, chosen.sql if chosen else "", tried)
+    if doubt and doubt.severity == "fatal":
+        return Outcome(reason=doubt.message)
     if ending.declined:
         return Outcome(reason="The model found nothing in the database that answers this.")
     if chosen is None and ending.is_stuck:
@@ -62,8 +64,12 @@ def of_dialogue(
     chosen.step.is_look = False  # The model may have gone on from it, and come back to it.
     findings = suite.on_answer(chosen, context)
     findings += substituted_values(chosen.sql, empty.sql if empty and empty is not chosen else None, context)
-    findings += vocabulary.unknown_count(context.question, context.mentions)
-    findings += on_dialogue(chosen, ending, transcript, context, support.retriever.linker)
+    findings += [doubt] if doubt else []
+    # The model's words are used only if they keep to the rows, and no rows give them nothing to keep to.
+    wording = None if chosen.result.is_empty else ending.wording
+    if wording and (strays := ungrounded_wording(wording, chosen, transcript, context, retriever.linker)):
+        findings, wording = findings + strays, None
+    findings += on_dialogue(chosen, ending, transcript, is_worded=bool(wording))
     findings += suite.skipped(context.probes)
-    wording = ending.wording or plain_wording(chosen.result)
-    return Outcome(chosen, wording, findings=findings, rests_on=support.behind(chosen.sql))
+    answer = wording or plain_wording(chosen.result)
+    return Outcome(chosen, answer, findings=findings, rests_on=support.behind(chosen.sql))

@@ -12,23 +12,29 @@ from nl2sql.linking.linker import Linker
 from nl2sql.trace import QUERY
 
 
+def ungrounded_wording(
+    text: str, chosen: Candidate, transcript: Transcript, context: Context, linker: Linker
+) -> list[Finding]:
+    values = [text[link.start : link.end] for link in linker.links(text)]
+    # It may name what the query asks for, in the spelling that a look around found.
+    asked_for = (c.text for c in context.schema.parse_as_meant(chosen.sql).conditions())
+    looks = [step for step in transcript.steps if step.is_look or step.action != QUERY]
+    found = [one for one in asked_for if any(is_observed(one, look.observation) for look in looks)]
+    known = "\n".join([context.question, *found])
+    missing = ", ".join(unsupported(text, known, chosen.result, values, context.schema.all_names))
+    message = f"The model's wording was left out. This is in neither the rows nor the question: {missing}."
+    return [Finding.warning("ungrounded_wording", message)] if missing else []
+
+
 def on_dialogue(
-    chosen: Candidate, ending: Ending, transcript: Transcript, context: Context, linker: Linker
+    chosen: Candidate, ending: Ending, transcript: Transcript, *, is_worded: bool
 ) -> Iterator[Finding]:
+    """`is_worded` says whether the user gets the model's wording."""
     if text := ending.wording:
-        values = [text[link.start : link.end] for link in linker.links(text)]
-        # It may name what the query asks for, in the spelling that a look around found.
-        asked_for = (c.text for c in context.schema.parse_as_meant(chosen.sql).conditions())
-        looks = [step for step in transcript.steps if step.is_look or step.action != QUERY]
-        found = [one for one in asked_for if any(is_observed(one, look.observation) for look in looks)]
-        known = "\n".join([context.question, *found])
-        if missing := ", ".join(unsupported(text, known, chosen.result, values, context.schema.all_names)):
-            message = f"The answer mentions what is in neither the rows nor the question: {missing}."
-            yield Finding.warning("ungrounded_wording", message)
-        if chosen.rows_shown < len(chosen.result.rows):
+        if is_worded and chosen.rows_shown < len(chosen.result.rows):
             message = f"The model worded its answer from the first {chosen.rows_shown} rows only."
             yield Finding.warning("partial_wording", message)
-        if transcript.replies[-1].cut_off:
+        if is_worded and transcript.replies[-1].cut_off:
             message = "The worded answer was cut off at its limit. The rows are not affected."
             yield Finding.warning("wording_cut_off", message)
         queries = [step for step in transcript.steps if step.action == QUERY and step.source != "variant"]

@@ -29,7 +29,9 @@ def unsupported(
     """
     cells = [str(cell) for row in result.rows for cell in row if cell is not None]
     sources = "\n".join([known, *cells])
-    found = unsourced_figures(answer, f"{sources}\n{len(result.rows)}")
+    # That a count or a total comes in one row is no source for "1".
+    is_one_figure = len(result.rows) == 1 and all(isinstance(cell, int | float) for cell in result.rows[0])
+    found = unsourced_figures(answer, sources if is_one_figure else f"{sources}\n{len(result.rows)}")
     found += _names(answer, sources, [*names, *result.columns])
     searchable = f" {value_key(sources)} "
     found += [value for value in values if f" {value_key(value)} " not in searchable]

@@ -1,20 +1,21 @@
-"""How well a query fits the question's words. These read English only, so all that they find are hints."""
+"""How well a query fits the question's words. These read English only, so nearly all are mere hints."""
 
 import re
 from collections.abc import Iterator
 
 from sqlglot import exp
 
+from nl2sql.checks.limits import unasked_limit
+from nl2sql.checks.negation import negation_findings
 from nl2sql.context import Context
 from nl2sql.engines.base import Result
 from nl2sql.findings import Finding
 from nl2sql.sql.parsed import ParsedQuery
-from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, name_words, singular
+from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, fold, name_words, singular
 
 _COUNTING = r"how many|number of|numbers of|count|total|amount of|tally"
 _SHARE = r"percent\w*|proportion|ratio|rate|share|fraction"
 _EXTREME = r"\w{2,}est|most|least|top|max\w*|min\w*|best|worst|first|last|recent\w*"
-_NEGATION = r"not|no|never|without|non|none|neither|nor|except|excluding|other than|\w+n't"
 # What a question says if its query uses each of these.
 _CUES: list[tuple[tuple[type[exp.Expr], ...], str]] = [
     ((exp.Count,), f"{_COUNTING}|{_SHARE}|average|how often|difference|number"),
@@ -45,9 +46,10 @@ def wording_hints(parsed: ParsedQuery, result: Result, context: Context) -> list
     select = parsed.tree.find(exp.Select)
     if select is None:
         return []
-    question = context.question.lower()
+    question = context.question
     for mention in reversed(context.mentions):
         question = f"{question[: mention.start]} {question[mention.end :]}"
+    question = fold(question)
     names = " ".join(word for p in parsed.columns() for word in name_words(f"{p.table} {p.column}"))
     # If the user's examples say "state" for a column that is called otherwise, so may the question.
     own = [example for example in context.examples if example.is_own]
@@ -63,6 +65,8 @@ def wording_hints(parsed: ParsedQuery, result: Result, context: Context) -> list
         *_counts_repeats(question, parsed, select, context),
         *_unasked_values(parsed, context),
         *_unasked_columns(question, parsed, select),
+        *negation_findings(question, names, parsed, context),
+        *unasked_limit(question, parsed),
         *_odd_endings(question, select),
     ]
 
@@ -99,21 +103,6 @@ def _operations(
     goes_low = tree.find(exp.Min) or any(not key.args.get("desc") for key in first_keys)
     if (says(_LOW) and goes_high and not goes_low) or (says(_HIGH) and goes_low and not goes_high):
         yield Finding.hint("wrong_end", "The query takes the wrong end of the order.")
-
-    negates = tree.find(exp.NEQ, exp.Except) or any(
-        n.find(exp.In, exp.Exists, exp.Like) for n in tree.find_all(exp.Not)
-    )
-    if negates and not re.search(rf"\b({_NEGATION})\b", question):
-        yield Finding.hint("unasked_negation", "The query excludes something unasked.")
-    if says(_NEGATION) and not (negates or tree.find(exp.Not, exp.Is) or _has_codes(parsed)):
-        yield Finding.hint("missing_negation", "The question excludes what the query does not.")
-
-
-def _has_codes(parsed: ParsedQuery) -> bool:
-    """A flag or a code may carry the "not" itself."""
-    if parsed.dialect.has_booleans and parsed.tree.find(exp.Boolean):
-        return True
-    return any(len(c.text) <= 1 or re.match(r"(?i)no|false|un|in", c.text) for c in parsed.conditions())
 
 
 def _stems(name: str) -> list[str]:
@@ -185,8 +174,6 @@ def _unasked_columns(question: str, parsed: ParsedQuery, select: exp.Select) -> 
 
 def _odd_endings(question: str, select: exp.Select) -> Iterator[Finding]:
     limit, order, group = (select.args.get(clause) for clause in ("limit", "order", "group"))
-    if limit and not re.search(rf"\b({_EXTREME}|\d+|two|three|four|five|ten|one|an?)\b", question):
-        yield Finding.hint("unasked_limit", "The question does not ask for a limit.")
     if limit and not order and re.search(rf"\b({_EXTREME})\b", question):
         yield Finding.hint("unsorted_limit", "The query limits rows that are in no order.")
     if order and not group and any(isinstance(item.unalias(), exp.AggFunc) for item in select.expressions):

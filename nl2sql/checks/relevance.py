@@ -2,19 +2,38 @@
 
 Asked about a table that does not exist, a small model counts the rows of one that does. The query runs and
 the figure is real, so only the question's own words can show that it answers something else.
+
+A word that the database does not go by may still be a synonym, so the embedder is asked how near it is to
+what the query reads.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 
 from rapidfuzz.distance import OSA
+from sqlglot import exp
 
 from nl2sql.catalog.schema import Schema
 from nl2sql.errors import closest
+from nl2sql.examples.embedder import Embedder
 from nl2sql.findings import Finding
 from nl2sql.linking.mentions import Mention
-from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, name_words, singular, words
+from nl2sql.sql.syntax import table_names
+from nl2sql.sql.text import strings
+from nl2sql.words import (
+    FUNCTION_WORDS,
+    MEASURE_WORDS,
+    is_english,
+    name_words,
+    numbers_in,
+    singular,
+    singular_to_show,
+    words,
+)
+
+# Cosines between two words. With "customer", "clients" reaches the first and "suppliers" the second.
+_SAME, _RELATED = 0.6, 0.4
 
 _NAMED_TABLE = re.compile(
     r"""\b(?:in|from|of|does) the ["'`]?(\w+)["'`]? table\b(?! [a-z]+ (?:is|are)\b)"""
@@ -25,10 +44,14 @@ _NAMED_TABLE = re.compile(
 
 def _topics(text: str) -> set[str]:
     """A text's words that could name something, in the singular."""
-    found = (word for word in name_words(text) if word not in FUNCTION_WORDS and not word.isdigit())
+    found = (word for word in name_words(text) if word not in FUNCTION_WORDS and not _is_number(word))
     return {
         singular(word) for word in found if word not in MEASURE_WORDS and singular(word) not in MEASURE_WORDS
     }
+
+
+def _is_number(word: str) -> bool:
+    return word.isdigit() or (word.isalpha() and bool(numbers_in(singular(word))))
 
 
 def _is_akin(word: str, known: str) -> bool:
@@ -41,7 +64,8 @@ def _is_akin(word: str, known: str) -> bool:
 class Vocabulary:
     """The words that this database is known by: its names, `help.yaml` and the examples shown."""
 
-    def __init__(self, schema: Schema, other_texts: Iterable[str]) -> None:
+    def __init__(self, schema: Schema, other_texts: Iterable[str], embedder: Embedder) -> None:
+        self._schema, self._embedder = schema, embedder
         tables, notes = schema.tables, schema.notes
         self._tables = [table.name for table in tables]
         texts = [*self._tables, *(column.name for table in tables for column in table.columns)]
@@ -55,46 +79,106 @@ class Vocabulary:
     def knows(self, word: str) -> bool:
         return any(_is_akin(word, known) for known in self._words)
 
-    def refusal(self, question: str, mentions: Sequence[Mention], tried: Iterable[str] = ()) -> str | None:
-        """Why there can be no answer, if the question is about something that is not here."""
-        return self._missing_table(question, tried) or self._unknown_subject(question, mentions)
+    def doubt(
+        self, question: str, mentions: Sequence[Mention], sql: str, tried: Iterable[str] = ()
+    ) -> Finding | None:
+        """Whether `sql` may answer another question. The finding is fatal if that is all but sure.
 
-    def _missing_table(self, question: str, tried: Iterable[str]) -> str | None:
-        """The question may say "the invoices table", or the model may have `tried` one of its words."""
+        `tried` names the missing tables that the model tried to read.
+        """
+        parsed = self._schema.parse_as_meant(sql)
+        refs = parsed.columns()
+        names = [*table_names(sql).values(), *(ref.column for ref in refs)]
+        read = _words_of(names)
+        # A text that the query searches for is known to the data, or else the query finds no rows.
+        sought = _topics(" ".join(strings(parsed.sql)))
+
+        def unknown(topics: set[str]) -> list[str]:
+            return [] if topics & sought or any(map(self.knows, topics)) else _spelt(question, topics)
+
         named = [match[1] or match[2] for match in _NAMED_TABLE.finditer(question)]
         for name in [*named, *tried]:
-            asked = _topics(name) & _topics(question)
-            if any(not self.knows(word) for word in asked):
-                near = closest(name, self._tables)
-                return f"The database has no table {name}." + (
-                    f" Closest: {', '.join(near)}." if near else ""
-                )
+            asked = _spelt(question, [word for word in _topics(name) if not self.knows(word)])
+            if asked and (near := max(self._nearness(asked, read))) < _SAME:
+                return self._missing_table(name, is_sure=near < _RELATED)
+
+        asked = unknown(_topics(question)) if is_english(question, 2) and not mentions else []
+        if asked and min(self._nearness(_plurals(asked) or asked, read)) < _SAME:
+            # "Amount" and "people" name no subject, but they may be all that the question needs.
+            general = {"people"} | {word for ref in refs for word in name_words(ref.column)} - {"id", "name"}
+            is_sure = _has_a_noun(question, asked) and general.isdisjoint(words(question))
+            return _unknown_subject(asked, is_sure=is_sure and max(self._nearness(asked, read)) < _RELATED)
+
+        asked = unknown(_counted(question, mentions))
+        asked = _plurals(asked) or asked
+        # To count a column's values is to count what that column holds, whatever its table is called.
+        distinct = [
+            count.this for count in parsed.tree.find_all(exp.Count) if isinstance(count.this, exp.Distinct)
+        ]
+        counted = _words_of(column.name for values in distinct for column in values.find_all(exp.Column))
+        if asked and max(self._nearness(asked, counted or read)) < _SAME:
+            message = f"Nothing in the database is called {asked[0]!r}. Check what the query counts."
+            return Finding.warning("unknown_count", message)
         return None
 
-    def _unknown_subject(self, question: str, mentions: Sequence[Mention]) -> str | None:
-        topics = _topics(question)
-        in_english = (
-            len(FUNCTION_WORDS.intersection(words(question)) - {"a", "in", "no", "me", "s", "t"}) >= 2
-        )
-        if mentions or not in_english or not topics or any(map(self.knows, topics)):
-            return None
-        unknown = ", ".join(dict.fromkeys(word for word in name_words(question) if singular(word) in topics))
-        return (
-            f"Nothing in the database goes by these words: {unknown}. "
-            "If it holds them under another name, say so in help.yaml, or add an example."
-        )
+    def _nearness(self, asked: Sequence[str], names: Collection[str]) -> list[float]:
+        """For each of the question's words, its highest cosine with one of the names."""
+        import numpy as np  # Late, as most commands embed nothing.
 
-    def unknown_count(self, question: str, mentions: Sequence[Mention]) -> list[Finding]:
-        """A warning if the question counts something that is not known here. It may be a synonym."""
-        counted = re.search(r"\b(?:how many|number of) ((?:\w+ ?){1,2})", question, re.IGNORECASE)
-        subject = (
-            list(takewhile(lambda word: word not in FUNCTION_WORDS, words(counted[1]))) if counted else []
-        )
-        topics = _topics(" ".join(subject))
-        values = _topics(" ".join(mention.written for mention in mentions))
-        # In "how many people live", the second word is a verb, not the thing that is counted.
-        if not topics or subject[0] == "people" or topics & values or any(map(self.knows, topics)):
-            return []
-        unknown = next(word for word in subject if _topics(word))
-        message = f"Nothing in the database is called {unknown!r}. Check what the query counts."
-        return [Finding.warning("unknown_count", message)]
+        def vectors(texts: Iterable[str]) -> "np.ndarray":
+            forms = [form for text in texts for form in (text, singular_to_show(text))]
+            found = np.array([np.frombuffer(one, np.float32) for one in self._embedder.embed(forms)])
+            return np.asarray(found / np.linalg.norm(found, axis=1, keepdims=True))
+
+        if not names:
+            return [0] * len(asked)
+        cosines = vectors(asked) @ vectors(sorted(names)).T
+        return [float(both_forms.max()) for both_forms in np.split(cosines, len(asked))]
+
+    def _missing_table(self, name: str, *, is_sure: bool) -> Finding:
+        message = f"The database has no table {name}."
+        if not is_sure:
+            return Finding.warning("unknown_subject", f"{message} Check that the query reads what you mean.")
+        near = closest(name, self._tables)
+        return Finding.fatal("unknown_subject", f"{message} Closest: {', '.join(near)}." if near else message)
+
+
+def _spelt(text: str, topics: Collection[str]) -> list[str]:
+    """The topics as the text writes them."""
+    return list(dict.fromkeys(word for word in name_words(text) if singular(word) in topics))
+
+
+def _words_of(names: Iterable[str]) -> set[str]:
+    return {word for name in names for word in _spelt(name, _topics(name))}
+
+
+def _plurals(asked: Sequence[str]) -> list[str]:
+    """They are the likeliest to name the things that are asked about."""
+    return [word for word in asked if singular_to_show(word) != word]
+
+
+def _has_a_noun(question: str, asked: Sequence[str]) -> bool:
+    """A verb alone, as in "How much was spent?", names nothing that could be missing."""
+    nouns = re.findall(r"\b(?:the|an?|each|every|many|which|of) (?=(\w+))", question.lower())
+    return bool(_plurals(asked)) or not set(nouns).isdisjoint(asked)
+
+
+def _unknown_subject(unknown: Sequence[str], *, is_sure: bool) -> Finding:
+    message = f"Nothing in the database goes by these words: {', '.join(unknown)}."
+    if not is_sure:
+        return Finding.warning("unknown_subject", f"{message} Check that the query reads what you mean.")
+    advice = "If it holds them under another name, say so in help.yaml, or add an example."
+    return Finding.fatal("unknown_subject", f"{message} {advice}")
+
+
+def _counted(question: str, mentions: Sequence[Mention]) -> set[str]:
+    """The words for what the question counts, unless one of them is a value."""
+    found = re.search(r"\b(?:how many|number of) ((?:[\w-]+ ?){1,2})", question, re.IGNORECASE)
+    subject = (
+        list(takewhile(lambda word: word not in FUNCTION_WORDS, found[1].lower().split())) if found else []
+    )
+    # In "how many people live", "how many times more" and "how many involved a fine", no thing is named.
+    if re.fullmatch(r"(people|times)\b.*|\w{2,}[^e ]ed", " ".join(subject)):
+        return set()
+    topics = _topics(" ".join(subject))
+    return set() if topics & _topics(" ".join(mention.written for mention in mentions)) else topics

@@ -15,7 +15,7 @@ from nl2sql.help import Help
 from nl2sql.linking.index import ValueIndex
 from nl2sql.linking.values import Value, link_values, value_key, word_spans
 from nl2sql.sql.tables import Table
-from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, bare, name_words, singular, words
+from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, WORD, bare, name_words, singular, words
 
 # Among more values than this, some are bound to be everyday words, or one slip away from them.
 MANY_VALUES = 300
@@ -32,7 +32,12 @@ RELATIVE = re.compile(
     re.IGNORECASE,
 )
 
-_ENDINGS = ("s", "es", "n", "an", "ian", "ed", "ful")
+_ENDINGS = ("s", "es", "ed", "ful")
+# These make "Asian" of Asia, but "median" is not made from media, nor "musician" from music.
+_PLACE_ENDINGS = ("n", "an", "ian")
+_PLACE = re.compile("area|city|continent|country|land|location|nation|origin|place|province|region|state")
+_BEFORE_A_NAME = re.compile(r"\b(?:at|called|from|in|named|near|through) \Z", re.IGNORECASE)
+_QUOTED = re.compile(r"""(?<!\w)['"‘“].+?['"’”](?!\w)""")
 
 How = Literal["exact", "form", "code", "initials", "part", "typo"]
 
@@ -69,6 +74,31 @@ def find_mentions(question: str, index: ValueIndex, schema: Schema) -> list[Ment
     return sorted(kept, key=lambda mention: mention.start)
 
 
+def relative_words(question: str, mentions: Sequence[Mention]) -> str:
+    """The words, if any, that count from today. Those of a name, such as "USA Today", do not."""
+    quoted = [match.span() for match in _QUOTED.finditer(question)]
+    for match in RELATIVE.finditer(question):
+        names = quoted + [(m.start, m.end) for m in mentions if m.is_marked or m.written != match[0]]
+        is_in_a_name = any(start <= match.start() and match.end() <= end for start, end in names)
+        has_capital = match[0].istitle() and not _opens_sentence(question, match.start())
+        if not (is_in_a_name or (has_capital and _capitals_tell(question))):
+            return match[0]
+    return ""
+
+
+def _opens_sentence(question: str, start: int) -> bool:
+    return re.search(r"(^|[.?!:])\s*$", question[:start]) is not None
+
+
+def _capitals_tell(question: str) -> bool:
+    """They do not in a question that is written like a headline."""
+    later = WORD.findall(question)[1:]
+    has_plain_capital = any(
+        word[0].isupper() and word.lower() in FUNCTION_WORDS - {"us", "i"} for word in later
+    )
+    return not has_plain_capital or any(word.islower() and len(word) > 2 for word in later)
+
+
 def find_dates(question: str) -> dict[str, str]:
     """Each date that has one reading, as written and in ISO form."""
     dates = {}
@@ -78,11 +108,15 @@ def find_dates(question: str) -> dict[str, str]:
     return dates
 
 
-def _forms(key: str) -> list[str]:
+def _forms(key: str, endings: Sequence[str] = _ENDINGS + _PLACE_ENDINGS) -> list[str]:
     """The key itself, its plural, and what it may be made from: "asian" from "asia", "cities" from "city"."""
-    stems = [key.removesuffix(end) for end in _ENDINGS if len(key) - len(end) > (2 if end == "s" else 3)]
+    stems = [key.removesuffix(end) for end in endings if len(key) - len(end) > (2 if end == "s" else 3)]
     others = [key + "s", key + "es", re.sub("y$", "ies", key), re.sub("ies$", "y", key)]
     return list(dict.fromkeys([key, *others, *stems])) if len(key) > 2 else [key]
+
+
+def _is_a_place(value: Value) -> bool:
+    return any(_PLACE.fullmatch(singular(word)) for word in name_words(f"{value.table} {value.column}"))
 
 
 class _Finder:
@@ -123,22 +157,42 @@ class _Finder:
             near = by_letter[key[0]]
             if key in near:
                 continue
-            yield from self._mention(start, end, self._look_up(_forms(key)), "form")
-
             is_name = self._is_marked(start, end)
+            forms = self._look_up(_forms(key))
+            if not is_name:
+                plain = _forms(key, _ENDINGS)
+                forms = [v for v in forms if value_key(v.text) in plain or _is_a_place(v)]
+            yield from self._mention(start, end, forms, "form")
+
             if re.fullmatch(r"[A-Z][a-z]+( (of )?[A-Z][a-z]+)+", written):
                 initials = "".join(word[0] for word in own if word != "of")
                 codes = [v for v in self._look_up([initials]) if v.text.isupper() and self._is_few(v)]
                 yield from self._mention(start, end, codes, "initials")
             longer = [held for held in near if held.startswith(key + " ")] if is_name else []
-            if len(longer) == 1:
+            if len(longer) == 1 and not re.fullmatch(r"\d{4}", key):  # A year is no start of a name.
                 yield from self._mention(start, end, self._look_up(longer), "part")
             if len(key) >= 5 and not any(character.isdigit() for character in key):
                 slips = 1 if len(key) < 10 else 2
                 found = process.extract(key, near, scorer=OSA.distance, score_cutoff=slips, limit=2)
                 close = [match[0] for match in found]
-                if len(close) == 1 and (is_name or len(key) > 7 or self._question.islower()):
+                if len(close) == 1 and self._is_a_slip(start, end, close[0]):
                     yield from self._mention(start, end, self._look_up(close), "typo")
+
+    def _is_a_slip(self, start: int, end: int, held: str) -> bool:
+        """Many everyday words are one letter from some value, so it takes a further sign."""
+        question, key = self._question, value_key(self._question[start:end])
+        if self._is_quoted(start, end) or (self._is_marked(start, end) and _capitals_tell(question)):
+            return True
+        if len(key) <= 7 and not question.islower():
+            return False
+        if " " in key:
+            return True
+        # Another ending makes another word, as in "writes" and "writer".
+        shared = min(len(key), len(held)) - 1
+        if key[:shared] == held[:shared] and key[-1] != held[-1]:
+            return False
+        has_same_letters = len(key) > 7 and set(key) == set(held)
+        return has_same_letters or _BEFORE_A_NAME.search(question, 0, start) is not None
 
     def _look_up(self, keys: list[str]) -> list[Value]:
         return [value for values in self._index.look_up(keys).values() for value in values]
@@ -172,7 +226,7 @@ class _Finder:
 
     def _is_marked(self, start: int, end: int) -> bool:
         written = self._question[start:end]
-        opens_sentence = re.search(r"(^|[.?!:])\s*$", self._question[:start])
+        opens_sentence = _opens_sentence(self._question, start)
         has_capital = not written[1:].islower() if opens_sentence else not written.islower()
         return self._is_quoted(start, end) or has_capital or any(c.isdigit() for c in written)
 

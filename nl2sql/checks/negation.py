@@ -1,0 +1,96 @@
+"""Whether a query excludes what its question excludes."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from nl2sql.context import Context
+from nl2sql.findings import Finding
+from nl2sql.sql.parsed import Condition, ParsedQuery
+from nl2sql.sql.text import quote_string
+from nl2sql.words import FUNCTION_WORDS, fold, words
+
+_EXCLUDES = r"not|never|without|non|neither|except|excluding|outside|other than|apart from|\w+n't"
+_NEGATION = re.compile(rf"\b(?:{_EXCLUDES}|no|none|nor)\b")
+# "Not only", "whether or not" and "Didn't ...?" exclude nothing.
+_EXCLUSION = re.compile(rf"(?<!\bor )(?!^\w+n't)\b(?:{_EXCLUDES})\b(?! only| just)")
+_CLAUSE_END = re.compile(r"[.,;:?!]\s|\b(?:and|but|or|while|versus|vs)\b")
+_KEEPS_ITS_SENSE = (exp.And, exp.Or, exp.Paren, exp.Where, exp.Select, exp.Subquery, exp.In)
+
+
+def negation_findings(question: str, names: str, parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
+    """`question` is without its values, and `names` are the words of the columns that the query reads."""
+    tree = parsed.tree
+    negates = (
+        tree.find(exp.NEQ, exp.Except)
+        or any(node.find(exp.In, exp.Exists, exp.Like, exp.EQ) for node in tree.find_all(exp.Not))
+        or any(node.args.get("negate") for node in tree.find_all(exp.Like, exp.ILike))
+    )
+    said = [match[0] for match in _NEGATION.finditer(question)]
+    if negates and not said:
+        yield Finding.hint("unasked_negation", "The query excludes something unasked.")
+    if all(word in names.split() for word in said):
+        return
+    may_exclude = bool(negates or tree.find(exp.Not, exp.Is) or _has_codes(parsed, context))
+    if kept := _kept_though_excluded(parsed, context, may_exclude=may_exclude):
+        message = (
+            f"The question leaves out {quote_string(kept.text)}, but the query keeps the rows that have it."
+        )
+        yield Finding.error("negation_lost", message)
+    elif not may_exclude:
+        yield Finding.hint("missing_negation", "The question excludes what the query does not.")
+
+
+def _has_codes(parsed: ParsedQuery, context: Context) -> bool:
+    """A flag or a code may carry the "not" itself, as 'unpaid' does for "not paid"."""
+    if parsed.dialect.has_booleans and parsed.tree.find(exp.Boolean):
+        return True
+    asked = set(words(context.question))
+    for text in (fold(condition.text) for condition in parsed.conditions()):
+        prefixed = re.fullmatch(r"(?:un|in|im|dis|non)(\w+)", text)
+        if len(text) <= 1 or text == "false" or _NEGATION.match(text) or (prefixed and prefixed[1] in asked):
+            return True
+    return False
+
+
+def _kept_though_excluded(parsed: ParsedQuery, context: Context, *, may_exclude: bool) -> Condition | None:
+    """A value that follows a "not" and that the query asks for."""
+    conditions = parsed.conditions()
+    if parsed.tree.find(exp.Sub):
+        return None  # It may take those rows from the whole.
+    # If nothing else in the query can stand for the "not", it may be some words away: "do not live in Peru".
+    is_all_plain = not (may_exclude or parsed.tree.find(exp.Having)) and all(
+        _is_kept(condition) and context.says(condition.text) for condition in conditions
+    )
+    question = fold(context.question)
+    for condition in filter(_is_kept, conditions):
+        spellings = [m.written for m in context.mentions if m.is_written_as(condition.text)] or [
+            condition.text
+        ]
+        written = "|".join(re.escape(fold(text).strip("%")) for text in spellings)
+        places = [match.start() for match in re.finditer(rf"(?<!\w)(?:{written})(?!\w)", question)]
+        between = [_since_exclusion(question[:place]) for place in places]
+        if between and all(
+            gap is not None and (is_all_plain or FUNCTION_WORDS.issuperset(gap)) for gap in between
+        ):
+            return condition
+    return None
+
+
+def _since_exclusion(before: str) -> list[str] | None:
+    """The words since the "not" of the last clause, if it has exactly one."""
+    _, *rest = _EXCLUSION.split(_CLAUSE_END.split(before)[-1])
+    return words(rest[0]) if len(rest) == 1 and not re.search(r"\b(?:no|none|nor)\b", before) else None
+
+
+def _is_kept(condition: Condition) -> bool:
+    """Whether it picks the rows that have the value, with nothing around it that could turn that about."""
+    node: exp.Expr | None = condition.literal.find_ancestor(exp.Predicate)
+    if condition.operator not in ("eq", "like") or node is None or node.args.get("negate"):
+        return False
+    while node.parent:
+        if not isinstance(node.parent, _KEEPS_ITS_SENSE):
+            return False
+        node = node.parent
+    return True
