@@ -44,7 +44,7 @@ def test_a_server_answers_and_is_recorded(ask, cli, server):
     assert (answer["usage"]["prompt_tokens"], answer["usage"]["evaluated_tokens"]) == (900, 100)
     first = server.requests[0]
     assert (first["path"], first["key"], first["model"]) == ("/v1/chat/completions", f"Bearer {KEY}", "m")
-    assert first["temperature"] == 0
+    assert first["temperature"] == 0 and "Observation:" in first["stop"]
     assert f"openai:m at {server.address}/v1" in cli("audit").stdout
 
 
@@ -65,13 +65,15 @@ def test_text_past_a_stop_string_and_thinking_are_dropped(ask, cli):
 @pytest.mark.parametrize("name", ["openai:m", "ollama:m"])
 def test_a_server_is_not_stopped_inside_its_reasoning(ask, server, name, opening):
     def respond(body):
-        text = f"{opening}SELECT count(*) FROM river;\nObservation: no.</think> SELECT count(*) FROM city"
+        text = (
+            f"{opening}Maybe SELECT count(*) FROM river;\nObservation: no.</think> SELECT count(*) FROM city"
+        )
         for stop in body.get("options", body).get("stop", []):
             text = text.partition(stop)[0]
         return from_ollama(text) if name == "ollama:m" else text
 
     server.pages["/api/show"], server.otherwise = {"model_info": {}}, respond
-    assert (ask(model=name)["rows"], len(server.requests)) == ([[4]], 1)
+    assert (ask(model=name)["rows"], len(server.requests)) == ([[4]], 2)
 
 
 def test_a_query_cut_off_by_the_server_is_not_run(ask, cli):
@@ -155,11 +157,11 @@ def test_a_wrong_set_up_names_its_cause(ask, workspace, monkeypatch, variables, 
 def test_options_that_a_reasoning_model_refuses_are_dropped(ask, server):
     refusals = [
         "Unsupported parameter: 'max_tokens' is not supported. Use 'max_completion_tokens' instead.",
-        "Unsupported parameter: 'temperature' is not supported with this model.",
+        "Unsupported parameter: 'stop' is not supported with this model.",
     ]
     ask(*[(400, {"error": {"message": text}}) for text in refusals], COUNT, "Final Answer: 4")
     assert server.requests[-1]["max_completion_tokens"] == 256
-    assert not {"temperature", "max_tokens"} & set(server.requests[-1])
+    assert not {"stop", "max_tokens"} & set(server.requests[-1])
 
 
 def test_a_prompt_that_the_server_shortened_is_a_warning(ask):

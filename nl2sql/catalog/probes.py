@@ -152,9 +152,11 @@ class Probes:
         return self._spellings[ref]
 
     def nearest(self, ref: ColumnRef, text: str, cutoff: int = 0) -> list[str]:
+        if self._searches[ref] == _MAX_SEARCHES:
+            return []
         texts = self.texts(ref)
         self._searches[ref] += len(texts) == MAX_VALUES_PER_COLUMN
         with self._looking():
             self._time_left()
-            return closest(text, texts, cutoff=cutoff) if self._searches[ref] <= _MAX_SEARCHES else []
+            return closest(text, texts, cutoff=cutoff)
         return []

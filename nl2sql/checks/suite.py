@@ -60,9 +60,7 @@ def on_users_query(sql: str, context: Context) -> list[Finding]:
 def on_answer(chosen: Candidate, context: Context) -> list[Finding]:
     """For every answer. It includes what was found when the query was tried, and fills in its `basis`."""
     parsed, result, probes = context.schema.parse(chosen.sql), chosen.result, context.probes
-    # There are too many ways to ask for the one at the top ("when did it peak?") to doubt that.
-    is_top = len(result.rows) == 1 and bool(parsed.tree.args.get("order"))
-    is_asked = is_top or all(finding.code != "unasked_limit" for finding in chosen.findings)
+    is_asked = all(finding.code != "unasked_limit" for finding in chosen.findings)
     chosen.basis, left_out = count_basis(parsed, result, context.schema.keys, probes, is_limit_asked=is_asked)
     found = [*chosen.findings, *_amount_of_rows(result), *numbers_as_text(parsed, probes)]
     found += [*left_out, *arbitrary_rows(parsed, probes), *_caveats(result, context.schema.notes)]

@@ -66,6 +66,7 @@ class OllamaModel(ServedModel):
             "temperature": asked.temperature,
             "seed": asked.seed,
             "repeat_penalty": 1,  # Its default punishes copying, which is how an example is followed.
+            "stop": asked.stop,
         }
         switched_off = dict.fromkeys(["stream", "think", "truncate", "shift"], False)
         answer = self._post("chat", {"messages": chat, "options": options, **switched_off}, deadline)

@@ -54,9 +54,9 @@ class OpenAIModel(ServedModel):
         return f"The model server at {server.address} has no model called {self._name!r}.{others}"
 
     def _chat(self, chat: list[dict[str, str]], asked: Sampling, deadline: float) -> Reply:
-        options = {"temperature": asked.temperature, "seed": asked.seed}
+        options = {"stop": asked.stop, "temperature": asked.temperature, "seed": asked.seed}
         options["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = asked.max_tokens
-        options = {key: value for key, value in options.items() if key not in self._refused}
+        options = {key: value for key, value in options.items() if key not in self._refused and value != []}
         try:
             body = {"model": self._name, "messages": chat, "stream": False, **options}
             answer = self._server.post("chat/completions", body, deadline)
@@ -65,7 +65,7 @@ class OpenAIModel(ServedModel):
                 raise ModelError(self._unknown_model(self._server)) from None
             if error.status == 404:
                 raise ModelError(f"{error}. Check OPENAI_BASE_URL, which usually ends in /v1.") from None
-            # OpenAI's reasoning models take no temperature, and rename max_tokens.
+            # OpenAI's reasoning models take no stop strings or temperature, and rename max_tokens.
             named = {key for key in options if re.search(rf"\b{key}\b", error.said)}
             if not (named - {"max_completion_tokens"} and "support" in error.said):
                 raise

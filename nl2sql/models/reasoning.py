@@ -9,6 +9,7 @@ LEFT_OPEN = re.compile(rf"(?:{_OPENING})\s*\Z", re.IGNORECASE)
 """The end of a prompt whose chat template opens the tag for the model."""
 # A query may search for a tag.
 _OPEN_STRING = re.compile(r"(?:[=(,]|\bLIKE|\bILIKE|\bGLOB)\s*'[^'\n]*\Z", re.IGNORECASE)
+_OPENS_AS_A_REPLY = re.compile(r"\W*(sql\b|SELECT\b|WITH\b|(Thought|Action|Final Answer)\W*:)", re.IGNORECASE)
 
 
 def blank_reasoning(text: str) -> str:
@@ -24,3 +25,14 @@ def blank_reasoning(text: str) -> str:
             kept = kept + text[len(kept) : tag.start()] if tag["opening"] else ""
         kept, is_inside = kept.ljust(tag.end()), bool(tag["opening"])
     return kept.ljust(len(text)) if is_inside else kept + text[len(kept) :]
+
+
+def may_be_reasoning(text: str) -> bool:
+    """Whether a reply that was stopped may have been stopped in mid-thought.
+
+    The server may keep the reasoning apart, or its template may have opened the tag. Nothing is then left, or
+    a query that no label, code block or closing tag marks as the reply.
+    """
+    if TAG.search(text) or not text.strip():
+        return not blank_reasoning(text).strip()
+    return bool(re.search(r"\bSELECT\b", text, re.IGNORECASE)) and not _OPENS_AS_A_REPLY.match(text)

@@ -4,18 +4,19 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pydantic
 
 from nl2sql.errors import ReplyError
 from nl2sql.models.base import Limits, Message, ModelIdentity, Reply, turns
-from nl2sql.models.reasoning import blank_reasoning
+from nl2sql.models.reasoning import blank_reasoning, may_be_reasoning
 from nl2sql.models.server import Server
 from nl2sql.settings import Settings
 from nl2sql.words import as_text
 
+MAX_STOPS = 4
 _VARIANT_TEMPERATURE = 0.8
 _TOKENS_AROUND_A_TURN = 6
 # The first character of what common tokenizers read as a control token.
@@ -26,6 +27,7 @@ _CONTROL = re.compile(
 
 @dataclass
 class Sampling:
+    stop: list[str]
     max_tokens: int
     temperature: float
     seed: int
@@ -41,6 +43,8 @@ class ServedModel(ABC):
         if isinstance(context, int) and 0 < context < self.context_tokens:
             self.context_tokens = context
         self._server, self._settings = server, settings
+        self._reasons: bool | None = None
+        """Whether the model thinks aloud, once that is known."""
 
     @abstractmethod
     def _chat(self, chat: list[dict[str, str]], asked: Sampling, deadline: float) -> Reply:
@@ -52,20 +56,21 @@ class ServedModel(ABC):
         return sum(math.ceil(len(piece) / 4) for piece in pieces) + _TOKENS_AROUND_A_TURN * len(messages)
 
     def reply(self, messages: Sequence[Message], opening: str, limits: Limits, variant: int = 0) -> Reply:
-        """`opening` is not sent: some servers would continue it, and others start a new turn after it.
-
-        Nor are the stop words: a server would stop inside the reasoning, and leave us a draft.
-        """
+        """`opening` is not sent: some servers would continue it, and others start a new turn after it."""
         safe = [Message(role=m.role, text=_CONTROL.sub(r"\g<0> ", m.text)) for m in messages]
         room = max(self.context_tokens - self.count_tokens(messages), 1)
         temperature = max(self._settings.temperature, _VARIANT_TEMPERATURE if variant else 0)
-        asked = Sampling(min(limits.max_tokens, room), temperature, self._settings.seed + variant)
-        try:
-            reply = self._chat(turns(safe), asked, limits.deadline)
-        except (KeyError, IndexError, TypeError, AttributeError, pydantic.ValidationError):
-            raise self._server.unreadable() from None
+        stop, seed = [] if self._reasons else list(limits.stop[:MAX_STOPS]), self._settings.seed + variant
+        asked = Sampling(stop, min(limits.max_tokens, room), temperature, seed)
+        reply = self._ask(turns(safe), asked, limits.deadline)
+        # A server stops inside the reasoning too, and would leave us a draft.
+        if stop and self._reasons is None and not reply.cut_off and may_be_reasoning(reply.text):
+            stopped, reply = reply, self._ask(turns(safe), replace(asked, stop=[]), limits.deadline)
+            self._reasons = blank_reasoning(reply.text) != reply.text or not stopped.text.strip()
+        elif blank_reasoning(reply.text) != reply.text:
+            self._reasons = True
 
-        reply.text = blank_reasoning(as_text(reply.text)).lstrip()
+        reply.text = blank_reasoning(reply.text).lstrip()
         if not reply.text.strip():
             advice = "It may think before it writes, so raise max_tokens." if reply.cut_off else ""
             raise ReplyError(f"{self.identity.name} gave an empty reply. {advice}".strip())
@@ -73,6 +78,14 @@ class ServedModel(ABC):
             reply.text, reply.cut_off = reply.text[:end], False
         # Every word is at least one token.
         reply.prompt_may_be_cut = 0 < reply.prompt_tokens < sum(len(m.text.split()) for m in messages)
+        return reply
+
+    def _ask(self, chat: list[dict[str, str]], asked: Sampling, deadline: float) -> Reply:
+        try:
+            reply = self._chat(chat, asked, deadline)
+        except (KeyError, IndexError, TypeError, AttributeError, pydantic.ValidationError):
+            raise self._server.unreadable() from None
+        reply.text = as_text(reply.text)
         return reply
 
     def close(self) -> None:

@@ -32,7 +32,7 @@ def parse(sql: str, dialect: Dialect | None = None) -> exp.Expr | None:
 def _parse(sql: str, grammar: str) -> exp.Expr | None:
     try:
         tree = read_with_positions(split_first_statement(sql)[0], grammar)
-    except (sqlglot.errors.SqlglotError, RecursionError):
+    except (sqlglot.errors.SqlglotError, RecursionError, ValueError):
         return None
     # PostgreSQL's E'...' and $$...$$ are strings like any other.
     for text in list(tree.find_all(exp.ByteString, exp.RawString)) if tree else []:

@@ -19,7 +19,7 @@ from nl2sql.traps.twin import careful_twin
 
 # These guess at what the question means, so on a gold query they are false. The rest state facts.
 GUESSES = {"value_not_used", "number_not_used", "value_from_example", "date_from_example", "unknown_count"}
-GUESSES |= {"id_from_example", "limit_cut"}
+GUESSES |= {"id_from_example", "limit_cut", "unknown_subject", "negation_lost"}
 
 
 @click.command()
@@ -40,10 +40,9 @@ def main(data: Path) -> None:
                 twin = careful_twin(schema.parse(sql), result, context.probes)
                 findings = twin.findings() + suite.on_models_query(sql, result, context)
                 gold = Candidate(sql, Step(action=QUERY), result, findings)
-                vocabulary = Vocabulary(schema, [e.question for e in examples if e.is_own])
-                warnings = shown(suite.on_answer(gold, context)) + vocabulary.unknown_count(
-                    question, mentions
-                )
+                known = [example.question for example in examples if example.is_own]
+                doubt = Vocabulary(schema, known, parts.retriever.embedder).doubt(question, mentions, sql)
+                warnings = shown([*suite.on_answer(gold, context), *filter(None, [doubt])])
                 for warning in warnings:
                     print(f"{folder.name}: {question}\n    {sql}\n    {warning.code}: {warning.message}")
                 mended = mend(sql, context)
