@@ -89,6 +89,15 @@ class Parts:
             copy_traces_at(revision, self.store.folder.path, store.folder.path)
             yield Retriever(store, Linker(index_file, self.database), self.database, self.retriever.embedder)
 
+    @contextmanager
+    def sources_as_they_are(self) -> Iterator[Database]:
+        """The spreadsheets, loaded afresh for the while."""
+        assert self.copy
+        with TemporaryDirectory() as folder:
+            self.copy.load_into(path := Path(folder, "sheets.sqlite"))
+            with closing(open_engine(str(path), self.settings.query_seconds)) as engine:
+                yield Database(engine, self.root)
+
     def _workspace_findings(self, outcome: Outcome) -> list[Finding]:
         found = []
         if outcome.rests_on and outcome.chosen:

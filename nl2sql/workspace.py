@@ -236,7 +236,10 @@ class Workspace:
             from nl2sql.audit.auditor import Auditor  # Late, as numpy is slow to load.
 
             self._withholding.refuse(run, needs_working=influence or counterfactual)
-            auditor = Auditor(self._parts.recorder().pipeline, self._parts.another_model, self._parts.log)
+            parts = self._parts
+            auditor = Auditor(
+                parts.recorder().pipeline, parts.another_model, parts.log, parts.sources_as_they_are
+            )
             auditor.examine(run, scores=influence, replays=counterfactual, verification=verify, records=rows)
         return self._withholding.shown(run)
 

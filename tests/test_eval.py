@@ -54,7 +54,12 @@ def test_questions_go_through_the_product_and_can_be_audited(cli, model, workspa
 def test_each_question_is_decided_by_the_gold_that_it_has(cli, model):
     records = [TWO[1], {"question": "Largest city?", "keywords": ["Houston", 2304580]}]
     records.append({"question": "Smallest city?", "answer": "It is Buffalo."})
-    model.will_say(*answers(COUNT), query(LARGEST), "Final Answer: houston has 2,304,580", *answers(LARGEST))
+    model.will_say(
+        *answers(COUNT),
+        query(LARGEST.replace(" FROM", ", population FROM")),
+        "Final Answer: houston has 2,304,580",
+        *answers(LARGEST),
+    )
     report = cli("eval", saved(records), "--json")
     assert report["decided_by"] == ["tolerant", "keywords"]
     assert [outcome["right"] for outcome in report["contenders"][0]["outcomes"]] == [True, True, False]

@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 from html.parser import HTMLParser
 
 import pytest
@@ -54,21 +55,25 @@ def test_verify_compares_the_rows_that_were_not_recorded(workspace, atlas, cli, 
 
 def test_verify_does_not_vouch_for_rows_that_it_cannot_compare(workspace, atlas, cli, monkeypatch):
     monkeypatch.setenv("NL2SQL_MAX_ROWS", "2")
-    monkeypatch.setattr("nl2sql.catalog.probes.Probes.digest", lambda *_, **__: None)
+    monkeypatch.setattr("nl2sql.answering.pipeline.CHECK_SECONDS", 0)
     cli("db", "query", "SELECT city_name FROM city")
     assert "still holds" in cli("audit", "--verify").stdout
     run_sql(atlas, "UPDATE city SET city_name = 'albany' WHERE city_name = 'buffalo'")
-    assert "cannot be confirmed: its first 2 rows" in cli("audit", "--verify", status=1).stdout
+    assert "cannot be confirmed. Only its first 2 rows" in cli("audit", "--verify", status=1).stdout
 
 
 def test_verify_looks_at_the_spreadsheet_itself(grants, tmp_path):
     grants.query("SELECT count(*) FROM grants")
+    os.utime(tmp_path / "grants.csv")
+    assert "still holds. It was tried on the spread" in invoke("-C", grants.root, "audit", "--verify").stdout
     with (tmp_path / "grants.csv").open("a") as file:
         file.write("H,East,2025,1,paid\n")
     said = invoke("-C", grants.root, "audit", "--verify", status=1).stdout
-    assert "cannot be confirmed. " in said
+    assert "no longer holds. " in said
     assert "grants.csv is newer than the loaded copy" in said.partition("Run again")[2]
     assert "is newer" in grants.audit(rows=True).records.warnings[0]
+    (tmp_path / "grants.csv").unlink()
+    assert "cannot be read" in invoke("-C", grants.root, "audit", "--verify", status=1).stdout
 
 
 @pytest.mark.parametrize(

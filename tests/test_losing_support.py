@@ -42,7 +42,7 @@ def shown_everywhere(workspace, example_id, question):
     assert run("reload", "--json")["findings"] == problems
     [message] = listed["warnings"]
     others = [found, asked, asked["examples"][0], run("examples", "show", example_id, "--json")]
-    assert [one["warnings"] for one in others] == [[message]] * 4
+    assert [one["warnings"][-1:] for one in others] == [[message]] * 4
     assert (asked["support"], asked["supported_by"]) == ("unverified", None)
     commands = [["examples", "list"], ["examples", "show", example_id], ["examples", "check"], ["reload"]]
     assert all(message in run(*one).output for one in [*commands, ["ask", question], ["audit"]])
@@ -199,7 +199,7 @@ def test_an_example_stops_vouching_while_its_column_has_another_type(fines, febr
     assert shown_everywhere(fines, february, FEBRUARY) == ["type_changed"]
     edit(fines, february, "Action:", "\nAction:")
     fines.reindex()
-    assert codes(fines.ask(FEBRUARY)) == ["type_changed"]
+    assert codes(fines.ask(FEBRUARY)) == ["missing_values", "type_changed"]
 
     assert load(fines, 1).findings == []
     assert (fines.ask(FEBRUARY).rows, fines.audit().support) == ([[2]], "supported")
@@ -210,7 +210,7 @@ def test_a_new_query_is_taken_as_written_for_the_new_type(fines, february):
     assert edit(fines, february, BY_MONTH, BY_PATTERN).warnings == []
     assert (fines.ask(FEBRUARY).rows, fines.audit().support) == ([[2]], "supported")
     load(fines, 1)
-    assert codes(fines.ask(FEBRUARY)) == ["type_changed"]
+    assert codes(fines.ask(FEBRUARY)) == ["no_rows", "type_changed"]
 
 
 def test_the_command_in_the_warning_confirms_an_example(fines, february, monkeypatch):
@@ -218,7 +218,7 @@ def test_the_command_in_the_warning_confirms_an_example(fines, february, monkeyp
     assert fines.add(FEBRUARY, BY_MONTH).warnings == fines.example(february).warnings
     monkeypatch.chdir(fines.root)
     invoke(*fines.example(february).warnings[0].split("`")[-2].split()[1:])
-    assert fines.ask(FEBRUARY).supported_by == february
+    assert (fines.example(february).warnings, codes(fines.ask(FEBRUARY))) == ([], ["missing_values"])
 
 
 def test_examples_on_other_columns_go_on_vouching(fines):
@@ -248,7 +248,7 @@ def test_the_types_follow_a_renamed_column(fines):
     (fines.root / "fines.csv").write_text((FAULTS / "fines-v2.csv").read_text().replace("k,d", "k,day"))
     fines.reload()
     fines.rename_column("fines", "d", "day")
-    assert "fines.day was date" in fines.ask(FEBRUARY).warnings[0]
+    assert "fines.day was date" in fines.ask(FEBRUARY).warnings[-1]
 
 
 @pytest.mark.parametrize(
@@ -274,7 +274,7 @@ def test_a_model_that_copies_the_example_is_not_vouched_for(fines, february, mod
     load(fines, 2)
     model.will_say(query(BY_MONTH), "Final Answer: 0")
     answer = fines.ask(f"Tell me {FEBRUARY.lower()}", effort="low")
-    assert (answer.sql_source, codes(answer)) == ("model", ["type_changed"])
+    assert (answer.sql_source, codes(answer)) == ("model", ["missing_values", "type_changed"])
 
 
 def test_an_emptied_or_widened_column_has_not_changed(workspace, atlas):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
 
 from nl2sql.answering.outcome import Outcome
@@ -11,8 +11,10 @@ from nl2sql.audit import influence, replay
 from nl2sql.audit.recorded_model import check_same_server, recorded_settings
 from nl2sql.audit.records import records_behind
 from nl2sql.audit.verification import verify
-from nl2sql.errors import InputError, StorageError
+from nl2sql.catalog.database import Database
+from nl2sql.errors import InputError, Nl2sqlError, StorageError
 from nl2sql.models.base import Model, Scorer
+from nl2sql.runlog.audit_results import Verification
 from nl2sql.runlog.log import RunLog
 from nl2sql.runlog.record import Run
 from nl2sql.settings import Settings, is_server_model
@@ -25,6 +27,7 @@ class Auditor:
     pipeline: Pipeline
     load_model: Callable[[Settings], Model]
     runs: RunLog
+    load_sources: Callable[[], AbstractContextManager[Database]]
 
     def examine(self, run: Run, *, scores: bool, replays: bool, verification: bool, records: bool) -> None:
         if run.status != "answered":
@@ -33,11 +36,23 @@ class Auditor:
         stale = [
             one.message for one in self.pipeline.workspace_findings(Outcome()) if one.code == "stale_copy"
         ]
-        verified = verify(run, self.pipeline.database, stale) if verification else None
+        verified = self._verify(run, stale) if verification else None
         behind = records_behind(run, self.pipeline.database, stale) if records else None
         if (scores or replays) and run.examples:
             self._weigh_examples(run, scores=scores, replays=replays)
         run.verification, run.records = verified, behind
+
+    def _verify(self, run: Run, stale_sources: list[str]) -> Verification:
+        """A file's time says only that it may have changed, so the query is put to the file itself."""
+        found = verify(run, self.pipeline.database)
+        if stale_sources:
+            try:
+                with self.load_sources() as fresh:
+                    found = verify(run, fresh)
+            except Nl2sqlError as error:
+                found.holds, found.error = False, f"The spreadsheets cannot be read. {error}"
+        found.stale_sources = stale_sources
+        return found
 
     def _weigh_examples(self, run: Run, *, scores: bool, replays: bool) -> None:
         if run.sql_source != "model":

@@ -1,7 +1,6 @@
 """Whether a recorded result still holds."""
 
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import closing
 
 from nl2sql.catalog.database import Database
@@ -12,13 +11,12 @@ from nl2sql.runlog.record import Run
 from nl2sql.sql.syntax import is_ordered
 
 
-def verify(run: Run, database: Database, stale_sources: Sequence[str] = ()) -> Verification:
-    """`stale_sources` says which spreadsheets have changed since the database was loaded from them."""
+def verify(run: Run, database: Database) -> Verification:
     assert run.sql
     if_same = False if database.engine.fingerprints_rows else None
     # The first release took only the start of PostgreSQL's fingerprint, that of the schema.
     data_changed = not database.fingerprint().startswith(run.data_fingerprint or "?") or if_same
-    found = Verification(holds=False, data_changed=data_changed, stale_sources=list(stale_sources))
+    found = Verification(holds=False, data_changed=data_changed)
     try:
         now = database.query(run.sql, run.settings["max_rows"])
         if run.whole_result:
@@ -31,7 +29,9 @@ def verify(run: Run, database: Database, stale_sources: Sequence[str] = ()) -> V
         found.error = str(error)
         return found
     found.columns, found.rows, found.truncated = now.columns, now.rows, now.truncated
-    found.holds = is_same and not (found.is_partial or stale_sources)
+    # A run from before whole results were hashed has only ever promised its recorded rows.
+    lacked_time = any(finding.code == "checks_skipped" for finding in run.findings)
+    found.holds = is_same and not (found.is_partial and lacked_time)
     return found
 
 

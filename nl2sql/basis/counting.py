@@ -1,6 +1,8 @@
 """Counting the rows behind a query's figure, and those that it leaves out."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -13,8 +15,9 @@ from nl2sql.engines.base import Result
 from nl2sql.findings import Finding
 from nl2sql.sql.clauses import all_of
 from nl2sql.sql.names import lineage
-from nl2sql.sql.parsed import ParsedQuery
+from nl2sql.sql.parsed import Condition, ParsedQuery
 from nl2sql.sql.positions import span
+from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import quote_name
 from nl2sql.words import counted
 
@@ -51,10 +54,30 @@ def count_basis(
         [opening or "The rows behind this result could not be counted as one.", *texts[:10]]
     )
     warnings = [Finding.warning(one.code, one.text) for one in every if one.is_large]
-    if basis.rows == 0 and not (result.is_empty or basis.missing):
-        message = "No row meets the query's conditions. That may be the truth, or a condition may be wrong."
-        warnings.append(Finding.warning("no_rows", message))
+    if main and basis.rows == 0 and not result.is_empty:
+        warnings += _hopeless(Rows(main, parsed, probes), conditions)
     return basis, warnings
+
+
+def _hopeless(rows: Rows, conditions: list[Condition]) -> Iterator[Finding]:
+    """A count of 0 is often the truth. It is in doubt if a column's conditions by themselves fit no row."""
+    by_column: dict[ColumnRef, list[exp.Expr]] = defaultdict(list)
+    for part in rows.filters:
+        own = [one for one in conditions if one.subject.parent is part and one.is_direct]
+        if own and own[0].ref and own[0].operator in ("eq", "like", "glob"):
+            by_column[own[0].ref].append(part)
+    joins = [rows.text(part) for part in rows.filters if len(rows.read_by(part)) > 1]
+    for ref, parts in by_column.items():
+        # One plain value that the column lacks has a warning of its own.
+        if len(parts) > 1 or not isinstance(parts[0], exp.EQ | exp.In):
+            alone = replace(
+                rows.clauses.over_rows("1"), conditions=[*joins, *map(rows.text, parts)], limit="LIMIT 1"
+            )
+            if rows.probes.rows(str(alone)) == []:
+                message = (
+                    f"No value of {ref} fits the query. That may be the truth, or a condition may be wrong."
+                )
+                yield Finding.warning("no_rows", message)
 
 
 def _main_select(query: exp.Expr, parsed: ParsedQuery) -> exp.Select | None:

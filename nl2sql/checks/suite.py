@@ -20,6 +20,7 @@ from nl2sql.context import Context
 from nl2sql.engines.base import Result
 from nl2sql.findings import Finding
 from nl2sql.help import Help
+from nl2sql.traps.twin import TRAPS
 from nl2sql.words import counted, one_line
 
 _OF_ONE_KIND = 5
@@ -62,7 +63,9 @@ def on_answer(chosen: Candidate, context: Context) -> list[Finding]:
     parsed, result, probes = context.schema.parse(chosen.sql), chosen.result, context.probes
     is_asked = all(finding.code != "unasked_limit" for finding in chosen.findings)
     chosen.basis, left_out = count_basis(parsed, result, context.schema.keys, probes, is_limit_asked=is_asked)
-    found = [*chosen.findings, *_amount_of_rows(result), *numbers_as_text(parsed, probes)]
+    # A trap comes first, as it may be why there are no rows.
+    traps = [one for one in chosen.findings if one.code in {trap.code for trap in TRAPS}]
+    found = [*traps, *_amount_of_rows(result), *chosen.findings, *numbers_as_text(parsed, probes)]
     found += [*left_out, *arbitrary_rows(parsed, probes), *_caveats(result, context.schema.notes)]
     if not parsed.is_readable:
         message = "nl2sql cannot read this query's syntax, or it is nested too deeply, so it was not checked."

@@ -64,7 +64,8 @@ class ServedModel(ABC):
         asked = Sampling(stop, min(limits.max_tokens, room), temperature, seed)
         reply = self._ask(turns(safe), asked, limits.deadline)
         # A server stops inside the reasoning too, and would leave us a draft.
-        if stop and self._reasons is None and not reply.cut_off and may_be_reasoning(reply.text):
+        is_stopped = stop and not reply.cut_off and (reply.text or reply.generated_tokens)
+        if is_stopped and self._reasons is None and may_be_reasoning(reply.text):
             stopped, reply = reply, self._ask(turns(safe), replace(asked, stop=[]), limits.deadline)
             self._reasons = blank_reasoning(reply.text) != reply.text or not stopped.text.strip()
         elif blank_reasoning(reply.text) != reply.text:

@@ -59,7 +59,8 @@ class _Select:
             for s in named
         )
         has_namesakes = len({(s.text("db"), s.name) for s in named}) > len({s.name for s in named})
-        if not (any(map(parsed.table, named)) and only_tables and is_plain) or has_namesakes:
+        has_tables = select.args.get("from_") and any(map(parsed.table, named))
+        if not (has_tables and only_tables and is_plain) or has_namesakes:
             return []
         for source in named:
             table = parsed.table(source)

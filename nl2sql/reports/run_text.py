@@ -105,13 +105,13 @@ def replay_warning(found: Counterfactual) -> str:
 def verification_text(found: Verification) -> str:
     if found.error:
         verdict = f"The query no longer runs. {found.error}"
-    elif found.stale_sources:
-        return f"The result cannot be confirmed. {' '.join(found.stale_sources)}"
     elif found.is_partial:
-        rows = counted(len(found.rows), "row")
-        verdict = f"The result cannot be confirmed: its first {rows} are the same, but no more were recorded."
+        verdict = "The result still holds." if found.holds else "The result cannot be confirmed."
+        verdict += f" Only its first {counted(len(found.rows), 'row')} could be compared."
     else:
         verdict = "The result still holds." if found.holds else "The result no longer holds."
+    if found.stale_sources:
+        return f"{verdict} It was tried on the spreadsheets as they are now. {' '.join(found.stale_sources)}"
     if found.data_changed:
         return f"{verdict} The database has been written to, copied or replaced since the run."
     if found.data_changed is None:

@@ -61,7 +61,7 @@ class Verification(BaseModel):
     is_partial: bool = False
     """Whether rows past the recorded ones may have changed, and could not be compared."""
     stale_sources: list[str] = Field(default_factory=list)
-    """How the spreadsheets differ from their loaded copy, which is all that a query reads."""
+    """The spreadsheets that are newer than their loaded copy. The query was then run on the files."""
     columns: list[str] = Field(default_factory=list)
     rows: list[Row] = Field(default_factory=list)
     truncated: bool = False

@@ -48,6 +48,11 @@ class LoadedCopy:
             write_settings(self.root, replace=True, encoding=encoding)
         return loaded
 
+    def load_into(self, target: Path) -> None:
+        from nl2sql.sheets.loading import load_elsewhere
+
+        load_elsewhere(self.root, self._settings(), target)
+
     def require(self) -> None:
         """Git does not keep the copy, so a workspace that was cloned has none."""
         if not (self.root / SHEETS_FILE).exists():

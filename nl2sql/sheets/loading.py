@@ -52,6 +52,14 @@ def load_sheets(root: Path, settings: Settings) -> Loaded:
     return loaded
 
 
+def load_elsewhere(root: Path, settings: Settings, target: Path) -> None:
+    """Into a new file, leaving the workspace's copy as it is."""
+    try:
+        _fill(target, _name_tables(record.source_files(root, settings), settings), settings, Loaded())
+    except (OSError, apsw.Error) as error:
+        raise StorageError(f"Cannot write {target}: {why_unwritten(error, target.parent)}") from error
+
+
 @contextmanager
 def _one_at_a_time(root: Path) -> Iterator[None]:
     """Not the workspace's own lock, as questions are answered from the old copy meanwhile."""

@@ -19,7 +19,7 @@ export function answerView(run, wording, ask) {
     el("h1.asked", run.question || "A query typed by hand"),
     wording.headline && el(isLong ? "p.answer.long" : "p.answer", wording.headline),
     wording.reason && el("p.reason", wording.reason),
-    wording.basis && el("p.basis", wording.basis),
+    wording.basis && el("p.note", wording.basis),
     wording.support && supportLine(run, wording),
     run.mark && el(`p.marked.${run.mark}`, `This answer was marked ${run.mark}.`),
     warnings(wording.warnings),
