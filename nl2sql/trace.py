@@ -199,6 +199,6 @@ def _yaml_value(value: object) -> str:
         return f"{{{', '.join(header_line(_yaml_value(key), item) for key, item in value.items())}}}"
     if not isinstance(value, str):
         return str(value).lower()
-    if re.fullmatch(r"\w[\w ./-]*", value) and value != "null":
+    if re.fullmatch(r"\w[\w ./-]*(?<! )", value) and value != "null":
         return value
     return yaml.safe_dump(value, default_style='"', width=MAX_TRACE_BYTES, allow_unicode=True).strip()

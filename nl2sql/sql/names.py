@@ -212,7 +212,7 @@ class Names:
         query = column.find_ancestor(exp.Select, exp.SetOperation)
         path = list(takewhile(lambda node: node is not query, lineage(column)))
         results = self.outputs(query) if query and path[-1].arg_key != "expressions" else []
-        own = next((o for o in results if o.named_by is None and match(column.this, [o.name])), None)
+        own = next((o for o in results if o.item and o.item.alias and match(column.this, [o.name])), None)
         if isinstance(query, exp.SetOperation):
             own = next((output for output in results if match(column.this, [output.name])), None)
         # As a whole term of ORDER BY, an alias comes before a table's column. Elsewhere it comes after.

@@ -13,6 +13,7 @@ from bench_postgres import copy_of
 from benchmark import benchmark_folders, read_jsonl, scratch_workspace, stocked_workspace
 from benchmark_notes import help_text
 from nl2sql.engines.opening import open_engine
+from nl2sql.evaluation.rows import holds_rows
 from recording import recording_of, replaying
 from scratch_postgres import scratch_server
 
@@ -53,6 +54,17 @@ def answer(workspace: nl2sql.Workspace, question: str, **options: object) -> dic
     return run.model_dump(include=facts) | {"prompt": [part.text for part in run.prompt]}
 
 
+def scored(
+    workspace: nl2sql.Workspace, item: dict, gold: nl2sql.Workspace | None = None, **options: object
+) -> dict:
+    """An answer is right if it holds the rows of one of the gold queries, perhaps among other columns."""
+    facts, gold = answer(workspace, item["question"], **options), gold or workspace
+    queries = map(gold.schema().as_meant, [item["sql"], *item.get("sql_alternatives", [])])
+    wanted = (gold._parts.actions.query(sql).rows for sql in queries)
+    rows = workspace.audit().rows
+    return facts | {"right": bool(facts["sql"]) and any(holds_rows(one, rows, False) for one in wanted)}
+
+
 def sample(folder: Path, count: int, seed: int = 1) -> list[dict]:
     return random.Random(seed).sample(read_jsonl(folder / "dev.jsonl"), count)
 
@@ -72,25 +84,26 @@ def on_benchmarks(data: Path, model: str) -> Iterator[tuple[str, dict]]:
             with stocked_workspace(folder, model=model, **PATIENT) as workspace:
                 (workspace.root / "help.yaml").write_text(help_text(folder), "utf-8")
                 for item in sample(folder, count):
-                    yield item["id"], answer(workspace, item["question"])
+                    yield item["id"], scored(workspace, item)
 
 
 def on_geography(folder: Path, model: str) -> Iterator[tuple[str, dict]]:
     """The built-in examples lead a model to work in steps. Then the same data is asked on PostgreSQL."""
     with scratch_workspace(folder / "geography.sqlite", model=model, **PATIENT) as workspace:
         for item in sample(folder, 3, seed=2):
-            yield f"In steps: {item['id']}", answer(workspace, item["question"], retrieval="static")
+            yield f"In steps: {item['id']}", scored(workspace, item, retrieval="static")
     with (
         closing(open_engine(str(folder / "geography.sqlite"))) as sqlite,
+        scratch_workspace(folder / "geography.sqlite") as gold,
         scratch_server() as server,
         copy_of(sqlite, server.address()) as address,
         scratch_workspace(address, model=model, **PATIENT) as workspace,
     ):
         for item in sample(folder, 3, seed=3):
-            yield f"PostgreSQL, no examples: {item['id']}", answer(workspace, item["question"])
+            yield f"PostgreSQL, no examples: {item['id']}", scored(workspace, item, gold)
         workspace.import_examples(folder / "examples.jsonl", skip_invalid=True)
         for item in sample(folder, 4, seed=4):
-            yield f"PostgreSQL: {item['id']}", answer(workspace, item["question"])
+            yield f"PostgreSQL: {item['id']}", scored(workspace, item, gold)
 
 
 def differences(before: dict[str, dict], after: dict[str, dict]) -> dict[str, list[str]]:
@@ -126,6 +139,8 @@ def main(output: Path, data: Path | None, against, model: str, path: Path | None
                 json.dumps(answers, indent=1, ensure_ascii=False, sort_keys=True) + "\n", "utf-8"
             )
     print(f"{len(answers)} questions. {recording}")
+    if verdicts := [facts["right"] for facts in answers.values() if "right" in facts]:
+        print(f"Of the {len(verdicts)} with a gold query, {sum(verdicts)} are right.")
     if before is not None:
         changed = differences(before, answers)
         for name, keys in changed.items():
