@@ -141,3 +141,13 @@ def test_a_standing_caveat_is_shown_but_costs_no_support(grants):
     grants.add("How many grants?", "SELECT COUNT(*) FROM grants")
     answer = grants.ask("How many grants?")
     assert (answer.support, codes(answer)) == ("supported", ["caveat"])
+
+
+def test_text_that_a_twin_reads_as_missing_is_counted(opened, model):
+    model.will_say("SELECT AVG(games) FROM data")
+    answer = opened("games\n4\n2\nIndef.\n").ask("What is the average of games?")
+    assert (answer.rows, answer.basis.rows, answer.basis.missing) == ([[3]], 2, 1)
+
+
+def test_a_number_that_misses_a_padded_code_is_warned_of(opened):
+    assert codes(opened("month\n03\n04\n").query("SELECT COUNT(*) FROM data WHERE month = 3")) == ["no_rows"]

@@ -76,7 +76,8 @@ def test_a_models_query_is_replaced_and_a_typed_one_is_warned_of(opened, model, 
 
 def test_a_stored_query_keeps_its_meaning_and_is_not_supported(opened):
     workspace = opened(SHOP)
-    workspace.add("What share is paid?", "SELECT SUM(status = 'paid') / COUNT(*) FROM t")
+    added = workspace.add("What share is paid?", "SELECT SUM(status = 'paid') / COUNT(*) FROM t")
+    assert added.warnings[0].endswith("the query gives 0.5.")
     answer = workspace.ask("What share is paid?")
     assert (answer.rows, answer.support) == ([[0]], "unverified")
     assert answer.warnings[0].endswith("the query gives 0.5.")

@@ -68,8 +68,11 @@ def _hopeless(rows: Rows, conditions: list[Condition]) -> Iterator[Finding]:
             by_column[own[0].ref].append(part)
     joins = [rows.text(part) for part in rows.filters if len(rows.read_by(part)) > 1]
     for ref, parts in by_column.items():
-        # One plain value that the column lacks has a warning of its own.
-        if len(parts) > 1 or not isinstance(parts[0], exp.EQ | exp.In):
+        # One plain text that the column lacks has a warning of its own. 3 may be missed for '03'.
+        is_mixed = not any(literal.is_string for literal in parts[0].find_all(exp.Literal)) and any(
+            isinstance(value, str) for value in rows.probes.first_values(ref)
+        )
+        if len(parts) > 1 or is_mixed or not isinstance(parts[0], exp.EQ | exp.In):
             alone = replace(
                 rows.clauses.over_rows("1"), conditions=[*joins, *map(rows.text, parts)], limit="LIMIT 1"
             )

@@ -30,7 +30,13 @@ def measured(rows: Rows) -> list[Measure]:
 def is_lacking(measure: Measure, rows: Rows) -> list[str]:
     """Tests that a row would count, but for an empty value. None if that cannot happen, or cannot be told."""
     value = measure.value
-    if value is None or value.find(exp.Case, exp.If):
+    if value is None:
+        return []
+    # A CASE on another column picks rows. On the value's own, it passes over what it cannot read.
+    if (
+        value.find(exp.Case, exp.If)
+        and len({column.name.lower() for column in value.find_all(exp.Column)}) > 1
+    ):
         return []
     return [*_is_taken(measure, rows), f"({rows.text(value)}) IS NULL"]
 

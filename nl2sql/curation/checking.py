@@ -27,6 +27,7 @@ from nl2sql.sql.syntax import single_quote_strings
 from nl2sql.sql.text import KEYWORDS, normalise, strings
 from nl2sql.trace import Step
 from nl2sql.trace_file import Located, read_trace
+from nl2sql.traps.twin import careful_twin
 from nl2sql.words import FUNCTION_WORDS, one_line, shorten, words
 
 log = logging.getLogger(__name__)
@@ -112,7 +113,8 @@ def _as_a_whole(
     question = one_line(trace.question)
     probes = Probes(actions.database)
     context = Context(question, linker.mentions(question), schema, probes, looks=example.searches())
-    for finding in suite.on_users_query(example.last.parsed.sql, context):
+    traps = careful_twin(example.last.parsed, example.last.result, probes).findings()
+    for finding in [*traps, *suite.on_users_query(example.last.parsed.sql, context)]:
         yield ExampleProblem(kind="suspect", message=f"{place}: {finding.message}")
 
 
