@@ -151,3 +151,13 @@ def test_text_that_a_twin_reads_as_missing_is_counted(opened, model):
 
 def test_a_number_that_misses_a_padded_code_is_warned_of(opened):
     assert codes(opened("month\n03\n04\n").query("SELECT COUNT(*) FROM data WHERE month = 3")) == ["no_rows"]
+
+
+def test_a_query_of_several_parts_says_what_each_rests_on(grants):
+    basis = grants.query(
+        "SELECT 1.0 * (SELECT COUNT(*) FROM grants WHERE year = 2024) / (SELECT COUNT(*) FROM grants)"
+    ).basis
+    assert (basis.rows, basis.text) == (
+        None,
+        "Its parts are based on 3 of 7 rows of grants; 7 of 7 rows of grants.",
+    )

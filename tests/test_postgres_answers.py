@@ -146,6 +146,8 @@ def test_pitfalls_are_found_and_sound_queries_pass(newsroom):
         "SELECT full_name FROM player ORDER BY goals DESC FETCH FIRST 1 ROW ONLY": "tie",
         "SELECT title FROM desk.stories ORDER BY cost DESC LIMIT 1": "NULLS LAST",
         "SELECT * FROM (SELECT height AS h FROM player ORDER BY h DESC LIMIT 3) t": "NULLS LAST",
+        "SELECT count(*) FROM city WHERE city_name LIKE 'l%'": "unlike ILIKE",
+        "SELECT count(*) FROM team WHERE id <> ALL (SELECT height FROM player)": "the query gives 3",
         "SELECT MAX(shirt) FROM player": "letter by letter",
         "SELECT SUM(regexp_replace(fee, '[^0-9.]', '', 'g')::numeric) FROM player": "only partly cleans",
         "SELECT id FROM desk.stories WHERE filedAt <= DATE '2024-03-01' OR id = 3": "times of day",

@@ -21,20 +21,24 @@ from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import quote_name
 from nl2sql.words import counted
 
+_MAX_TOLD = 10
+
 
 def count_basis(
     parsed: ParsedQuery, result: Result, keys: Sequence[Key], probes: Probes, *, is_limit_asked: bool
 ) -> tuple[Basis, list[Finding]]:
     """The counts are those of the main SELECT. The words and the warnings cover the others too."""
     main, conditions = _main_select(parsed.tree, parsed), parsed.conditions()
-    basis, opening, every = Basis(), "", list[LeftOut]()
+    basis, parts, every = Basis(), list[str](), list[LeftOut]()
     others = (select for select in parsed.tree.find_all(exp.Select) if select is not main)
     for select in filter(None, [main, *others]):
         if probes.ran_out_of_time or not parsed.sources(select) or _is_correlated(select, parsed):
             continue
         rows = Rows(select, parsed, probes)
         if select is main:
-            basis, opening = _rests_on(rows)
+            basis, parts[:] = _rests_on(rows)
+        elif main is None and len(parts) < _MAX_TOLD and any(map(parsed.table, rows.sources)):
+            parts += _rests_on(rows)[1]
         unjudged, by_filter = empty.under_filters(rows)
         found = [*empty.under_measures(rows), *by_filter]
         found += [*joins.repeated(rows), *joins.unmatched(rows, keys)] if rows.is_joined else []
@@ -50,8 +54,9 @@ def count_basis(
         basis = Basis(rows=basis.rows, of=basis.of)
 
     texts = list(dict.fromkeys(one.text for one in every))
+    opening = f"{'Based' if main else 'Its parts are based'} on {'; '.join(dict.fromkeys(parts))}."
     basis.text = " ".join(
-        [opening or "The rows behind this result could not be counted as one.", *texts[:10]]
+        [opening if parts else "The rows behind this were not counted.", *texts[:_MAX_TOLD]]
     )
     warnings = [Finding.warning(one.code, one.text) for one in every if one.is_large]
     if main and basis.rows == 0 and not result.is_empty:
@@ -100,7 +105,7 @@ def _is_correlated(select: exp.Select, parsed: ParsedQuery) -> bool:
     return any(not any(node is select for node in lineage(source)) for source in sources)
 
 
-def _rests_on(rows: Rows) -> tuple[Basis, str]:
+def _rests_on(rows: Rows) -> tuple[Basis, list[str]]:
     """In a join, the rows are those of the table that is measured, or else of the one that gives the most."""
     measures = empty.measured(rows)
     gaps = [all_of(tests) for measure in measures if (tests := empty.is_lacking(measure, rows))]
@@ -115,13 +120,13 @@ def _rests_on(rows: Rows) -> tuple[Basis, str]:
     ]
     counts = rows.count([count_if(" OR ".join(f"({gap})" for gap in gaps) or "1 = 0"), *figures])
     if counts is None:
-        return Basis(), ""
+        return Basis(), []
     missing, *used = counts
     table = rows.parsed.table(read[used.index(max(used))])
     assert table
     total = next(iter(rows.probes.counts(f"SELECT COUNT(*) FROM {quote_name(table.name)}") or []), None)
     amount = counted(max(used), "row") if total is None else f"{max(used):,} of {counted(total, 'row')}"
-    return Basis(rows=max(used), of=total, missing=missing), f"Based on {amount} of {table.name}."
+    return Basis(rows=max(used), of=total, missing=missing), [f"{amount} of {table.name}"]
 
 
 def _cut(parsed: ParsedQuery, result: Result, probes: Probes, is_asked: bool) -> list[LeftOut]:

@@ -37,9 +37,16 @@ def sort_missing_last(parsed: ParsedQuery, probes: Probes) -> Iterator[Rewrite]:
 
 def ignore_missing_in_lists(parsed: ParsedQuery, probes: Probes) -> Iterator[Rewrite]:
     problem = "NOT IN meets a missing value in its list, and then holds for no row."
-    for negation in parsed.tree.find_all(exp.Not):
-        test = negation.this.unnest()
-        listed = test.args.get("query") if isinstance(test, exp.In) else None
+    for negation in parsed.tree.find_all(exp.Not, exp.NEQ):
+        test = negation.this.unnest() if isinstance(negation, exp.Not) else negation
+        if isinstance(test, exp.In):
+            listed = test.args.get("query") or next(
+                filter(lambda one: one == exp.null(), test.expressions), None
+            )
+        else:
+            listed = (
+                test.expression.this if test is negation and isinstance(test.expression, exp.All) else None
+            )
         if listed is None or isinstance(test.this, exp.Tuple):
             continue
         select = listed.unnest()
