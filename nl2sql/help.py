@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from nl2sql.documents import TypedByHand, look_up, parse_yaml, plain_key, validate
 from nl2sql.files import MEGABYTE, read_text
+from nl2sql.words import fold
 
 HELP_FILE = "help.yaml"
 MAX_HELP_BYTES = 5 * MEGABYTE
@@ -24,7 +25,7 @@ def _as_mapping(given: Any) -> Any:
 
 def _as_entry(given: Any) -> Any:
     """Whoever writes `salary: hidden` does not mean a note."""
-    if isinstance(given, str) and _SAYS_HIDDEN.fullmatch(given):
+    if isinstance(given, str) and _SAYS_HIDDEN.fullmatch(fold(given)):
         return {"hidden": True}
     if isinstance(given, dict) and any(plain_key(k) == "hidden" and v is None for k, v in given.items()):
         raise ValueError("hidden needs a value. Write hidden: true")

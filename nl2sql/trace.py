@@ -17,7 +17,7 @@ QUERY = "sql-query"
 ACTIONS = ("tables", "schema", "help", QUERY)
 MAX_TRACE_BYTES = MEGABYTE // 10
 
-LABELS = r"question|thought|action[ _]?input(?: ?\d+)?|action|observation|final[ _]?answer"
+LABELS = r"question|thought|action[ \xa0_]?input(?:[ \xa0]?\d+)?|action|observation|final[ \xa0_]?answer"
 INDENT = "  "
 
 

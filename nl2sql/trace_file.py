@@ -29,7 +29,7 @@ from nl2sql.trace import (
     split_action,
 )
 
-_LABEL = re.compile(rf"({LABELS})[ \t]*[:：]", re.IGNORECASE)
+_LABEL = re.compile(rf"({LABELS})[ \t\xa0]*[:：]", re.IGNORECASE)
 
 
 @dataclass

@@ -361,8 +361,9 @@ class Workspace:
         from nl2sql.evaluation.impact import measure_impact
 
         revision = "HEAD" if since is None else since
+        withheld = {run_id for run_id, held in self._withholding.holders() if held == "result"}
         with self._parts.retriever_at(revision) as earlier:
-            return measure_impact(revision, self.root, self._recorder(), earlier)
+            return measure_impact(revision, self.root, self._recorder(), earlier, withheld)
 
     def gaps(self) -> list["Gap"]:
         from nl2sql.curation.gaps import find_gaps

@@ -72,6 +72,7 @@ def test_the_writer_writes_the_documented_format():
         CLEAN.replace("sql-query", "SQL_Query").replace("\n  WHERE", "\nWHERE"),
         CLEAN.replace("Action: help\nAction Input:", "# a remark\nAction: help"),
         CLEAN.replace("SELECT city_name", "SELECT\xa0city_name"),
+        CLEAN.replace("Action Input:", "Action\xa0Input\xa0:"),
     ],
 )
 def test_a_trace_as_people_type_it_reads_as_the_clean_one(text):

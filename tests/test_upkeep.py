@@ -131,6 +131,14 @@ def test_an_edit_that_changes_no_result_is_unchanged_and_a_comment_asks_nothing(
     assert ([one.question for one in impact.unchanged], impact.broken) == ([MONEY], [])
 
 
+def test_a_marked_run_that_read_what_is_now_hidden_is_not_asked_again(grants, imitator):
+    (grants.root / "checks.jsonl").unlink()
+    for question in (HOW_MANY, MONEY):
+        grants.mark_run(grants.ask(question).run_id, "right")
+    (grants.root / "help.yaml").write_text("tables: {grants: {columns: {amount: hidden}}}")
+    assert grants.impact().questions == 1
+
+
 def test_marked_runs_count_too(grants, imitator):
     (grants.root / "checks.jsonl").unlink()
     grants.mark_run(grants.ask(HOW_MANY).run_id, "right")

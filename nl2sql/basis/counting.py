@@ -30,7 +30,7 @@ def count_basis(
     """The counts are those of the main SELECT. The words and the warnings cover the others too."""
     main, conditions = _main_select(parsed.tree, parsed), parsed.conditions()
     basis, parts, every = Basis(), list[str](), list[LeftOut]()
-    others = (select for select in parsed.tree.find_all(exp.Select) if select is not main)
+    others = (select for select in parsed.tree.find_all(exp.Select, bfs=False) if select is not main)
     for select in filter(None, [main, *others]):
         if probes.ran_out_of_time or not parsed.sources(select) or _is_correlated(select, parsed):
             continue

@@ -113,7 +113,8 @@ def _as_a_whole(
     question = one_line(trace.question)
     probes = Probes(actions.database)
     context = Context(question, linker.mentions(question), schema, probes, looks=example.searches())
-    traps = careful_twin(example.last.parsed, example.last.result, probes).findings()
+    last = example.last
+    traps = careful_twin(last.parsed, last.result, probes).findings() if last.result else []
     for finding in [*traps, *suite.on_users_query(example.last.parsed.sql, context)]:
         yield ExampleProblem(kind="suspect", message=f"{place}: {finding.message}")
 

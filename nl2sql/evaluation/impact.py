@@ -1,7 +1,7 @@
 """What a change to the examples mends and breaks. Only questions that it can have touched are asked."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -62,10 +62,13 @@ class _Case:
     """Whether its query is one that was marked wrong, and not the right one."""
 
 
-def measure_impact(since: str, root: Path, recorder: Recorder, earlier: Retriever) -> Impact:
+def measure_impact(
+    since: str, root: Path, recorder: Recorder, earlier: Retriever, withheld: Set[str]
+) -> Impact:
+    """`withheld` has the ids of the runs that may not be given out."""
     now = recorder.pipeline
     before = replace(recorder, pipeline=replace(now, retriever=earlier))
-    cases = _cases(root, recorder.log)
+    cases = _cases(root, recorder.log, withheld)
     changes = _changes(earlier.store.examples(), now.retriever.store.examples())
     impact = Impact(since=since, examples=changes, questions=len(cases))
 
@@ -129,12 +132,12 @@ def _changes(then: Sequence[Example], today: Sequence[Example]) -> dict[str, Cha
     return dict(sorted(changes.items()))
 
 
-def _cases(root: Path, runs: RunLog) -> list[_Case]:
+def _cases(root: Path, runs: RunLog, withheld: Set[str]) -> list[_Case]:
     """A check says more than a mark of right, and that more than a mark of wrong."""
     cases = [_Case(question) for question in read_checks(root) if _has_gold(question)]
     checked = {question_key(case.question.text) for case in cases}
     by_mark: dict[str, _Case] = {}
-    for run_id, text, sql, mark in runs.marked():
+    for run_id, text, sql, mark in (one for one in runs.marked() if one[0] not in withheld):
         case = _Case(Question(text, f"run {run_id}", gold_sql=[sql]), is_known_wrong=mark == "wrong")
         known = by_mark.setdefault(question_key(text), case)
         # The newest mark stands, unless it only says that some other answer is wrong.
