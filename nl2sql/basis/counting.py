@@ -118,7 +118,10 @@ def _rests_on(rows: Rows) -> tuple[Basis, list[str]]:
         else count_if(is_used)
         for source in read
     ]
-    counts = rows.count([count_if(" OR ".join(f"({gap})" for gap in gaps) or "1 = 0"), *figures])
+    if gaps or rows.is_joined:
+        counts = rows.count([count_if(" OR ".join(f"({gap})" for gap in gaps) or "1 = 0"), *figures])
+    else:  # An engine is far quicker at a plain count.
+        counts = (passing := rows.count(["COUNT(*)"])) and [0, *passing]
     if counts is None:
         return Basis(), []
     missing, *used = counts

@@ -21,7 +21,7 @@ def compare_as_numbers(parsed: ParsedQuery, probes: Probes) -> Iterator[Rewrite]
     for node in [] if parsed.dialect.has_strict_types else parsed.tree.walk():
         others = [definition(other, parsed) for other in compared_with(node)]
         value = definition(node, parsed) if others else None
-        if isinstance(value, _GIVES_TEXT) and all(_wants_number(value, other) for other in others):
+        if isinstance(value, _GIVES_TEXT) and _wants_number(value, others):
             problem = f"{parsed.text(node)} is text, which the database does not compare as a number."
             # Only a whole cast makes SQLite read the other side as a number too.
             yield Rewrite(problem, around(node, "CAST(", " AS NUMERIC)"))
@@ -30,14 +30,14 @@ def compare_as_numbers(parsed: ParsedQuery, probes: Probes) -> Iterator[Rewrite]
             yield Rewrite(problem, [(*span(node), node.name)])
 
 
-def _wants_number(text: exp.Expr, other: exp.Expr) -> bool:
-    if isinstance(text, exp.TimeToStr):  # A month is '03', not '3'.
-        return re.fullmatch("%[a-zA-Z]", text.text("format")) is not None and (
-            is_number(other) or (other.is_string and other.name.isdigit())
-        )
+def _wants_number(text: exp.Expr, others: list[exp.Expr]) -> bool:
+    if isinstance(text, exp.TimeToStr):
+        are_numbers = all(is_number(other) or (other.is_string and other.name.isdigit()) for other in others)
+        is_unlike = any(is_number(other) or len(other.name) == 1 for other in others)  # March is '03'.
+        return are_numbers and is_unlike and re.fullmatch("%[a-zA-Z]", text.text("format")) is not None
     # Words would be cast to 0.
-    is_zero = other.name == "0" and isinstance(other.parent, exp.EQ | exp.NEQ | exp.In)
-    return is_number(other) and not is_zero
+    has_zero = any(one.name == "0" and isinstance(one.parent, exp.EQ | exp.NEQ | exp.In) for one in others)
+    return all(map(is_number, others)) and not has_zero
 
 
 def read_flags(parsed: ParsedQuery, probes: Probes) -> Iterator[Rewrite]:
