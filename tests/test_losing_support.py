@@ -292,4 +292,4 @@ def test_a_type_is_followed_on_postgresql(postgres, tmp_path, embedded):
         postgres.run("ALTER TABLE fines ALTER amount TYPE numeric(9, 2)")
         assert workspace.reload().findings == []
         postgres.run("ALTER TABLE fines ALTER amount TYPE text")
-        assert [problem.kind for problem in workspace.reload().findings] == ["type_changed"]
+        assert [problem.kind for problem in workspace.reload().findings] == ["suspect", "type_changed"]
