@@ -2,8 +2,7 @@
 
 import pytest
 
-import nl2sql
-from conftest import query, run_sql
+from conftest import query
 
 SHOP = """
 CREATE TABLE customer (id INTEGER PRIMARY KEY, name TEXT, country TEXT, city TEXT, highest_point INTEGER);
@@ -18,10 +17,8 @@ NAMES, TOTAL = "SELECT name FROM customer", "SELECT SUM(total) FROM orders"
 
 
 @pytest.fixture
-def shop(tmp_path, embedded):
-    run_sql(tmp_path / "shop.sqlite", SHOP)
-    with nl2sql.init(tmp_path / "shop", tmp_path / "shop.sqlite") as made:
-        yield made
+def shop(opened):
+    return opened(SHOP, "shop")
 
 
 @pytest.fixture

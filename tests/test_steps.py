@@ -2,7 +2,6 @@
 
 import pytest
 
-import nl2sql
 from conftest import ROOT, invoke, query, run_sql
 from nl2sql.models.base import ModelIdentity
 from nl2sql.models.cache import checksum
@@ -49,10 +48,8 @@ def example_parts(model):
 
 
 @pytest.fixture
-def club(tmp_path, embedded):
-    run_sql(tmp_path / "club.sqlite", CLUB)
-    with nl2sql.init(tmp_path / "club", tmp_path / "club.sqlite") as made:
-        yield made
+def club(opened):
+    return opened(CLUB, "club")
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ def under_filters(rows: Rows, conditions: list[Condition]) -> Iterator[LeftOut]:
     probes = rows.probes
     by_column: dict[ColumnRef, list[Condition]] = defaultdict(list)
     for one in conditions:
-        if one.ref and one.is_direct and one.literal.is_string and one.operator in ("eq", "neq"):
+        if one.ref and one.is_text_match:
             by_column[one.ref] += [one] if one.subject.parent_select is rows.select else []
     for ref, own in by_column.items():
         named = dict.fromkeys(one.text for one in own)

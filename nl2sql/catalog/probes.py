@@ -116,9 +116,7 @@ class Probes:
 
     def look_for_values(self, conditions: Sequence[Condition]) -> None:
         """Make `lacks` ready for all the texts of a long `IN` list, in one reading of each column."""
-        matches = [
-            c for c in conditions if c.is_direct and c.literal.is_string and c.operator in ("eq", "neq")
-        ]
+        matches = [c for c in conditions if c.is_text_match]
         for ref in filter(None, dict.fromkeys(match.ref for match in matches)):
             self._look_for(ref, [match.text for match in matches if match.ref == ref])
 

@@ -11,7 +11,7 @@ _MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 def rough(text: str) -> bytes:
-    """The same for texts whose `bare` forms are, and ten times as quick to work out."""
+    """The same for texts whose `bare` forms are, with a short cut for plain ASCII."""
     return (text.lower() if text.isascii() else bare(text)).encode().translate(None, _MARKS)
 
 

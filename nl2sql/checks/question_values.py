@@ -36,10 +36,9 @@ def missing_values(
     probes, pointers = context.probes, {child for key in context.schema.keys for child, _ in key.pairs}
     for condition in parsed.conditions():
         ref, text = condition.ref, condition.text
-        is_match = condition.operator in ("eq", "neq") and condition.literal.is_string and condition.is_direct
         if ref in pointers and context.was_seen(text):
             continue  # The id is right, and nothing points to it.
-        if ref and is_match and text and probes.lacks(ref, text):
+        if ref and condition.is_text_match and text and probes.lacks(ref, text):
             near = probes.spellings(ref, text) or probes.nearest(ref, text)
             nearest = f" Its nearest values are {', '.join(map(quote_string, near))}." if near else ""
             homes = [m.values[0] for m in mentions if m.is_written_as(text) and m.values[0].ref != ref]

@@ -14,7 +14,7 @@ from nl2sql.findings import Finding
 from nl2sql.index_file import IndexConnection
 from nl2sql.linking.linker import Linker
 from nl2sql.sql.tables import Column, Table
-from nl2sql.sql.text import normalise, tokens, unquote
+from nl2sql.sql.text import normalise, words_in
 
 Types = dict[str, str]
 """By `table.column`, in the database's own names."""
@@ -77,13 +77,13 @@ class ColumnTypes:
         """Those that a query reads. Going by its words finds them through any subquery or `*`."""
         if not (types and sql):
             return {}
-        schema, words = self._database.schema(), _words_in(sql)
+        schema, words = self._database.schema(), words_in(sql)
         read = set()
         for table in schema.tables:
             if (table.own_name or table.name).lower() not in words:
                 continue
             derived = (c.expression for c in table.columns if c.name.lower() in words)
-            named = words | _words_in(" ".join(derived))
+            named = words | words_in(" ".join(derived))
             read |= {_name(table, c) for c in table.columns if named.intersection(map(str.lower, c.names))}
             if table.is_view:
                 read |= {".".join(source) for source in self._database.engine.drawn_from(table.name)}
@@ -107,10 +107,6 @@ def _types_in(schema: Schema) -> Types:
 
 def _name(table: Table, column: Column) -> str:
     return f"{table.name}.{column.real_name or column.name}"
-
-
-def _words_in(sql: str) -> set[str]:
-    return {unquote(token[0]).lower() for token in tokens(sql) if token.lastgroup != "string"}
 
 
 def _digest(example: Example) -> str:

@@ -11,7 +11,7 @@ from nl2sql.findings import Finding
 from nl2sql.settings import SHEET_SETTINGS, SHEETS_FILE, Settings, read_settings, write_settings
 from nl2sql.sheets import record
 from nl2sql.sheets.report import LISTED, Loaded
-from nl2sql.sql.text import tokens, unquote
+from nl2sql.sql.text import words_in
 from nl2sql.words import listed
 
 
@@ -80,7 +80,7 @@ class LoadedCopy:
             )
         if last.settings != record.reading_settings(settings):
             yield stale(f"The spreadsheets' settings have changed since they were loaded. {advice}")
-        named = {unquote(token[0]).lower() for token in tokens(sql) if token.lastgroup != "string"}
+        named = words_in(sql)
         for table in last.loaded.sheets:
             if table.totals_rows and table.name.lower() in named:
                 problem = f"{table.name} seems to hold a totals row, which would double a sum."

@@ -40,6 +40,11 @@ class Condition:
         """Whether the column is compared as it stands, with no function around it."""
         return self.ref is not None and isinstance(self.subject, exp.Column)
 
+    @property
+    def is_text_match(self) -> bool:
+        """Whether the column, as it stands, must equal a text or differ from it."""
+        return self.is_direct and self.literal.is_string and self.operator in ("eq", "neq")
+
 
 def within(select: exp.Expr, kind: type[Node]) -> list[Node]:
     """The nodes of this kind that belong to this SELECT or expression, not to a SELECT inside it."""

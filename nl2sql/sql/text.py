@@ -99,5 +99,10 @@ def normalise(sql: str) -> str:
     return " ".join(parts).rstrip("; ")
 
 
+def words_in(sql: str) -> set[str]:
+    """Every token but the strings, unquoted and in lower case, to look for a name among them."""
+    return {unquote(token[0]).lower() for token in tokens(sql) if token.lastgroup != "string"}
+
+
 def strings(sql: str) -> list[str]:
     return [unquote(token[0]) for token in tokens(sql) if token.lastgroup == "string"]
