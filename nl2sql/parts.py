@@ -28,6 +28,7 @@ from nl2sql.runlog.log import RunLog
 from nl2sql.runlog.memory import MemoryLog
 from nl2sql.runlog.recorder import Recorder
 from nl2sql.settings import Settings, load_settings
+from nl2sql.sheets import doubts
 from nl2sql.sheets.copy import LoadedCopy
 
 
@@ -104,5 +105,7 @@ class Parts:
             found += self.standing.of_answer(outcome.rests_on, outcome.chosen.sql)
             outcome.rests_on.warnings = [finding.message for finding in found]
         if self.copy:
-            found += self.copy.findings(outcome.chosen.result.sql if outcome.chosen else "")
+            found += self.copy.findings()
+        if self.copy and outcome.chosen:
+            found += doubts.on_answer(outcome.chosen, self.database.schema(), self.copy.last_load())
         return found

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from nl2sql import tabular
+from nl2sql import table_writing
 from nl2sql.catalog.schema import Schema
 from nl2sql.creation import is_own_file, new_workspace
 from nl2sql.curation import sources
@@ -38,6 +38,7 @@ from nl2sql.settings import find_workspace
 from nl2sql.sheets.report import Loaded
 from nl2sql.sql.tables import Table
 from nl2sql.trace import QUERY, Step
+from nl2sql.updates.reloading import Reloaded, reload
 from nl2sql.words import tidy_question
 
 if TYPE_CHECKING:
@@ -50,11 +51,6 @@ if TYPE_CHECKING:
     from nl2sql.evaluation.plan import Plan
 
 PathLike = str | os.PathLike[str]
-
-
-class Reloaded(Loaded):
-    findings: list[ExampleProblem]
-    """What `examples check` says of the new data."""
 
 
 def open(path: PathLike | None = None, **settings: Any) -> "Workspace":
@@ -151,11 +147,11 @@ class Workspace:
     def write_csv(self, answer: Answer | Records, file: TextIO) -> None:
         """The whole result. Only one that was truncated is fetched again."""
         if not (answer.truncated and answer.sql):
-            tabular.write_delimited(file, [answer.columns, *answer.rows])
+            table_writing.write_delimited(file, [answer.columns, *answer.rows])
             return
         cursor = self._parts.database.execute(answer.sql)
         with closing(cursor.rows) as rows:
-            tabular.write_delimited(file, chain([cursor.columns], rows))
+            table_writing.write_delimited(file, chain([cursor.columns], rows))
 
     def evaluate(self, plan: "Plan") -> "report.Report":
         from nl2sql.evaluation.runner import Evaluation  # Late, as few commands need it.
@@ -207,12 +203,7 @@ class Workspace:
 
     def reload(self, *, encoding: str | None = None) -> Reloaded:
         """Load the spreadsheets again, if there are any. Then index the values and check the examples."""
-        if encoding and not self._parts.copy:
-            raise InputError("--encoding is for CSV and TSV files, and this database is not loaded from any.")
-        self._parts.database.engine.close()  # Windows cannot replace a file that is open.
-        loaded = self._parts.copy.reload(encoding) if self._parts.copy else Loaded()
-        self.index_values()
-        return Reloaded(**dict(loaded), findings=self.check_examples())
+        return reload(self._parts, self._withholding, encoding)
 
     def doctor(self, *, write: bool = False) -> "Checkup":
         from nl2sql.doctor.checkup import check_up  # Late, as few commands need it.

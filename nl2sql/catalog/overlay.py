@@ -84,7 +84,7 @@ def _what_is_hidden(engine: Engine, given: Help, parts: list[str]) -> Schema:
     named = Schema(engine.dialect, [], given, {name.lower() for name in parts if given.table(name).hides})
     for table in engine.tables():
         notes = given.table(table.name)
-        columns = {column.name.lower() for column in table.columns if notes.column(column.name).hidden}
+        columns = {column.name.lower() for column in table.columns if _is_hidden(column, notes)}
         if notes.hidden or (columns and len(columns) == len(table.columns)):
             named.hidden_tables.add(table.name.lower())
         elif columns:
@@ -94,6 +94,11 @@ def _what_is_hidden(engine: Engine, given: Help, parts: list[str]) -> Schema:
         table.name.lower() for table in engine.tables() if named.hides and _leaks(table, engine, named)
     }
     return Schema(engine.dialect, [], given, named.hidden_tables | leaking, named.hidden_columns)
+
+
+def _is_hidden(column: Column, notes: TableHelp) -> bool:
+    """A column that was read from a hidden one holds the same values."""
+    return any(notes.column(name).hidden for name in (column.name, column.read_from) if name)
 
 
 def _leaks(table: Table, engine: Engine, hiding: Schema) -> bool:
@@ -109,7 +114,7 @@ def _with_plain_names(table: Table, notes: TableHelp) -> Table:
     columns = []
     for column in table.columns:
         entry = notes.column(column.name)
-        if not entry.hidden:
+        if not _is_hidden(column, notes):
             is_renamed = entry.name and entry.name.lower() != column.name.lower()
             columns.append(replace(column, name=entry.name, real_name=column.name) if is_renamed else column)
     return replace(table, columns=tuple(columns))

@@ -13,6 +13,7 @@ from nl2sql import tabular
 from nl2sql.documents import parse_json, parse_yaml, plain_key, refuse_conflict, without_fence
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE, decode, read_bytes, read_text
+from nl2sql.table_writing import from_plain_text
 from nl2sql.trace_file import read_traces
 
 log = logging.getLogger(__name__)
@@ -178,7 +179,7 @@ def _sheet_entries(sheet: tabular.Sheet) -> Iterator[Entry]:
                 'Put a cell that holds the separator in "straight double quotes".'
             )
             continue
-        cells = [tabular.from_plain_text(cell) for cell in row.cells] + [""] * width
+        cells = [from_plain_text(cell) for cell in row.cells] + [""] * width
         if "trace" not in keys:  # Our own export keeps a cell's line ends exactly.
             cells = [re.sub("\r\n?", "\n", cell) for cell in cells]
         yield row.place, {key: cell for key, cell in zip(keys, cells, strict=False) if key}

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from nl2sql import tabular
+from nl2sql import table_writing
 from nl2sql.errors import InputError
 from nl2sql.examples.example import Example
 from nl2sql.trace import QUERY, Step, write_body
@@ -28,11 +28,11 @@ def export(examples: Sequence[Example], file_format: str) -> bytes:
 
     rows = [_COLUMNS, *([_cell(record[column]) for column in _COLUMNS] for record in records)]
     if file_format == "xlsx":
-        return tabular.write_xlsx(rows)
+        return table_writing.write_xlsx(rows)
     if file_format not in FORMATS:
         raise InputError(f"Cannot export as {file_format!r}. Use --format with one of: {', '.join(FORMATS)}.")
     text = io.StringIO()
-    tabular.write_delimited(text, rows, "," if file_format == "csv" else "\t")
+    table_writing.write_delimited(text, rows, "," if file_format == "csv" else "\t")
     return text.getvalue().encode("utf-8-sig")  # Excel needs the byte-order mark to read UTF-8.
 
 

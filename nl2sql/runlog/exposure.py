@@ -17,7 +17,11 @@ Held = Literal["result", "working"]
 def held_by(run: Run, database: Database) -> Held | None:
     schema, notes = database.schema(), database.written_help()
     tables = schema.hidden_tables
-    columns = {name.lower(): table.hidden_names() for name, table in notes.tables.items() if table.hides}
+    columns = {
+        name.lower(): table.hidden_names() | schema.hidden_in(name)
+        for name, table in notes.tables.items()
+        if table.hides
+    }
     if run.sql and reads_hidden(run.sql, schema.dialect, tables, columns):
         return "result"
 

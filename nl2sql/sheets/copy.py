@@ -11,7 +11,6 @@ from nl2sql.findings import Finding
 from nl2sql.settings import SHEET_SETTINGS, SHEETS_FILE, Settings, read_settings, write_settings
 from nl2sql.sheets import record
 from nl2sql.sheets.report import LISTED, Loaded
-from nl2sql.sql.text import words_in
 from nl2sql.words import listed
 
 
@@ -58,8 +57,8 @@ class LoadedCopy:
         if not (self.root / SHEETS_FILE).exists():
             raise DatabaseError("The spreadsheets are not loaded yet. Run `nl2sql reload`.")
 
-    def findings(self, sql: str) -> Iterator[Finding]:
-        """What an answer with this query should say of the data."""
+    def findings(self) -> Iterator[Finding]:
+        """Why the copy may be out of date."""
         may_be_stale = "The loaded copy of the spreadsheets may be out of date."
         stale, advice = partial(Finding.warning, "stale_copy"), "Run `nl2sql reload`."
         if (last := record.read_record(self.root)) is None:
@@ -80,11 +79,6 @@ class LoadedCopy:
             )
         if last.settings != record.reading_settings(settings):
             yield stale(f"The spreadsheets' settings have changed since they were loaded. {advice}")
-        named = words_in(sql)
-        for table in last.loaded.sheets:
-            if table.totals_rows and table.name.lower() in named:
-                problem = f"{table.name} seems to hold a totals row, which would double a sum."
-                yield Finding.warning("totals_row", f"{problem} `nl2sql reload` shows how to leave it out.")
 
 
 def _listed(names: list[str]) -> str:

@@ -33,9 +33,8 @@ def read_delimited(path: Path, encoding: str, separator: str | None) -> Grid:
             separator, sample[0] = separator or told[1], "\n"
     usual = "\t" if path.suffix.lower() in (".tsv", ".tab") else ","
     separator = separator or _separator(sample, usual)
-    return Grid(
-        as_text(path.name), tabular.delimited_rows(chain(sample, lines), str(path), separator), separator
-    )
+    rows = tabular.delimited_rows(chain(sample, lines), str(path), separator)
+    return Grid(as_text(path.name), rows, separator, "line")
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:

@@ -18,6 +18,8 @@ class LoadedColumn(BaseModel):
     """As the `columns` setting would name it."""
     unit: str | None = None
     conversions: list[str] = []
+    read_from: str | None = None
+    """For a column that the file does not have, the one beside it whose text it was read from."""
 
 
 class LoadedTable(BaseModel):

@@ -5,19 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from nl2sql.errors import InputError
 from nl2sql.files import reading
+from nl2sql.sheets.formats import ENDINGS, OTHER_ENDINGS
 from nl2sql.sheets.names import distinct_names, plain_name
 
-TEXT_ENDINGS = (".csv", ".tsv", ".tab")
-WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
-OTHER_ENDINGS = (".xls", ".xlsb", ".ods", ".numbers")
 _UNNAMED_SHEET = re.compile(r"(?i)(?:sheet|tabelle|feuil|feuille|hoja|foglio|planilha|blad|ark|лист) ?(\d*)")
 
 
 def is_source(path: Path) -> bool:
     """Whether `init` should load it. A .txt file is loaded when it is named, but not from a folder."""
-    return path.suffix.lower() in (*TEXT_ENDINGS, *WORKBOOK_ENDINGS, *OTHER_ENDINGS, ".txt") or path.is_dir()
+    return path.suffix.lower() in (*ENDINGS, *OTHER_ENDINGS, ".txt") or path.is_dir()
 
 
 def in_folder(folder: Path, endings: Sequence[str]) -> list[Path]:
@@ -33,22 +30,9 @@ def list_files(sources: Iterable[Path]) -> list[Path]:
     """Each once. A file that is named need not exist."""
     files: dict[Path, Path] = {}
     for source in sources:
-        for path in in_folder(source, TEXT_ENDINGS + WORKBOOK_ENDINGS) if source.is_dir() else [source]:
+        for path in in_folder(source, ENDINGS) if source.is_dir() else [source]:
             files.setdefault(path.resolve(), path)
     return list(files.values())
-
-
-def is_workbook(path: Path) -> bool:
-    """By its first bytes, as agencies often give a file the wrong ending. Other formats are refused."""
-    if not path.is_file():
-        raise InputError(f"{path} does not exist, or is not a file. Check the path.")
-    with reading(path), path.open("rb") as file:
-        start = file.read(4)
-    if path.suffix.lower() in OTHER_ENDINGS or start == b"\xd0\xcf\x11\xe0":
-        raise InputError(
-            f"{path} is in a format that cannot be read, or has a password. Save it as plain .xlsx or CSV."
-        )
-    return start == b"PK\x03\x04" or path.suffix.lower() in WORKBOOK_ENDINGS
 
 
 def table_names(tables: Sequence[tuple[Path, str | None]]) -> list[str]:

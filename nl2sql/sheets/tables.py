@@ -67,7 +67,8 @@ class TableLoader:
         self._check_numbers(kept, body, totals)
         notes = footnotes(body.last, len(table.columns))
         labels = remarks.on_other_rows(table, grid, totals, notes, self._settings)
-        table.warnings += grid.warnings
+        table.notes += grid.notes
+        table.warnings += grid.warnings + [doubt.message for doubt in grid.doubts]
         remarks.on_columns(table, list(kept.values()), labels, self._settings)
         return True
 

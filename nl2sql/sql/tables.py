@@ -1,10 +1,13 @@
 """Tables and columns. Runs store a hash of their `repr`, so a new field must be left out of it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nl2sql.sql.text import display_name
 from nl2sql.words import one_line
+
+READ_FROM = "Read from the text of"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,12 @@ class Column:
     """The database's own name for it, if help.yaml gives it a plain one."""
     expression: str = ""
     """The SQL that computes it, if help.yaml derives it."""
+
+    @property
+    def read_from(self) -> str:
+        """In a loaded spreadsheet, the real name of the column whose text it was read from."""
+        found = re.match(rf"{READ_FROM} (\S+?)[,.]", self.comment)
+        return found[1] if found else ""
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""Taking in refreshed data, and saying what it changed."""
