@@ -9,10 +9,13 @@ from nl2sql.sheets.delimited import read_delimited
 from nl2sql.sheets.grid import Grid
 from nl2sql.sheets.workbooks import open_workbook
 
-TEXT_ENDINGS = (".csv", ".tsv", ".tab")
-WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
-OTHER_ENDINGS = (".xls", ".xlsb", ".ods", ".numbers")
-ENDINGS = TEXT_ENDINGS + WORKBOOK_ENDINGS
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
+JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+ENDINGS = (".csv", ".tsv", ".tab", *WORKBOOK_ENDINGS)
+# Loaded when named, but not from a folder, where they are as often notes or settings as tables.
+NAMED_ONLY_ENDINGS = (".txt", *JSON_ENDINGS)
+# Spreadsheets that cannot be read.
+OTHER_ENDINGS = (".xlsb", ".numbers")
 
 
 def titles_in(path: Path) -> list[str | None]:
