@@ -14,7 +14,8 @@ Held = Literal["result", "working"]
 """Where the values may be: anywhere, or only in what the model was shown on its way to the result."""
 
 
-def held_by(run: Run, database: Database) -> Held | None:
+def held_by(run: Run, database: Database, former_names: Iterable[str] = ()) -> Held | None:
+    """`former_names` has each `table.column` that a hidden column may have gone by before a rename."""
     schema, notes = database.schema(), database.written_help()
     tables = schema.hidden_tables
     columns = {
@@ -22,6 +23,10 @@ def held_by(run: Run, database: Database) -> Held | None:
         for name, table in notes.tables.items()
         if table.hides
     }
+    for table_name, _, column in (name.rpartition(".") for name in former_names):
+        # One that is still there was not renamed, but shown again.
+        if (table := schema.table(table_name)) is None or not table.column(column):
+            columns.setdefault(table_name, set()).add(column)
     if run.sql and reads_hidden(run.sql, schema.dialect, tables, columns):
         return "result"
 

@@ -43,6 +43,11 @@ class Hiding(BaseModel):
     names: set[str] = set()
     since: datetime = datetime.min.replace(tzinfo=UTC)
     """When the last of them was first seen. A later run cannot have read any."""
+    former: set[str] = set()
+    """The columns whose entries gave way to others, as in a rename. Earlier runs go by these names."""
+
+    def held(self, run: Run, database: Database) -> Held | None:
+        return held_by(run, database, self.former) if run.started < self.since else None
 
 
 class Withholding:
@@ -65,9 +70,11 @@ class Withholding:
         names, before = self._database.written_help().hidden_names(), self._last_seen()
         if names == before.names:
             return before
+        former = _of_tables_in(names, before.former)
         if names < before.names:
-            return self._save(Hiding(names=names, since=before.since) if names else Hiding())
-        now = Hiding(names=names, since=datetime.now(UTC))
+            return self._save(Hiding(names=names, since=before.since, former=former) if names else Hiding())
+        former |= _of_tables_in(names - before.names, before.names - names)
+        now = Hiding(names=names, since=datetime.now(UTC), former=former)
         prompt_cache.drop(self._file.parent)
         try:
             with suppress(StorageError):  # A log that cannot be read gives nothing out.
@@ -76,6 +83,13 @@ class Withholding:
         except DatabaseError:
             return now  # Unsaved, so that the user is told once the database is back.
         return self._save(now)
+
+    def hiding(self) -> Hiding:
+        """For judging runs on another copy of the data. If in doubt, every run counts as an earlier one."""
+        try:
+            return self._hiding()
+        except Nl2sqlError:
+            return self._last_seen().model_copy(update={"since": datetime.now(UTC)})
 
     def _last_seen(self) -> Hiding:
         with suppress(OSError, ValueError):
@@ -101,7 +115,7 @@ class Withholding:
         listing = "SELECT id FROM runs WHERE started < ? ORDER BY number DESC"
         earlier = [run_id for (run_id,) in self._runs.read(listing, hiding.since.isoformat())]
         for run_id, run in self._records(earlier):
-            if held := held_by(run, self._database) if run else "result":
+            if held := hiding.held(run, self._database) if run else "result":
                 yield run_id, held
 
     def _records(self, run_ids: Sequence[str]) -> Iterator[tuple[str, Run | None]]:
@@ -142,13 +156,13 @@ class Withholding:
 
     def withheld_among(self, runs: Sequence[tuple[str, datetime]]) -> set[str]:
         """Given each run's id and start, the ids of those whose question and query may not be listed."""
-        since = self._hiding().since
-        earlier = [run_id for run_id, started in runs if started < since]
+        hiding = self._hiding()
+        earlier = [run_id for run_id, started in runs if started < hiding.since]
         try:
             return {
                 name
                 for name, run in self._records(earlier)
-                if not run or held_by(run, self._database) == "result"
+                if not run or hiding.held(run, self._database) == "result"
             }
         except DatabaseError:
             return set(earlier)
@@ -164,7 +178,13 @@ class Withholding:
         ]
 
     def _held(self, run: Run) -> Held | None:
-        return held_by(run, self._database) if run.started < self._hiding().since else None
+        return self._hiding().held(run, self._database)
+
+
+def _of_tables_in(names: set[str], columns: set[str]) -> set[str]:
+    """Those of the columns whose table is among the names, or has a column there."""
+    tables = names | {name.rpartition(".")[0] for name in names}
+    return {column for column in columns if "." in column and column.rpartition(".")[0] in tables}
 
 
 def describe(holders: Sequence[tuple[str, Held]], limit: int = 20) -> str:
