@@ -79,7 +79,7 @@ class Parts:
     def recorder(self, *, log: bool = True, **changes: Any) -> Recorder:
         settings = self.settings.changed(changes)
         pipeline = Pipeline(settings, self.database, self.retriever, self.model, self._workspace_findings)
-        return Recorder(pipeline, self.log, keeps_runs=log)
+        return Recorder(pipeline, self.log, log, self.copy.files_behind if self.copy else None)
 
     @contextmanager
     def retriever_at(self, revision: str) -> Iterator[Retriever]:

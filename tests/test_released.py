@@ -64,6 +64,19 @@ def test_its_answers_still_verify(root):
         assert all(workspace.audit(run.run_id, verify=True).verification.holds for run in answered)
 
 
+def test_its_copy_has_no_hashes_until_it_is_reloaded(root):
+    with nl2sql.open(root) as workspace:
+
+        def hashes():
+            run = workspace.audit(workspace.query("SELECT COUNT(*) FROM loans").run_id)
+            return {file.name: file.sha256 for file in run.source_files}
+
+        assert hashes() == {"loans.csv": None}
+        reloaded = workspace.reload()
+        assert (reloaded.changed_tables, reloaded.changed_answers, reloaded.tables_unchanged) == ([], [], 1)
+        assert hashes() == {"loans.csv": hashlib.sha256((root / "loans.csv").read_bytes()).hexdigest()}
+
+
 def test_using_it_loses_nothing(release, root):
     def stored():
         tables = [run_sql(root / "runs.db", f"SELECT * FROM {name}") for name in ("uses", "judge_replies")]

@@ -1,5 +1,6 @@
 """`init` and `reload` on spreadsheets."""
 
+import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -10,6 +11,7 @@ import nl2sql
 from conftest import invoke, query, run_sql
 from nl2sql.errors import InputError
 from nl2sql.settings import read_settings, write_settings
+from nl2sql.sheets.filling import fill
 
 FILMS = "Title,Box Office,Released\nZoë,$56.7M,01/02/2024\nUp,$537K,03/04/2024\n"
 TOTAL = "SELECT sum(box_office) FROM films"
@@ -80,6 +82,71 @@ def test_somebody_elses_database_is_never_replaced(tmp_path, atlas):
     Path("good.csv").write_text("a\n1\n")
     assert "left alone" in invoke("init", "good.csv", status=1).stderr
     assert Path("sheets.sqlite").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: b"garbled " * 1000,
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:-100],
+        lambda data: data[:4096] + b"\xff" * (len(data) - 4096),
+    ],
+    ids=["empty", "garbled", "halved", "cut short", "garbled rows"],
+)
+def test_a_damaged_copy_is_made_again(films, damage):
+    films.mark_run(films.query(TOTAL).run_id, "right")
+    films.close()
+    copy = films.root / "sheets.sqlite"
+    copy.write_bytes(damage(copy.read_bytes()))
+    for command in (["db", "tables"], ["db", "query", TOTAL]):
+        assert "run `nl2sql reload`" in invoke("-C", "w", *command, status=1).stderr
+    Path("films.csv").write_text(FILMS + "Her,$1M,\n", "cp1252")
+    reloaded = films.reload()
+    assert reloaded.changed_tables[0].rows_added is None
+    assert [(one.old_rows, one.new_rows) for one in reloaded.changed_answers] == [
+        ([[57_237_000]], [[58_237_000]])
+    ]
+    assert films.query(TOTAL).rows == [[58_237_000]]
+
+
+def test_reload_leaves_somebody_elses_database_alone(films, atlas):
+    before = Path(shutil.copy(atlas, films.root / "sheets.sqlite")).read_bytes()
+    assert "left alone" in invoke("-C", "w", "reload", status=1).stderr
+    assert (films.root / "sheets.sqlite").read_bytes() == before
+
+
+def test_init_leaves_a_file_that_it_cannot_read_alone():
+    Path("sheets.sqlite").write_bytes(b"encrypted " * 1000)
+    Path("good.csv").write_text("a\n1\n")
+    assert "left alone" in invoke("init", "good.csv", status=1).stderr
+
+
+def test_a_run_names_the_files_that_it_read_as_they_were_loaded(embedded):
+    texts = {"a.csv": b"id,x\n1,5\n", "b.csv": b"id,y\n1,6\n", "c.csv": b"id,z\n1,7\n"}
+    for name, text in texts.items():
+        Path(name).write_bytes(text)
+    invoke("init", *texts)
+    Path("a.csv").write_text("id,x\n1,50\n")
+    invoke("db", "query", "SELECT sum(x) AS c FROM a JOIN b USING (id)")
+    invoke("reload")
+    hashes = {name: hashlib.sha256(texts[name]).hexdigest() for name in ("a.csv", "b.csv")}
+    assert {file["name"]: file["sha256"] for file in invoke("audit", "--json")["source_files"]} == hashes
+    invoke("audit", "--html", "audit.html")
+    for shown in (invoke("audit").stdout, Path("audit.html").read_text("utf-8")):
+        assert all(f"{name}, SHA-256 {sha256}" in shown for name, sha256 in hashes.items())
+
+
+def test_a_file_that_changes_while_it_is_read_gets_no_hash(films, monkeypatch):
+    def fill_and_change(*arguments):
+        loaded = fill(*arguments)
+        Path("films.csv").write_text(FILMS + "Her,$1M,\n", "cp1252")
+        return loaded
+
+    monkeypatch.setattr("nl2sql.sheets.loading.fill", fill_and_change)
+    films.reload()
+    assert [file.sha256 for file in films.audit(films.query(TOTAL).run_id).source_files] == [None]
 
 
 def test_ask_warns_of_a_newer_source_until_it_is_reloaded(films):
@@ -167,7 +234,7 @@ def test_reload_of_a_database_indexes_its_values(workspace, atlas, cli, monkeypa
     monkeypatch.setattr("nl2sql.engines.sqlite.engine.SMALL_DATABASE_BYTES", 0)
     run_sql(atlas, "INSERT INTO city VALUES ('dayton', 1, 'ohio')")
     assert not workspace._parts.linker.links("dayton")
-    assert cli("reload", "--json") == {"sheets": [], "warnings": [], "findings": []}
+    assert not any(cli("reload", "--json").values())
     assert workspace._parts.linker.links("dayton")
 
 

@@ -2,18 +2,17 @@
 
 import click
 
-from nl2sql.cli.load_views import print_loaded
 from nl2sql.cli.options import common_options, open_workspace
-from nl2sql.cli.terminal import print_json, say
+from nl2sql.cli.terminal import print_json
+from nl2sql.cli.update_views import print_update
 from nl2sql.cli.views import print_problems
-from nl2sql.words import counted
 
 
 @click.command()
 @click.option("--encoding", metavar="NAME", help="Use and remember another encoding for CSV and TSV files.")
 @common_options
 def reload(encoding: str | None, as_json: bool) -> None:
-    """Take in refreshed data, then check the examples.
+    """Take in refreshed data, say what it changed, and check the examples.
 
     Spreadsheets are loaded again, all or none. Exits 1 if an example is broken, empty or in conflict.
     """
@@ -21,9 +20,7 @@ def reload(encoding: str | None, as_json: bool) -> None:
     if as_json:
         print_json(reloaded)
     else:
-        print_loaded(reloaded)
-        count = len(reloaded.sheets)
-        say(f"Loaded {counted(count, 'table')} again." if count else "Indexed the database's values again.")
+        print_update(reloaded)
         print_problems(reloaded.findings)
     if any(finding.is_failure for finding in reloaded.findings):
         raise SystemExit(1)

@@ -6,7 +6,7 @@ from nl2sql.audit.effects import BEYOND_FORM
 from nl2sql.audit.phrases import Line, diff
 from nl2sql.models.base import ModelIdentity
 from nl2sql.runlog.audit_results import Counterfactual, Replay, Shown, Verification
-from nl2sql.runlog.record import Run
+from nl2sql.runlog.record import Run, SourceFile
 from nl2sql.trace import QUERY, Step
 from nl2sql.words import counted, one_line, shorten
 
@@ -137,9 +137,19 @@ def record_facts(run: Run, hash_length: int = 64) -> dict[str, str]:
         and f"saw only {', '.join(run.first_examples)}",
         "Tokens": run.model and tokens,
         "Database": f"{run.settings['database']}, fingerprint {fingerprint}",
+        **_source_facts(run.source_files),
         "Result": run.result_sha256 and f"SHA-256 {run.result_sha256[:hash_length]}",
     }
     return {name: fact for name, fact in facts.items() if isinstance(fact, str) and fact}
+
+
+def _source_facts(files: list[SourceFile]) -> dict[str, str]:
+    """A hash is given whole, to be compared with that of the publisher's file."""
+    labels = [f"Source {number}" if files[1:] else "Source" for number in range(1, len(files) + 1)]
+    return {
+        label: f"{one_line(file.name)}, SHA-256 {file.sha256 or 'not recorded'}"
+        for label, file in zip(labels, files, strict=True)
+    }
 
 
 def _given_text(tables: dict[str, list[str]]) -> str:

@@ -1,6 +1,6 @@
 """Saving, finding and removing runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -107,6 +107,25 @@ class RunLog:
         return self.read(
             """SELECT id, question, coalesce(record ->> '$.written_sql', sql), mark FROM runs
                WHERE mark IN ('right', 'wrong') AND question != '' ORDER BY number DESC"""
+        )
+
+    def marked_right(self) -> list[tuple[str, str]]:
+        """The id and query of each, typed ones too, the newest first."""
+        return self.read(
+            """SELECT id, coalesce(record ->> '$.written_sql', sql) FROM runs
+               WHERE mark = 'right' AND json_valid(record) ORDER BY number DESC"""
+        )
+
+    def last_answers(self, is_wanted: Callable[[str], bool]) -> list[tuple[str, str, str]]:
+        """Id, question and query of each wanted question's last run with each query, the oldest first."""
+        last = self.read(
+            """SELECT max(number), question FROM runs INDEXED BY summaries
+               WHERE status = 'answered' AND kind = 'ask' AND mark IS NULL GROUP BY question, sql"""
+        )
+        return self.read(
+            """SELECT id, question, coalesce(record ->> '$.written_sql', sql) FROM runs
+               WHERE number IN (SELECT value FROM json_each(?)) AND json_valid(record) ORDER BY number""",
+            str([number for number, question in last if is_wanted(question)]),
         )
 
     def finished_under(self, conditions: str) -> Run | None:

@@ -80,6 +80,11 @@ def is_same_query(first: str | None, second: str | None) -> bool:
     return first is not None and second is not None and _essentials(first) == _essentials(second)
 
 
+def query_key(sql: str) -> str:
+    """One text for all the queries that are the same."""
+    return "\0".join(_essentials(sql))
+
+
 @lru_cache(10_000)  # Each answer is held against every wrong run.
 def _essentials(sql: str) -> list[str]:
     """Its tokens, without layout, quoting, optional words and the headings of its columns."""

@@ -90,6 +90,13 @@ class QueryResult(BaseModel, from_attributes=True):
     findings: list[Finding]
 
 
+class SourceFile(BaseModel):
+    name: str
+    """Its path from the workspace."""
+    sha256: str | None
+    """Of the bytes that were loaded. None if the load did not record it."""
+
+
 class Run(Answer):
     examples: list[Shown] = Field(default_factory=list)
     kind: Literal["ask", "query", "eval"] = "ask"
@@ -102,6 +109,8 @@ class Run(Answer):
     model: ModelIdentity | None = None
     embedder: str | None = None
     data_fingerprint: str | None = None
+    source_files: list[SourceFile] = Field(default_factory=list)
+    """The spreadsheets whose tables the query read."""
     result_sha256: str | None = None
     whole_result: Digest | None = None
     """Of all the rows of a truncated result."""

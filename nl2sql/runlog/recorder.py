@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from nl2sql.agent.transcript import Transcript
 from nl2sql.answering.outcome import Outcome
 from nl2sql.answering.pipeline import Pipeline, Request
+from nl2sql.engines.base import Result
 from nl2sql.errors import Nl2sqlError, StorageError
 from nl2sql.findings import Finding, shown
 from nl2sql.runlog.audit_results import Shown
 from nl2sql.runlog.log import RunLog
-from nl2sql.runlog.record import Run
+from nl2sql.runlog.record import Run, SourceFile
 from nl2sql.trace import Step
 from nl2sql.words import as_text, tidy_question
 
@@ -22,6 +23,7 @@ class Recorder:
     pipeline: Pipeline
     log: RunLog
     keeps_runs: bool = True
+    files_behind: Callable[[Result], list[SourceFile]] | None = None
 
     def ask(self, question: str, tags: Sequence[str], on_step: Callable[[Step], None] | None = None) -> Run:
         run = Run(question=tidy_question(question))
@@ -33,14 +35,22 @@ class Recorder:
         """Answer a run's question. A failure is recorded, then raised."""
         with self._recording(run, on_step) as transcript:
             run.embedder = self.pipeline.retriever.embedder.name
-            _note_outcome(run, self.pipeline.answer(Request(run.question, tags), transcript))
+            self._finish(run, self.pipeline.answer(Request(run.question, tags), transcript))
 
     def query(self, sql: str) -> Run:
         """A query typed by hand is a run too. A failure is recorded, then raised."""
         run = Run(kind="query", sql=as_text(sql))
         with self._recording(run) as transcript:
-            _note_outcome(run, self.pipeline.run_typed(sql, transcript))
+            self._finish(run, self.pipeline.run_typed(sql, transcript))
         return run
+
+    def _finish(self, run: Run, outcome: Outcome) -> None:
+        _note_outcome(run, outcome)
+        if self.files_behind and outcome.chosen:
+            run.source_files = self.files_behind(outcome.chosen.result)
+            # After a reload in mid-run, nothing says which of the two loads the query read.
+            if self.pipeline.database.fingerprint() != run.data_fingerprint:
+                run.source_files = [SourceFile(name=file.name, sha256=None) for file in run.source_files]
 
     @contextmanager
     def _recording(self, run: Run, on_step: Callable[[Step], None] | None = None) -> Iterator[Transcript]:

@@ -1,12 +1,13 @@
 """What was loaded and from which files, kept beside the loaded copy to tell when it is out of date."""
 
+import hashlib
 import os
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from nl2sql.files import create_private, expand_home, replacing, write_durably
+from nl2sql.files import expand_home, reading
 from nl2sql.settings import SHEETS_FILE, Settings
 from nl2sql.sheets.report import Loaded
 from nl2sql.sheets.sources import list_files
@@ -20,11 +21,8 @@ class Record(BaseModel):
     stamps: Stamps
     settings: dict[str, Any]
     loaded: Loaded
-
-    def write(self, root: Path) -> None:
-        with replacing(root / RECORD_FILE) as scratch:
-            create_private(scratch)
-            write_durably(scratch, self.model_dump_json().encode())
+    sha256: dict[str, str] | None = None
+    """By file, but for one that changed while it was read. The first release kept none."""
 
 
 def read_record(root: Path) -> Record | None:
@@ -44,9 +42,12 @@ def source_files(root: Path, settings: Settings) -> list[Path]:
 
 def relative_name(root: Path, path: Path) -> str:
     """A name that holds when the workspace is moved along with its sources."""
-    return as_text(
-        Path(os.path.relpath(path, root.resolve()) if path.drive == root.drive else path).as_posix()
-    )
+    return _name_from(root.resolve(), path)
+
+
+def _name_from(folder: Path, path: Path) -> str:
+    name = os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
+    return as_text(name.replace(os.sep, "/"))
 
 
 def stamps_of(root: Path, files: list[Path]) -> Stamps:
@@ -57,7 +58,18 @@ def stamps_of(root: Path, files: list[Path]) -> Stamps:
             return None
         return state.st_size, state.st_mtime_ns
 
-    return {relative_name(root, path): stamp(path) for path in files}
+    folder = root.resolve()
+    return {_name_from(folder, path): stamp(path) for path in files}
+
+
+def hashes_of(root: Path, files: list[Path], before_load: Stamps) -> dict[str, str]:
+    """Of the files that have not changed since before the load, and so hold the bytes that it read."""
+    hashes = {}
+    for path in filter(Path.is_file, files):
+        with reading(path), path.open("rb") as file:
+            hashes[relative_name(root, path)] = hashlib.file_digest(file, "sha256").hexdigest()
+    now = stamps_of(root, files)
+    return {name: sha256 for name, sha256 in hashes.items() if now[name] == before_load[name]}
 
 
 def reading_settings(settings: Settings) -> dict[str, Any]:
