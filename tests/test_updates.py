@@ -141,11 +141,13 @@ def test_marked_runs_checks_and_examples_are_run_again_once_each(staff, model):
     assert (total.recorded_rows, total.old_rows, total.new_rows) == ([[100]], [[150]], [[161]])
 
 
-def test_a_ranking_that_only_changes_its_order_has_changed(staff):
+def test_a_ranking_shows_the_places_that_changed(staff):
     mark_right(staff, "SELECT name FROM staff ORDER BY pay DESC")
     [answer] = update(staff, STAFF.replace("30", "45")).changed_answers
     assert answer.is_reordered
     assert [(one.old, one.new) for one in answer.differences] == [(["Di"], ["Cy"]), (["Cy"], ["Di"])]
+    [answer] = update(staff, STAFF + "Ev,Male,1\n").changed_answers
+    assert [one.new for one in answer.differences] == [["Di"], ["Cy"], ["Ev"]]
 
 
 @pytest.mark.parametrize(("window", "found"), [(100, [([4, 40], [4, 41])]), (3, [])])
@@ -201,7 +203,7 @@ def test_a_renamed_header_is_followed_by_the_printed_command(staff):
     Path("staff.csv").write_text("Salary,Name,Sex\n5,Ev,Male\n40,Di,Female\n10,Ada,Female\n20,Bo,Male\n")
     result = invoke("-C", staff.root, "reload", status=1)
     assert "staff.pay is gone. It is now called salary." in result.stderr
-    assert f"That breaks 1 example: {example}\n" in result.stdout
+    assert f"staff.pay, and are now broken: {example}\n" in result.stdout
     assert "Was 100, now 75." in result.stdout
     follow_advice(result.stdout)
     assert staff.ask("What is the pay in all?").rows == [[75]]
@@ -262,10 +264,17 @@ def test_notes_on_a_renamed_column_do_not_hide_the_report(staff):
     example = staff.add("What is twice the pay?", "SELECT sum(twice) FROM staff").id
     Path("staff.csv").write_text(STAFF.replace("Pay", "Salary") + "Ev,Male,1\n")
     shown = invoke("-C", staff.root, "reload", status=1).stdout
-    assert f"breaks 1 example: {example}" in shown
+    assert f"are now broken: {example}" in shown
     assert "Was 200, now 202." in shown
     follow_advice(shown)
     assert staff.ask("What is twice the pay?").rows == [[202]]
+
+
+def test_a_plain_name_is_followed_through_a_rename(staff):
+    write_help(staff, "tables: {staff: {columns: {sex: {name: gender}}}}")
+    mark_right(staff, "SELECT * FROM staff")
+    [answer] = update(staff, STAFF.replace("Sex", "S").replace("30", "31")).changed_answers
+    assert (answer.differences[0].new, answer.error) == (["Cy", "Female", 31], None)
 
 
 # Hiding

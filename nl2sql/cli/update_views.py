@@ -79,10 +79,10 @@ def _print_column_change(table: "TableChange", column: "ColumnChange") -> None:
         say(column.message)
         return
     (warn if column.is_warning else say)(column.message)
-    if column.examples:
-        effect = "may change the meaning of" if column.change == "retyped" else "breaks"
-        say(f"  That {effect} {counted(len(column.examples), 'example')}: {listed(column.examples, 20)}")
     old = f"{table.table}.{column.name}"
+    if column.examples:
+        effect = "may now be wrong" if column.change == "retyped" else "are now broken"
+        say(f"  Examples that read {old}, and {effect}: {listed(column.examples, 20)}")
     if column.new_name:
         say(f"  To follow it: {command('examples', 'rename', old, column.new_name)}")
     elif column.change == "removed" and any(other.change == "added" for other in table.columns):
@@ -122,7 +122,7 @@ def _print_differences(answer: "ChangedAnswer") -> None:
         say(f"  It had {_rows(answer.old_count)}, and now has {_rows(answer.new_count)}.")
     shown = answer.differences[:_SHOWN_DIFFERENCES]
     if answer.is_reordered:
-        say("  The same rows are in another order.")
+        say("  Its order has changed, so these are the places that hold another row.")
         print_table(["was", "now"], [[_summary([side or []], 1) for side in (d.old, d.new)] for d in shown])
     elif shown:
         print_table(["", *answer.columns], map(_side_by_side, shown))

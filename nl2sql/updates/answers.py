@@ -118,10 +118,9 @@ class Rerun:
             error=error,
         )
         if new and not is_same:
-            found = figures.differences(old, new)
             changed.is_partial = old.truncated or new.truncated
-            changed.is_reordered = not (found or changed.is_partial)
-            found = figures.moves(old, new) if changed.is_reordered else found
+            changed.is_reordered = figures.is_reordered(old, new)
+            found = (figures.moves if changed.is_reordered else figures.differences)(old, new)
             changed.differences, changed.difference_count = found[:KEPT], len(found)
         return changed
 

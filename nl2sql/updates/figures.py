@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from nl2sql.catalog.database import Database
 from nl2sql.engines.base import Cell, Digest, Row
@@ -86,10 +87,18 @@ def differences(old: Figure, new: Figure) -> list[Difference]:
     ]
 
 
+def is_reordered(old: Figure, new: Figure) -> bool:
+    """Whether rows that both have stand in another order, which no difference of cells would show."""
+    was, now = _keys(old.rows), _keys(new.rows)
+    counts, others = Counter(was), Counter(now)
+    stayed = [[key for key in keys if counts[key] == others[key]] for keys in (was, now)]
+    return is_ordered(new.sql) and stayed[0] != stayed[1]
+
+
 def moves(old: Figure, new: Figure) -> list[Difference]:
     """The places that hold another row."""
-    pairs = zip(old.rows, new.rows, strict=False)
-    return [Difference(old=was, new=now) for was, now in pairs if _key(was) != _key(now)]
+    pairs = (zip if old.truncated or new.truncated else zip_longest)(old.rows, new.rows)
+    return [Difference(old=was, new=now) for was, now in pairs if _key(was or []) != _key(now or [])]
 
 
 def _naming_places(old: list[Row], new: list[Row]) -> Sequence[int]:

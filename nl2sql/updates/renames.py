@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from nl2sql.sheets.report import LoadedColumn, LoadedTable
-from nl2sql.updates.rows import Pairs, Versions, column_list
+from nl2sql.updates.rows import MAX_COLUMNS, Pairs, Versions, column_list
 
 _BATCH = 1000
 _SAMPLE = 200
@@ -84,7 +84,7 @@ def _with_same_values(
     table: Versions, shared: Pairs, gone: list[str], added: list[str]
 ) -> list[tuple[str, str]]:
     """The columns that are equal in every row that both copies have, and equal to no third."""
-    if not (gone and added):
+    if not (gone and added) or len(gone) + len(added) > MAX_COLUMNS:
         return []
     names = [*gone, *added]
     groups, seen, count = [0] * len(names), [set[Any]() for _ in names], 0

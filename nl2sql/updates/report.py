@@ -82,7 +82,7 @@ class ChangedAnswer(BaseModel):
     differences: list[Difference] = []
     difference_count: int = 0
     is_reordered: bool = False
-    """Whether it has the same rows in another order. `differences` then goes by place."""
+    """Whether rows have changed places. `differences` then goes by place."""
     is_partial: bool = False
     """Whether it is too long for all of its differences to be found."""
     recorded_rows: list[Row] | None = None

@@ -16,6 +16,8 @@ from nl2sql.updates.report import KEPT, NewValues, RowChanges
 
 # A column of text is a category if it has at most so many values, and they repeat.
 MAX_CATEGORY_VALUES = 1000
+# SQLite allows 2,000, and a comparison needs some of its own.
+MAX_COLUMNS = 1900
 
 Pairs = Sequence[tuple[str, str]]
 """Columns, each by its name in the old copy and in the new."""

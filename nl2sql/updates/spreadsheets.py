@@ -25,7 +25,7 @@ from nl2sql.updates.kept import Kept
 from nl2sql.updates.report import Reloaded
 from nl2sql.updates.tables import Readers, table_changes
 from nl2sql.updates.update import Update, compared
-from nl2sql.updates.views import view_of
+from nl2sql.updates.views import followed, view_of
 
 
 def load_again(parts: Parts, settings: Settings, hiding: Hiding, answers: Sequence[Kept]) -> Reloaded:
@@ -55,13 +55,13 @@ def _report(update: Update, parts: Parts, hiding: Hiding, answers: Sequence[Kept
     unseen = Unseen(update, notes)
     report = Reloaded(**dict(unseen.without(copies.new.loaded)))
     with ExitStack() as stack:
-        now = stack.enter_context(view_of(copies.new_file, notes, unseen, seconds))
-        old_file = copies.old_file
+        now = stack.enter_context(view_of(copies.new_file, followed(notes, update), unseen, seconds))
+        old_file = copies.old_file if copies.old else None  # Its record says what in it is hidden.
         before = stack.enter_context(view_of(old_file, notes, unseen, seconds)) if old_file else None
         readers = _readers([example for kept in answers for example in kept.examples], before)
         report.changed_tables = list(table_changes(update, unseen, readers))
         rerun = Rerun(parts.log, hiding, now, before)
-        if before and copies.old:
+        if before:
             rerun.touched = {*update.old, *update.new} - update.identical
             rerun.renames = _in_queries(update, before)
         rerun.compare(answers, report)

@@ -7,6 +7,7 @@ from nl2sql.sheets.report import LoadedColumn, LoadedTable
 from nl2sql.updates.hiding import Unseen
 from nl2sql.updates.renames import kind_of
 from nl2sql.updates.report import ColumnChange, RowChanges, TableChange
+from nl2sql.updates.rows import MAX_COLUMNS
 from nl2sql.updates.update import Update
 
 Readers = Callable[[str, str], list[str]]
@@ -26,7 +27,7 @@ def table_changes(update: Update, unseen: Unseen, readers: Readers) -> Iterator[
             columns = _Columns(old, new, update.renames.get(name, {}), unseen)
             rows = RowChanges()
             if name in update.changed and (unseen.shown(old) or unseen.shown(new)):
-                pairs = columns.comparable()
+                pairs = columns.comparable()[:MAX_COLUMNS]
                 texts = [(was.name, now.name) for was, now in pairs if kind_of(now) == "text"]
                 rows = update.changed[name].row_changes([(was.name, now.name) for was, now in pairs], texts)
             change = TableChange(table=new.name, change="changed", cause=update.cause(new), **dict(rows))

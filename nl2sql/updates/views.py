@@ -5,11 +5,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from nl2sql.catalog.database import Database
+from nl2sql.documents import look_up
 from nl2sql.engines.base import Engine
 from nl2sql.engines.opening import open_engine
 from nl2sql.errors import InputError
 from nl2sql.help import ColumnHelp, Help, TableHelp
 from nl2sql.updates.hiding import Unseen
+from nl2sql.updates.update import Update
 
 
 class _View(Database):
@@ -28,6 +30,16 @@ class _View(Database):
 
     def written_help(self) -> Help:
         return self._notes
+
+
+def followed(notes: Help, update: Update) -> Help:
+    """With each renamed column's entry under its new name, so that its plain name still works."""
+    tables = {}
+    for name, table in notes.tables.items():
+        renames = update.renames.get(name.lower(), {})
+        columns = {look_up(renames, key) or key: entry for key, entry in table.columns.items()}
+        tables[name] = table.model_copy(update={"columns": columns})
+    return notes.model_copy(update={"tables": tables})
 
 
 @contextmanager
