@@ -112,7 +112,9 @@ def parse_yaml(text: str, source: str, first_line: int = 1) -> Any:
         raise InputError(f"{source} is not valid YAML: {error}") from error
 
 
-def parse_json(text: str, source: str) -> Any:
+def parse_json(text: str, source: str, **options: Any) -> Any:
+    """`options` are those of `json.loads`."""
+
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         mapping = dict(pairs)
         if len(mapping) < len(pairs):
@@ -120,7 +122,7 @@ def parse_json(text: str, source: str) -> Any:
         return mapping
 
     try:
-        return _parse(partial(json.loads, object_pairs_hook=without_repeats), text)
+        return _parse(partial(json.loads, object_pairs_hook=without_repeats, **options), text)
     except RecursionError as error:
         raise InputError(f"{source}: the JSON is nested too deeply.") from error
     except ValueError as error:

@@ -1,14 +1,18 @@
 """Reading and writing files: bounded, atomic, and with errors that name the file."""
 
+import codecs
 import errno
+import io
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO, cast
 
 import apsw
+import webencodings
 
 from nl2sql.errors import InputError, StorageError
 
@@ -16,6 +20,7 @@ DEFAULT_ENCODING = "utf-8-sig"
 MEGABYTE = 1_000_000
 CHECKS_FILE = "checks.jsonl"
 DISK_FULL = "The disk is full. Free some space, and try again."
+_CHUNK_BYTES = 65_536
 
 
 def expand_home(path: str | os.PathLike[str]) -> Path:
@@ -59,19 +64,63 @@ def check_size(size: int, limit: int, source: str) -> None:
         raise InputError(f"{source} is larger than the limit of {limit / MEGABYTE:g} MB.")
 
 
-def decode(data: bytes, source: str, encoding: str = DEFAULT_ENCODING) -> str:
+def _decoder(encoding: str) -> Callable[[bytes, bool], str]:
+    """A byte order mark wins over the name. Names are Python's: to a browser, latin-1 means cp1252."""
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
-    except LookupError as error:
+        "".encode(encoding)  # Refuses such codecs as hex, too.
+    except (LookupError, ValueError) as error:
         raise InputError(f"--encoding: there is no text encoding called {encoding!r}.") from error
+    codec = codecs.lookup(encoding)
+    if codec.name.startswith("utf-32"):  # Its mark starts as UTF-16's does.
+        return codec.incrementaldecoder().decode
+    named = webencodings.Encoding(encoding, codecs.lookup("utf-16-le") if codec.name == "utf-16" else codec)
+    return cast("Callable[[bytes, bool], str]", webencodings.IncrementalDecoder(named, "strict").decode)
+
+
+def not_text(source: str, encoding: str | None, detail: str = "") -> InputError:
+    """With no `encoding`, the user has no way to name another."""
+    if encoding is None:
+        return InputError(f"{source} is not UTF-8 text{detail}. Save it as UTF-8.")
+    return InputError(
+        f"{source} is not {encoding.removesuffix('-sig')} text{detail}. Save it as UTF-8, or name its "
+        "encoding: --encoding utf-8, cp1252 (Windows), mac-roman, utf-16, or latin-1, which refuses no file."
+    )
+
+
+def decode(data: bytes, source: str, encoding: str | None = None) -> str:
+    try:
+        return _decoder(encoding or DEFAULT_ENCODING)(data, True).removeprefix("\ufeff")
     except UnicodeError as error:
-        raise InputError(
-            f"{source} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or, for a file that "
-            "you add or import, name its encoding, such as --encoding cp1252 or --encoding utf-16."
-        ) from error
+        raise not_text(source, encoding) from error
 
 
-def read_text(path: Path, limit: int, encoding: str = DEFAULT_ENCODING) -> str:
+def decode_lines(file: BinaryIO, source: str, encoding: str | None, limit: int) -> Iterator[list[str]]:
+    """Lines with their ends, in batches, as soon as they come. `limit` is the length of a line."""
+    decoder, rest = _decoder(encoding or DEFAULT_ENCODING), ""
+    while True:
+        data = cast("io.BufferedIOBase", file).read1(min(limit, _CHUNK_BYTES))
+        try:
+            lines = io.StringIO(rest + decoder(data, not data), newline="").readlines()
+        except UnicodeDecodeError as error:
+            around = error.object[max(0, error.start - 20) : error.end + 20]
+            raise not_text(source, encoding, f", near {repr(around)[1:]}") from error
+        except UnicodeError as error:
+            raise not_text(source, encoding) from error
+        if lines and len(lines[0]) > limit:  # Any other fits in one chunk.
+            raise InputError(f"{source} has a line past the limit of {limit:,} characters.")
+        rest = lines.pop() if data and lines and not lines[-1].endswith("\n") else ""
+        if lines:
+            yield lines
+        if not data:
+            return
+
+
+def read_lines(path: Path, encoding: str | None, limit: int) -> Iterator[list[str]]:
+    with reading(path), path.open("rb") as file:
+        yield from decode_lines(file, str(path), encoding, limit)
+
+
+def read_text(path: Path, limit: int, encoding: str | None = None) -> str:
     return decode(read_bytes(path, limit), str(path), encoding)
 
 

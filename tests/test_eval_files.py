@@ -9,7 +9,7 @@ from conftest import trace_text
 from nl2sql.errors import InputError
 from nl2sql.evaluation.predictions import read_predictions
 from nl2sql.evaluation.questions import Question, read_questions
-from nl2sql.tabular import write_xlsx
+from nl2sql.table_writing import write_xlsx
 
 RECORD = {
     "question": "Largest city?",

@@ -88,6 +88,7 @@ FILES = {
     "fenced.jsonl": f"```json\n{lines(records())}```\n",
     "semicolons.csv": table(ROWS, delimiter=";"),
     "hint.csv": "sep=;\n" + table(ROWS, delimiter=";"),
+    "unicode.txt": table(ROWS, delimiter="\t").encode("utf-16"),
     "tabs.tsv": table(ROWS, delimiter="\t"),
     "tabs.txt": table(ROWS, delimiter="\t", lineterminator="\n"),
     "title.csv": table(
@@ -182,7 +183,7 @@ def test_an_import_is_all_or_nothing_and_lists_every_bad_row(workspace):
         ("a.jsonl", "{}\n" * 100_001, "more than the limit"),
         ("a.jsonl", "\n", "no examples"),
         ("a.xlsx", b"PK\x03\x04 broken", "not an xlsx workbook"),
-        ("a.xls", b"\xd0\xcf\x11\xe0", "Save it as"),
+        ("a.xls", b"\xd0\xcf\x11\xe0", "is damaged"),
         ("a.doc", "Dear reader", "no format that can be read"),
     ],
     ids=lambda value: str(value)[:24],

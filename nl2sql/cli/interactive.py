@@ -14,8 +14,8 @@ from nl2sql.cli.asker import Asker
 from nl2sql.cli.interactive_commands import COMMANDS, Conversation
 from nl2sql.cli.options import SHARED_WORKSPACE
 from nl2sql.cli.terminal import JSON_LINES, notice, printable, say
-from nl2sql.errors import InputError, Nl2sqlError, StorageError
-from nl2sql.files import DEFAULT_ENCODING
+from nl2sql.errors import Nl2sqlError, StorageError
+from nl2sql.files import decode_lines
 from nl2sql.progress import Cancellation, is_cancelled
 from nl2sql.words import one_line
 
@@ -68,15 +68,8 @@ def _from_pipe(conversation: Conversation) -> None:
 
 
 def _piped_lines() -> Iterator[str]:
-    sys.stdin.reconfigure(encoding=DEFAULT_ENCODING, errors="strict", newline=None)  # type: ignore[union-attr]
-    try:
-        while line := sys.stdin.readline(MAX_LINE_LENGTH + 1):
-            if len(line) > MAX_LINE_LENGTH:
-                raise InputError(f"A line is longer than the limit of {MAX_LINE_LENGTH:,} characters.")
-            if line.strip():
-                yield line.strip()
-    except UnicodeError as error:
-        raise InputError("Standard input is not UTF-8 text. Save the questions as UTF-8.") from error
+    for lines in decode_lines(sys.stdin.buffer, "Standard input", None, MAX_LINE_LENGTH):
+        yield from filter(None, map(str.strip, lines))
 
 
 def _from_prompt(conversation: Conversation) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from nl2sql.cli import views
 from nl2sql.cli.terminal import notice, say
 from nl2sql.errors import InputError, Nl2sqlError
-from nl2sql.files import decode
+from nl2sql.files import decode_lines
 from nl2sql.words import shorten
 
 if TYPE_CHECKING:
@@ -51,8 +51,8 @@ def record_trace(recording: "Recording", encoding: str, *, as_json: bool) -> "Ad
 def _piped(encoding: str) -> Iterator[str]:
     from nl2sql.trace import MAX_TRACE_BYTES
 
-    while data := sys.stdin.buffer.readline(MAX_TRACE_BYTES + 1):
-        yield from decode(data, "Standard input", encoding).rstrip().split("\r")
+    for lines in decode_lines(sys.stdin.buffer, "Standard input", encoding, MAX_TRACE_BYTES):
+        yield from map(str.rstrip, lines)
 
 
 class _Session:

@@ -1,19 +1,24 @@
 """Finding the records in a file of examples, test questions or predictions, whatever its format."""
 
+import io
 import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from nl2sql import tabular
 from nl2sql.documents import parse_json, parse_yaml, plain_key, refuse_conflict, without_fence
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE, decode, read_bytes, read_text
+from nl2sql.sheets.delimited import split_lines
+from nl2sql.sheets.formats import starts_as_workbook
+from nl2sql.sheets.grid import Grid
+from nl2sql.sheets.quoting import OPEN_QUOTE
 from nl2sql.table_writing import from_plain_text
+from nl2sql.tabular import ROWS_SEARCHED_FOR_HEADER, Row
 from nl2sql.trace_file import read_traces
 
 log = logging.getLogger(__name__)
@@ -35,7 +40,7 @@ Entry = tuple[str, Any] | InputError
 class Layout:
     """What one kind of file looks like."""
 
-    is_header: tabular.IsHeader
+    is_header: Callable[[list[str]], bool]
     columns: str
     """What `is_header` looks for, in words."""
     preferred_list: str = ""
@@ -59,13 +64,14 @@ def files_in(path: Path) -> list[Path]:
 
 def read_entries(path: Path, encoding: str, layout: Layout) -> list[Entry]:
     data, source = read_bytes(path, MAX_IMPORT_BYTES), str(path)
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{path} is an old or password-protected Excel file. Save it as plain .xlsx or CSV.")
-    if tabular.is_xlsx(data):
-        sheets = tabular.read_xlsx(data, source, layout.is_header)
+    if starts_as_workbook(data):
+        from nl2sql.sheets.workbooks import read_sheets, sheet_titles
+
+        grids = read_sheets(data, source, sheet_titles(data, source))
+        sheets = [sheet for _, grid in grids if (sheet := _sheet(grid, layout))]
         if not sheets:
             raise InputError(f"{path}: {layout.no_header}")
-        entries: Iterator[Entry] = (entry for sheet in sheets for entry in _sheet_entries(sheet))
+        entries: Iterator[Entry] = chain.from_iterable(sheets)
     else:
         text = without_fence(decode(data, source, encoding))
         entries = _text_entries(text, source, path.suffix.lower(), layout)
@@ -89,9 +95,10 @@ def _text_entries(text: str, source: str, suffix: str, layout: Layout) -> Iterat
     if suffix not in (".csv", ".tsv"):  # There, such a line may be part of a cell.
         refuse_conflict(text, source)
     is_yaml = suffix in (".yaml", ".yml")
-    sheet = None if is_yaml else tabular.read_delimited(text, source, layout.is_header)
-    if sheet and text.lstrip()[0] not in "[{":
-        return _sheet_entries(sheet)
+    if not is_yaml and text.lstrip()[0] not in "[{":
+        grid = split_lines(iter([io.StringIO(text, newline="").readlines()]), source)
+        if sheet := _sheet(grid, layout):
+            return sheet
     if suffix == ".txt" and re.search("(?im)^action ?:", text):
         return _trace_entries(text, source)
     if layout.read_plain_text and suffix in (".txt", ".sql") and text.lstrip()[0] not in "[{":
@@ -99,8 +106,7 @@ def _text_entries(text: str, source: str, suffix: str, layout: Layout) -> Iterat
     if suffix in (".json", ".jsonl", ".ndjson") or (not is_yaml and text.lstrip()[0] in "[{"):
         return _json_entries(text, source, layout)
     if suffix in (".csv", ".tsv"):
-        advice = " It may need --encoding utf-16." if "\0" in text else ""
-        raise InputError(f"{source}: {layout.no_header}{advice}")
+        raise InputError(f"{source}: {layout.no_header}")
     front_matter = None if is_yaml else _FRONT_MATTER.match(text)
     if front_matter:
         return iter([(source, parse_yaml(front_matter[1], source, 2))])
@@ -161,16 +167,25 @@ def _document_entries(document: Any, source: str, layout: Layout) -> Iterator[En
     else:
         raise InputError(
             f"{source} is in no format that can be read: JSON Lines, JSON, YAML, trace text, or a "
-            f"CSV, TSV or xlsx table with {layout.columns}."
+            f"CSV, TSV or workbook table with {layout.columns}."
         )
 
 
-def _sheet_entries(sheet: tabular.Sheet) -> Iterator[Entry]:
-    keys = [plain_key(cell) for cell in sheet.header.cells]
+def _sheet(grid: Grid, layout: Layout) -> Iterator[Entry] | None:
+    """None unless one of its first rows is a header."""
+    rows = (row for row in grid.rows if any(cell.strip() for cell in row.cells))
+    header = next(
+        (row for row in islice(rows, ROWS_SEARCHED_FOR_HEADER) if layout.is_header(row.cells)), None
+    )
+    return _sheet_entries(grid, header, rows) if header else None
+
+
+def _sheet_entries(grid: Grid, header: Row, rows: Iterator[Row]) -> Iterator[Entry]:
+    keys = [plain_key(cell) for cell in header.cells]
     if twice := next((key for key in keys if key and keys.count(key) > 1), None):
-        raise InputError(f"{sheet.header.place}: two columns are called {twice!r}. Remove or rename one.")
+        raise InputError(f"{header.place}: two columns are called {twice!r}. Remove or rename one.")
     width = max(number for number, key in enumerate(keys, 1) if key)
-    for row in sheet.rows:
+    for row in rows:
         if [plain_key(cell) for cell in row.cells] == keys:
             continue  # The header again, where two files were joined.
         if any(cell.strip() for cell in row.cells[width:]):
@@ -183,3 +198,7 @@ def _sheet_entries(sheet: tabular.Sheet) -> Iterator[Entry]:
         if "trace" not in keys:  # Our own export keeps a cell's line ends exactly.
             cells = [re.sub("\r\n?", "\n", cell) for cell in cells]
         yield row.place, {key: cell for key, cell in zip(keys, cells, strict=False) if key}
+    for doubt in grid.doubts:
+        if doubt.code == OPEN_QUOTE:
+            raise InputError(doubt.message)
+        log.warning("%s", doubt.message)
