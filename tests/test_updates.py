@@ -292,11 +292,25 @@ def secrets(opened):
 
 
 def test_nothing_hidden_is_reported(secrets):
+    assert "Zoë" not in update(secrets, SECRETS + "Total,Zoë-9,99\n").model_dump_json()
     reloaded = update(secrets, MORE_SECRETS)
     assert (reloaded.changed_tables[0].added, reloaded.answers_not_compared) == ([["Oslo", 5]], 1)
     assert "Zoë" not in reloaded.model_dump_json()
     write_help(secrets, "tables: {data: hidden}")
     assert "Oslo" not in update(secrets, SECRETS).model_dump_json()
+
+
+def test_a_hidden_table_stays_out_of_the_report_under_a_new_name(embedded):
+    Path("in").mkdir()
+    Path("in/a.csv").write_text(SECRETS)
+    with nl2sql.init("w", "in") as workspace:
+        write_help(workspace, "tables: {a: hidden}")
+        Path("in/a.csv").rename("in/b.csv")
+        for text in (SECRETS, MORE_SECRETS):
+            Path("in/b.csv").write_text(text)
+            reloaded = workspace.reload()
+            assert "Zoë" not in reloaded.model_dump_json()
+            assert "no table a" in reloaded.findings[0].message
 
 
 def test_a_hidden_column_stays_hidden_through_a_rename(secrets):

@@ -26,7 +26,7 @@ def print_update(reloaded: "Reloaded") -> None:
     others = [warning for warning in reloaded.warnings if warning not in under_tables]
     print_loaded(reloaded.model_copy(update={"warnings": others}))
     count = len(reloaded.sheets)
-    say(f"Loaded {counted(count, 'table')} again." if count else "Indexed the database's values again.")
+    say(f"Loaded {counted(count, 'table')} again." if count else "Read the database again.")
     for table in reloaded.changed_tables:
         _print_table_change(table)
     if count and reloaded.tables_unchanged:

@@ -1,11 +1,15 @@
 """Keeping what help.yaml hides out of sight when it moves to another column or table."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
+from nl2sql.catalog.database import Database
 from nl2sql.doctor.report import Entry
 from nl2sql.doctor.writing import write_entries
+from nl2sql.engines.opening import open_engine
 from nl2sql.errors import InputError
 from nl2sql.help import HELP_FILE, ColumnHelp, Help, TableHelp
 from nl2sql.sheets.report import Loaded, LoadedColumn, LoadedTable
@@ -56,7 +60,8 @@ def _split_off(update: Update, notes: Help) -> Iterator[Place]:
     for sheet, found in now.items():
         if [table.name for table in before[sheet]] == [table.name for table in found]:
             continue
-        for origin in before[sheet] if update.old else found:
+        namesakes = [update.old[name] for table in found if (name := table.name.lower()) in update.old]
+        for origin in (before[sheet] or namesakes) if update.old else found:
             entry = notes.table(origin.name)
             for table in found if entry.hides else []:
                 if table.name == origin.name or table.name.lower() in update.identical:
@@ -90,22 +95,20 @@ def _moved(update: Update, notes: Help) -> Iterator[Place]:
 class Unseen:
     """What a report of the update may not show, in either copy. help.yaml may fit only one, or neither."""
 
-    def __init__(self, update: Update, notes: Help) -> None:
+    def __init__(self, update: Update, notes: Help, root: Path) -> None:
         self.tables: set[str] = set()
         self.columns: dict[str, set[str]] = defaultdict(set)
         for name, entry in notes.tables.items():
             if not entry.hides:
                 continue
             name = name.lower()
-            if name not in update.new:  # Its rows may be under any name that is new.
-                self.tables |= {
-                    name,
-                    *(update.new.keys() - update.old.keys() if name in update.old else update.new),
-                }
-            elif entry.hidden:
-                self.tables.add(name)
-            else:
+            if name in update.new and not entry.hidden:
                 self._follow(update, name, entry)
+            else:
+                self.tables.add(name)
+        # The rows of a hidden table that is missing may be under any name that came since it went.
+        if (missing := self.tables - update.new.keys()) and not _fits(update.copies.new_file, root):
+            self.tables |= update.new.keys() - (update.old.keys() if missing <= update.old.keys() else set())
 
     def _follow(self, update: Update, name: str, entry: TableHelp) -> None:
         versions = [update.old.get(name, update.new[name]), update.new[name]]
@@ -123,11 +126,9 @@ class Unseen:
 
     def shown(self, table: LoadedTable) -> list[LoadedColumn]:
         name = table.name.lower()
-        return (
-            []
-            if name in self.tables
-            else [c for c in table.columns if c.name.lower() not in self.columns[name]]
-        )
+        if name in self.tables:
+            return []
+        return [column for column in table.columns if column.name.lower() not in self.columns[name]]
 
     def without(self, loaded: Loaded) -> Loaded:
         """A load's report quotes cells, and names the columns that they are in."""
@@ -138,10 +139,28 @@ class Unseen:
                 tables.append(table)
             elif columns:
                 hidden = self.columns[table.name.lower()]
-                notes, warnings = (
-                    [text for text in texts if not any(has_word(text, name) for name in hidden)]
-                    for texts in (table.notes, table.warnings)
-                )
+                notes, warnings = (_discreet(texts, table, hidden) for texts in (table.notes, table.warnings))
                 kept = {"columns": columns, "notes": notes, "warnings": warnings, "non_ascii": []}
                 tables.append(table.model_copy(update=kept))
         return loaded.model_copy(update={"sheets": tables})
+
+
+def _discreet(remarks: list[str], table: LoadedTable, hidden: set[str]) -> list[str]:
+    """Those about a hidden column go. One about a whole row loses its quote, which has every cell."""
+    return [
+        text
+        if text.startswith(tuple(f"{table.name}.{c.name} " for c in table.columns))
+        else re.sub(r'\A(.*?)".*"', r'\1"…"', text)
+        for text in remarks
+        if not any(has_word(text, name) for name in hidden)
+    ]
+
+
+def _fits(copy: Path, root: Path) -> bool:
+    """Whether help.yaml lets queries run on a copy."""
+    with closing(open_engine(str(copy))) as engine:
+        try:
+            Database(engine, root).schema()
+        except InputError:
+            return False
+    return True

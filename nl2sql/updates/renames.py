@@ -20,6 +20,12 @@ def kind_of(column: LoadedColumn) -> str:
     return "text" if column.reading in ("text", "true-false") else "dates"
 
 
+def in_kind_of(was: LoadedColumn, now: LoadedColumn, table: LoadedTable) -> LoadedColumn | None:
+    """`now`, or the column beside it, in which numbers or dates live on that have become text."""
+    beside = (column for column in table.columns if column.read_from == now.name)
+    return next((column for column in (now, *beside) if kind_of(column) == kind_of(was)), None)
+
+
 def own_columns(table: LoadedTable) -> list[LoadedColumn]:
     """Those that the file has."""
     return [column for column in table.columns if not column.read_from]

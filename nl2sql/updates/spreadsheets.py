@@ -22,6 +22,7 @@ from nl2sql.trace import QUERY
 from nl2sql.updates.answers import Rerun
 from nl2sql.updates.hiding import Unseen, follow_hidden
 from nl2sql.updates.kept import Kept
+from nl2sql.updates.renames import in_kind_of
 from nl2sql.updates.report import Reloaded
 from nl2sql.updates.tables import Readers, table_changes
 from nl2sql.updates.update import Update, compared
@@ -52,7 +53,7 @@ def _report(update: Update, parts: Parts, hiding: Hiding, answers: Sequence[Kept
     copies, seconds = update.copies, parts.settings.query_seconds
     now_hidden = follow_hidden(update, parts.database.written_help(), parts.root)
     notes = parts.database.written_help()
-    unseen = Unseen(update, notes)
+    unseen = Unseen(update, notes, parts.root)
     report = Reloaded(**dict(unseen.without(copies.new.loaded)))
     with ExitStack() as stack:
         now = stack.enter_context(view_of(copies.new_file, followed(notes, update), unseen, seconds))
@@ -96,7 +97,9 @@ def _in_queries(update: Update, before: Database) -> list[Rename]:
     """Each is for a query that the ones before it have been applied to."""
     tables, found = before.engine.tables(), []
     for name, renames in update.renames.items():
-        for old, new in renames.items():
+        was, now = ({c.name: c for c in one[name].columns} for one in (update.old, update.new))
+        for old, heir in renames.items():
+            new = (in_kind_of(was[old], now[heir], update.new[name]) or now[heir]).name
             table = find_table(tables, name)
             assert table
             found.append(Rename(tables, before.dialect, table.name, old, new))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from nl2sql.progress import track
 from nl2sql.sheets.report import LoadedColumn, LoadedTable
 from nl2sql.updates.hiding import Unseen
-from nl2sql.updates.renames import kind_of
+from nl2sql.updates.renames import in_kind_of, kind_of
 from nl2sql.updates.report import ColumnChange, RowChanges, TableChange
 from nl2sql.updates.rows import MAX_COLUMNS
 from nl2sql.updates.update import Update
@@ -64,13 +64,10 @@ class _Columns:
         return [(was, now) for was, now in found if now]
 
     def _in_old_kind(self, was: LoadedColumn) -> LoadedColumn | None:
-        """Numbers that have become text live on in the column beside them."""
-        if (now := self._heirs.get(was.name)) is None or now not in self._shown:
+        now = self._heirs.get(was.name)
+        if not (now and now in self._shown and was in self._shown_before):
             return None
-        beside = (column for column in self._added if column.read_from == now.name)
-        return next(
-            (one for one in (now, *beside) if kind_of(one) == kind_of(was) or not self._old.rows), None
-        )
+        return in_kind_of(was, now, self._new) if self._old.rows else now
 
     def changes(self, readers: Readers) -> Iterator[ColumnChange]:
         for change in self._losses():
@@ -85,7 +82,11 @@ class _Columns:
         # A hidden column's rename is given too, as no query runs until help.yaml has followed it.
         for old, new in self._renames.items():
             message = f"The column {table}.{old} is gone. It is now called {new}."
-            yield ColumnChange(name=old, change="renamed", message=message, new_name=new)
+            # A query for numbers would go wrong on their text.
+            target = self._in_old_kind(next(was for was in self._old.columns if was.name == old))
+            yield ColumnChange(
+                name=old, change="renamed", message=message, new_name=target.name if target else new
+            )
         for was in self._shown_before:
             kind = kind_of(was)
             if (now := self._heirs.get(was.name)) is None:
