@@ -17,7 +17,17 @@ DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 Retrieval = Literal["masked", "plain", "static", "none"]
 ColumnReading = Literal[
-    "text", "number", "decimal-comma", "day-first", "month-first", "serial-date", "true-false"
+    "text",
+    "number",
+    "decimal-comma",
+    "day-first",
+    "month-first",
+    "serial-date",
+    "month",
+    "time",
+    "hours",
+    "minutes",
+    "true-false",
 ]
 
 
@@ -39,6 +49,9 @@ class SheetSettings(TypedByHand):
     missing: Texts = Field(default=[])
     skip_rows: Texts = Field(default=[])
     keep_totals: bool = False
+    fill_down: Texts = Field(default=[])
+    latest_year: int | None = Field(default=None, ge=1000, le=9999)
+    one_table: bool | None = None
     header_row: int | None = Field(default=None, ge=0, le=10_000)
     separator: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
     encoding: str | None = None

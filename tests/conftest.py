@@ -16,6 +16,8 @@ from hypothesis import HealthCheck, settings
 import nl2sql
 from nl2sql.cli import main
 from nl2sql.models.base import ModelIdentity, Reply
+from nl2sql.settings import Settings
+from nl2sql.sheets.loading import load_sheets
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -194,6 +196,28 @@ def opened(tmp_path, embedded):
             return stack.enter_context(nl2sql.init(tmp_path / f"on-{name}", path, quiet=True))
 
         yield open_on
+
+
+def load_tables(folder, source, **settings):
+    """Each table's report and rows. `source` is a path, the name of a file in tests/faults, or CSV text."""
+    if isinstance(source, str) and "\n" not in source and "\r" not in source:
+        source = folder / source if (folder / source).exists() else ROOT / "tests" / "faults" / source
+    elif isinstance(source, str):
+        (folder / "t.csv").write_bytes(source.encode())
+        source = folder / "t.csv"
+    tables = load_sheets(folder, Settings(sources=[source], **settings)).sheets
+    return [(table, run_sql(folder / "sheets.sqlite", f"SELECT * FROM {table.name}")) for table in tables]
+
+
+@pytest.fixture
+def load(tmp_path):
+    """`load_tables` for a source of one table, given the settings of a table called t."""
+
+    def load(source, **own):
+        [only] = load_tables(tmp_path, source, sheets={"t": own} if own else {})
+        return only
+
+    return load
 
 
 @pytest.fixture

@@ -1,117 +1,122 @@
-"""The rows below the header, tidied and handed on in batches of columns."""
+"""A table's records, kept in a scratch file as batches of columns, so that they can be read again."""
 
-from collections import deque
+import marshal
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from itertools import zip_longest
+from itertools import compress, islice, zip_longest
+from typing import IO
 
-from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE
-from nl2sql.sheets.grid import Grid
+from nl2sql.sheets.grid import BETWEEN, Grid
+from nl2sql.sheets.layout import Layout
 from nl2sql.sheets.report import Lines
-from nl2sql.sheets.survey import tidy
+from nl2sql.sheets.rows import positions
+from nl2sql.sheets.sections import SetAside
+from nl2sql.sheets.tidying import STEP
 from nl2sql.tabular import Row
-from nl2sql.words import shorten
 
-MAX_COLUMNS = 2000
-EDGE_ROWS = 5
 _BATCH_CELLS = 100_000
 _BATCH_CHARACTERS = 5 * MEGABYTE
-_SAMPLES = 5
 
-Batch = tuple[list[int], list[tuple[str, ...]]]
-"""Line numbers, and the cells of each column."""
-
-
-class Tidier:
-    """Trims cells and leaves out empty rows."""
-
-    def __init__(self, grid: Grid) -> None:
-        self._separator = grid.separator
-        self.swallowing = Lines(grid.noun)
-        self.respelt = 0
-        self.non_ascii: dict[str, str] = {}
-
-    def rows(self, rows: Iterable[Row]) -> Iterator[Row]:
-        for row in rows:
-            row.cells = list(map(str.strip, row.cells))
-            text = "".join(row.cells)
-            if not (text.isascii() and text.isprintable()):
-                self._respell(row)
-                self._check_quotes(row)
-            if len(row.cells) > MAX_COLUMNS:
-                if any(row.cells[MAX_COLUMNS:]):
-                    raise InputError(f"{row.place} has more than the limit of {MAX_COLUMNS:,} columns.")
-                del row.cells[MAX_COLUMNS:]
-            if any(row.cells):
-                yield row
-
-    def _check_quotes(self, row: Row) -> None:
-        """Two stray quotes make one cell of the rows between them, and that is valid CSV."""
-        if self._separator and len(row.cells) > 1:
-            lines = self._separator.join(row.cells).split("\n")
-            if lines[1:] and all(line.count(self._separator) == len(row.cells) - 1 for line in lines):
-                self.swallowing.add(row.number)
-
-    def _respell(self, row: Row) -> None:
-        for position, cell in enumerate(row.cells):
-            if cell.isascii() and cell.isprintable():
-                continue
-            row.cells[position] = tidied = tidy(cell)
-            self.respelt += tidied != cell
-            if len(self.non_ascii) < _SAMPLES and not tidied.isascii():
-                # One cell for each letter, as an encoding can be right for one and wrong for the next.
-                at = next(number for number, letter in enumerate(tidied) if not letter.isascii())
-                self.non_ascii.setdefault(tidied[at], shorten(tidied[max(0, at - 25) :], 40))
+Batch = tuple[list[int], list[str]]
+"""Line numbers, and for each column its cells, joined by `BETWEEN`."""
 
 
 class Body:
-    def __init__(self, grid: Grid, header: list[Row], skipped_cells: Collection[str]) -> None:
-        self._header = [row.cells for row in header if sum(map(bool, row.cells)) > 1]
-        self._skipped_cells = set(skipped_cells)
-        self._can_be_ragged = grid.separator is not None
-        self.width = max((len(row.cells) for row in header), default=0)
-        self._named = max((_extent(row.cells) for row in header), default=0)
-        self.count = 0
+    def __init__(self, grid: Grid, layout: Layout, scratch: IO[bytes]) -> None:
+        self._grid, self._layout, self._scratch = grid, layout, scratch
+        self._sizes: list[int] = []
+        self._taken: set[int] = set()
+        self.width = max((len(row.cells) for row in layout.header), default=0)
+        self._named = max((positions(row)[-1] + 1 for row in layout.header), default=0)
         self.short, self.long = Lines(grid.noun), Lines(grid.noun)
-        self.skipped, self.repeated_headers = Lines(grid.noun), Lines(grid.noun)
-        self.first: Row | None = None
-        self.last = deque[Row](maxlen=EDGE_ROWS)
+        self.filled_down, self.merged_amounts = Lines(grid.noun), Lines(grid.noun)
 
-    def batches(self, rows: Iterable[Row]) -> Iterator[Batch]:
-        batch, characters, widest = list[Row](), 0, 0
-        for row in filter(self._is_kept, rows):
-            batch.append(row)
-            characters += sum(map(len, row.cells))
-            widest = max(widest, len(row.cells))
-            if len(batch) * max(widest, self.width) >= _BATCH_CELLS or characters >= _BATCH_CHARACTERS:
-                yield self._by_column(batch)
-                batch, characters, widest = [], 0, 0
-        if batch:
-            yield self._by_column(batch)
+    def read(self, records: Iterable[Row], fill_down: Collection[int]) -> Iterator[Batch]:
+        """The first time. `fill_down` are the columns where an empty cell means the one above it."""
+        rows = iter(self._fill(records, fill_down) if fill_down or self._grid.merged else records)
+        lines, pieces, characters = list[int](), list[list[str]](), 0
+        while step := list(islice(rows, STEP)):
+            self._check_widths(step)
+            columns = list(map(BETWEEN.join, zip_longest(*[row.cells for row in step], fillvalue="")))
+            pieces += [[BETWEEN * (len(lines) - 1)] if lines else [] for _ in columns[len(pieces) :]]
+            columns += [BETWEEN * (len(step) - 1)] * (len(pieces) - len(columns))
+            for column, text in zip(pieces, columns, strict=True):
+                column.append(text)
+            lines += [row.number for row in step]
+            characters += sum(map(len, columns))
+            if len(lines) * len(pieces) >= _BATCH_CELLS or characters >= _BATCH_CHARACTERS:
+                yield self._store(lines, pieces)
+                lines, pieces, characters = [], [], 0
+        if lines:
+            yield self._store(lines, pieces)
 
-    def _is_kept(self, row: Row) -> bool:
-        cells = row.cells
-        if cells in self._header:  # Where files were joined, or at the top of each printed page.
-            self.repeated_headers.add(row.number)
-            return False
-        if self._skipped_cells and not self._skipped_cells.isdisjoint(cells):
-            self.skipped.add(row.number)
-            return False
+    def _check_widths(self, rows: list[Row]) -> None:
         if not self.width:
-            self.width = self._named = len(cells)
-        if len(cells) != self.width and self._can_be_ragged:
-            if len(cells) < self._named:
+            self.width = self._named = len(rows[0].cells)
+        for row in [row for row in rows if len(row.cells) != self.width] if self._grid.separator else []:
+            if len(row.cells) < self._named:
                 self.short.add(row.number)
-            elif any(cells[self._named :]):
+            elif any(row.cells[self._named :]):
                 self.long.add(row.number)
-        return True
 
-    def _by_column(self, batch: list[Row]) -> Batch:
-        self.count += len(batch)
-        self.first = self.first or batch[0]
-        self.last.extend(batch[-EDGE_ROWS:])
-        return [row.number for row in batch], list(zip_longest(*(row.cells for row in batch), fillvalue=""))
+    def _store(self, lines: list[int], pieces: list[list[str]]) -> Batch:
+        batch = lines, list(map(BETWEEN.join, pieces))
+        self._sizes.append(self._scratch.write(marshal.dumps(batch)))
+        return batch
 
+    def _fill(self, rows: Iterable[Row], fill_down: Collection[int]) -> Iterator[Row]:
+        """A label that is merged down belongs to each of its rows. An amount must be counted once."""
+        starting, columns = defaultdict(list), self._layout.columns
+        for merged in self._grid.merged:
+            if merged.bottom > merged.top:
+                starting[merged.top].append(merged)
+        amounts = {n for n, kind in columns.kinds.items() if kind == "number"}
+        amounts -= {min(columns.well_filled, default=0), *fill_down}
+        above: dict[int, tuple[str, float]] = {}
+        for row in rows:
+            cells = row.cells
+            empty = [n for n, (_, last) in above.items() if row.number <= last and not any(cells[n : n + 1])]
+            for position in empty:
+                cells += [""] * (position + 1 - len(cells))
+                cells[position] = above[position][0]
+            if empty:
+                self.filled_down.add(row.number)
+            for merged in starting.get(row.number, []):
+                if merged.left in amounts:
+                    self.merged_amounts.add(row.number)
+                elif any(cells[merged.left : merged.left + 1]):
+                    above[merged.left] = cells[merged.left], merged.bottom
+            above |= {n: (cells[n], float("inf")) for n in fill_down if any(cells[n : n + 1])}
+            yield row
 
-def _extent(cells: list[str]) -> int:
-    return max(number for number, cell in enumerate(cells, 1) if cell)
+    def again(self) -> Iterator[Batch]:
+        start = 0
+        for size in self._sizes:
+            self._scratch.seek(start)
+            start += size
+            lines, columns = marshal.loads(self._scratch.read(size))
+            if not self._taken.isdisjoint(lines):
+                is_kept = [line not in self._taken for line in lines]
+                lines = list(compress(lines, is_kept))
+                columns = [BETWEEN.join(compress(text.split(BETWEEN), is_kept)) for text in columns]
+            if lines:
+                yield lines, columns
+
+    def cells(self, position: int) -> Iterator[str]:
+        """Those of a column that are not empty."""
+        for _, columns in self.again():
+            yield from filter(None, columns[position].split(BETWEEN) if position < len(columns) else [])
+
+    def rows(self, lines: set[int]) -> Iterator[Row]:
+        for numbers, columns in self.again():
+            if not lines.isdisjoint(numbers):
+                cells = zip(*(text.split(BETWEEN) for text in columns), strict=True)
+                yield from (
+                    Row("", n, list(row)) for n, row in zip(numbers, cells, strict=True) if n in lines
+                )
+
+    def take_totals(self, lines: set[int], set_aside: SetAside) -> None:
+        for row in self.rows(lines):
+            set_aside(row, "total")
+        self._taken = lines

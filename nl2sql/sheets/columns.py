@@ -1,200 +1,139 @@
-"""From a column's survey to its type: one reading for every cell, or else text and the reason why."""
+"""From a column of a source to the one or more that the table gets for it."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
 
 from nl2sql.engines.base import Cell
 from nl2sql.errors import InputError
-from nl2sql.sheets.numbers import NumberForm
-from nl2sql.sheets.report import LISTED, LoadedColumn, quoted, setting
-from nl2sql.sheets.survey import READERS, Survey
-from nl2sql.words import counted, name_words
+from nl2sql.settings import SheetSettings
+from nl2sql.sheets.choosing import Choice, Read, Text, Unclear
+from nl2sql.sheets.converting import Converter
+from nl2sql.sheets.dates import LATEST_YEAR, read_offset
+from nl2sql.sheets.grid import BETWEEN
+from nl2sql.sheets.names import MAX_NAME_LENGTH
+from nl2sql.sheets.report import LISTED, Doubt, LoadedColumn, LoadedTable, quoted, setting
+from nl2sql.sheets.survey import DATES, Survey, Trial
+from nl2sql.words import counted
 
-NUMBERS = ("number", "decimal-comma")
-DATES = ("day-first", "month-first")
-_IDENTIFYING = {"id", "code", "phone", "telephone", "tel", "fax", "mobile", "isbn", "ean", "upc", "barcode"}
-_IDENTIFYING |= {"account", "ssn", "ein", "npi", "fips", "geoid", "zip", "identifier"}
+_ENDINGS = dict.fromkeys([*DATES, "month", "serial-date"], "date") | {"time": "time", "offset": "offset"}
+
+
+def name_beside(name: str, reading: str) -> str:
+    ending = _ENDINGS.get(reading, "number")
+    return f"{name[: MAX_NAME_LENGTH - len(ending) - 1].rstrip('_')}_{ending}"
 
 
 @dataclass
-class Decision:
-    table: str
+class Output:
     column: LoadedColumn
-    survey: Survey
-    noun: str
-    """What the source calls a line."""
-    warning: str = ""
-    strays: list[str] = field(default_factory=list)
-    """The few cells that keep it from being numbers or dates."""
+    values: Callable[[str], list[Cell]]
+    """Of cells that are joined by `BETWEEN`."""
+    help: list[str] = field(default_factory=list)
+    """What the model and `db help` are told."""
 
-    def decimal_mark(self) -> str | None:
-        """The one reading of numbers that fits the column, if just one does."""
-        fitting = self.survey.fitting(*NUMBERS)
-        return fitting[0] if len(fitting) == 1 and not self.survey.chosen else None
 
-    def rule_out_decimal_comma(self) -> None:
-        """For a column in which the workbook stores fractions, whose points must not part thousands."""
-        if self.survey.chosen == "decimal-comma":
-            raise InputError(
-                f"{self.table}.{self.column.name} holds real numbers, so it has no decimal comma."
-            )
-        self.survey.trials.pop("decimal-comma", None)
-
-    def decide(self, usual_mark: str | None, is_comma_separated: bool) -> None:
-        """`usual_mark` is the reading of numbers that the rest of the table agrees on."""
-        survey = self.survey
-        if survey.chosen:
-            self._obey(survey.chosen)
-        elif numbers := survey.fitting(*NUMBERS):
-            self._decide_numbers(numbers, usual_mark, is_comma_separated)
-        elif dates := survey.fitting(*DATES):
-            self._decide_dates(dates)
-        elif survey.fitting("true-false") and not survey.marks:
-            self._convert("true-false")
-        else:
-            self._explain_misfits()
-        if nulls := [f"{quoted(mark)} ({counted(survey.marks[mark], 'cell')})" for mark in self._nulls()]:
-            self.column.conversions.append(f"{', '.join(nulls)} → NULL")
-
-    def values(self, cells: Sequence[str]) -> list[Cell]:
-        known: dict[str, Cell] = dict.fromkeys(["", *self._nulls()])
-        if read := READERS.get(self.column.reading):
-            for cell in set(cells).difference(known):
-                found = read(cell)
-                assert found
-                known[cell] = found[0]
-        return [known.get(cell, cell) for cell in cells]
-
-    def _nulls(self) -> list[str]:
-        """In text, NA may be Namibia."""
-        is_text = self.column.reading == "text"
-        return [mark for mark in self.survey.marks if not is_text or mark in self.survey.missing]
-
-    def _obey(self, reading: str) -> None:
-        if reading == "text":
-            return
-        for cell, line in self.survey.trials[reading].first_misfits.items():
-            raise InputError(
-                f'{self.table}.{self.column.name} is set to "{reading}", but {self.noun} {line} has '
-                f"{quoted(cell)}. Mend the cell, change the setting, or have such cells read as NULL:"
-                + setting(self.table, ["missing"], [*self.survey.missing, cell])
-            )
-        self._convert(reading)
-
-    def _decide_numbers(self, fitting: list[str], usual_mark: str | None, is_comma_separated: bool) -> None:
-        reading = fitting[0]
-        forms: dict[NumberForm, str] = self.survey.trials[reading].forms
-        words = [word for word in name_words(self.column.name) if word not in ("number", "num", "no")]
-        is_named_as_code = _IDENTIFYING.intersection(words[-1:])
-        for form, cell in forms.items():
-            if code := form.code or (is_named_as_code and form.is_long and "long identifiers"):
-                self.column.conversions.append(f"kept as text: {code}, as in {quoted(cell)}")
-                return
-        if doubt := _doubt(forms):
-            self._keep_text(doubt, reading)
-            return
-
-        marked = [form for form in forms if form.has_mark or form.grouping == ","]
-        if len(fitting) == 1 or not marked:
-            self._convert(reading)
-            return
-        # Where the comma is the decimal mark, it does not part a file's cells, nor follow $ or £.
-        is_thousands = not any(form.has_mark for form in marked) and (
-            is_comma_separated or marked[0].unit in ("dollars", "pounds")
+class SourceColumn:
+    def __init__(self, name: str, header: str, settings: SheetSettings) -> None:
+        self.name, self.header = name, header
+        self.key = next(
+            (key for key in settings.columns if key.lower() in (name.lower(), header.lower())), ""
         )
-        cell = forms[marked[0]]
-        if settled := usual_mark or (is_thousands and "number"):
-            self._convert(settled)
-            if not self.column.conversions:
-                self.column.conversions.append(f"{quoted(cell)} has a decimal point, like the table's others")
+        """Its entry in the `columns` setting."""
+        self._is_set_itself = bool(self.key)
+        self.key = self.key or next(
+            (key for key, how in settings.columns.items() if key.lower() == name_beside(name, how).lower()),
+            "",
+        )
+        self.survey = Survey(settings.columns.get(self.key), settings.missing, settings.latest_year)
+        self.outputs: list[Output] = []
+
+    def decide(self, choice: Choice, table: LoadedTable, noun: str) -> None:
+        """Fill in `outputs`, and tell the table's report why."""
+        own = LoadedColumn(name=self.name, header=self.header)
+        # In text, NA may be Namibia.
+        nulls = [mark for mark in self.survey.marks if mark in self.survey.missing]
+        self.outputs = [Output(own, partial(_as_text, dict.fromkeys(["", *nulls])))]
+        if isinstance(choice, Read):
+            self._read(choice, table, noun)
+        elif isinstance(choice, Unclear):
+            self._warn(choice, table)
+        if isinstance(choice, Read | Text) and choice.remark:
+            own.conversions.append(choice.remark)
+        marks = [mark for mark in self.survey.marks if own.reading != "text" or mark in nulls]
+        if told := [f"{quoted(mark)} ({counted(self.survey.marks[mark], 'cell')})" for mark in marks]:
+            own.conversions.append(f"{', '.join(told)} → NULL")
+
+    def has_withheld_values(self) -> bool:
+        last = self.outputs[-1].column
+        return last.type != "TEXT" and bool(self.survey.trials[last.reading].misfits)
+
+    def _read(self, choice: Read, table: LoadedTable, noun: str) -> None:
+        trial, text = self.survey.trials[choice.reading], self.outputs[0]
+        if trial.misfits and self._is_set_itself:
+            raise self._misfit_error(choice.reading, table.name, noun)
+        if trial.misfits or choice.keeps_text or (self.key and not self._is_set_itself):
+            read = self._add_beside(choice, trial)
         else:
-            both = " or ".join(str(self._value(name, cell)) for name in fitting)
-            self._keep_text(f"{quoted(cell)} could be {both}, and no other cell tells which", *fitting)
+            converter = Converter(choice, trial, self.survey.marks)
+            converter.describe(text.column)
+            read = self.outputs[0] = Output(text.column, converter.values)
 
-    def _decide_dates(self, fitting: list[str]) -> None:
-        forms = self.survey.trials[fitting[0]].forms
-        unsure = [cell for form, cell in forms.items() if form.has_two_orders and len(fitting) > 1]
-        short = [cell for form, cell in forms.items() if form.has_short_year]
-        if unsure:
-            doubt = f"{quoted(unsure[0])} could be day first or month first, and no other cell tells which"
-            self._keep_text(doubt, *fitting)
-        elif short:
-            doubt = f"{quoted(short[0])} has no century. A setting reads such years as 1969 to 2068"
-            self._keep_text(doubt, fitting[0])
-        else:
-            self._convert(fitting[0])
+        if trial.misfits:
+            strays = list(trial.strays.items())[:LISTED]
+            listed = ", ".join(f"{quoted(cell)} ({noun} {line})" for cell, line in strays)
+            table.notes.append(
+                f"{self.name} keeps its text, and {read.column.name} has its values. That leaves "
+                f"{counted(trial.misfits, 'row')} with none, such as {listed}."
+            )
+            read.help.append("NULL where that holds something else.")
+        if choice.reading == "month":
+            read.help.append("A month, as its first day.")
+        elif choice.reading == "time" and not self.key:
+            advice = f'If they are durations, set sheets.{table.name}.columns.{self.name} to "hours".'
+            message = f"{table.name}.{self.name} is read as times of day, which do not add up. {advice}"
+            table.doubts.append(Doubt(code="unclear_column", message=message, columns=[self.name], use="sum"))
+        elif choice.reading in DATES and any(form.has_offset for form in trial.forms):
+            read.help.append("Local time.")
+            self._add_beside(Read("offset"), Trial(read_offset))
 
-    def _explain_misfits(self) -> None:
-        """Say why a column that is mostly numbers or dates is text."""
-        trials = {name: trial for name, trial in self.survey.trials.items() if name in NUMBERS + DATES}
-        reading, trial = max(trials.items(), key=lambda item: item[1].fits)
-        if not trial.fits or trial.fits < trial.misfits or any(t.has_code for t in trials.values()):
-            return
-        kind, family = ("number", NUMBERS) if reading in NUMBERS else ("date", DATES)
-        cells = list(trial.first_misfits)
-        listed = ", ".join(f"{quoted(c)} ({self.noun} {trial.first_misfits[c]})" for c in cells[:LISTED])
-        if any(READERS[name](cell) for name in family for cell in cells):
-            self._keep_text(f"its {kind}s are written in two ways. Mend the fewer, such as {listed}")
-            return
-        verb = "is" if trial.misfits == 1 else "are"
-        doubt = f"{counted(trial.misfits, 'cell')} among its {kind}s {verb} no {kind}: {listed}"
-        self._keep_text(f"{doubt}, and others" if len(cells) > LISTED else doubt)
-        self.strays = cells if len(cells) <= LISTED else []
+    def _add_beside(self, choice: Read, trial: Trial) -> Output:
+        column = LoadedColumn(name=name_beside(self.name, choice.reading), header="", read_from=self.name)
+        converter = Converter(choice, trial, self.survey.marks)
+        converter.describe(column)
+        self.outputs.append(Output(column, converter.values))
+        return self.outputs[-1]
 
-    def _keep_text(self, doubt: str, *readings: str) -> None:
-        self.column.conversions.append("kept as text: see the warning")
-        warning = f"{self.table}.{self.column.name} is kept as text: {doubt}."
-        if readings:
-            which = "one of these" if readings[1:] else "this"
-            warning += f" To convert it, put {which} in nl2sql.toml and reload:"
-            warning += "".join(setting(self.table, ["columns", self.column.name], name) for name in readings)
-        self.warning = warning
+    def _misfit_error(self, reading: str, table: str, noun: str) -> InputError:
+        cell, line = next(iter(self.survey.trials[reading].strays.items()))
+        return InputError(
+            f'{table}.{self.name} is set to "{reading}", but {noun} {line} has {quoted(cell)}. '
+            "Mend the cell. Or, to keep the text and have its values beside it, change the setting to:"
+            + setting(table, ["columns", name_beside(self.name, reading)], reading)
+        )
 
-    def _convert(self, reading: str) -> None:
-        column, forms = self.column, self.survey.trials[reading].forms
-        column.reading = reading
-        if reading in NUMBERS:
-            column.type = "INTEGER" if all(form.is_whole for form in forms) else "REAL"
-            column.unit = " or ".join(sorted({form.unit for form in forms} - {""})) or None
-            shown = _number_examples(forms, reading)
-        elif reading == "true-false":
-            shown = [cell for is_lower_case, cell in forms.items() if not is_lower_case]
-        else:
-            # A date that could be read either way shows best which way was taken.
-            changed = sorted((form for form in forms if form.is_changed), key=lambda f: f.has_two_orders)
-            shown = list({form.layout: forms[form] for form in changed}.values())
-        column.conversions += [f"{quoted(cell)} → {self._value(reading, cell)}" for cell in shown]
-
-    def _value(self, reading: str, cell: str) -> Cell:
-        found = READERS[reading](cell)
-        return found[0] if found else None
+    def _warn(self, unclear: Unclear, table: LoadedTable) -> None:
+        self.outputs[0].column.conversions.append("kept as text: see the warning")
+        problem = f"{table.name}.{self.name} is kept as text: {unclear.problem}."
+        warning = f"{problem} {unclear.example}."
+        if unclear.readings:
+            warning += f" Put {'the right one of these' if unclear.readings[1:] else 'this'} in nl2sql.toml"
+            warning += " and reload:" if unclear.readings[1:] else " if it is right, and reload:"
+        for reading in unclear.readings:
+            has_strays = reading != "text" and self.survey.trials[reading].misfits
+            name = name_beside(self.name, reading) if has_strays else self.name
+            warning += setting(table.name, ["columns", name], reading)
+        if unclear.lacks_century:
+            warning += "\n  Put the latest year that the table can have in nl2sql.toml, as one of these does:"
+            warning += "".join(
+                setting(table.name, ["latest_year"], y) for y in (date.today().year, LATEST_YEAR)
+            )
+        table.warnings.append(warning)
+        message = f"{problem} So it may compare, sort and add up wrongly. {Doubt.ADVICE}"
+        table.doubts.append(Doubt(code="unclear_column", message=message, columns=[self.name], use="value"))
 
 
-def _doubt(forms: dict[NumberForm, str]) -> str | None:
-    """Why cells that each read as a number may not be numbers of one kind."""
-    units = {form.unit: cell for form, cell in forms.items() if form.unit or not form.is_zero}
-    if "percent" not in units:  # Often only the first amount has its sign. But 0.5 may be 50%.
-        units.pop("", None)
-    if len(units) > 1:
-        return f"it mixes units, as in {' and '.join(map(quoted, list(units.values())[:2]))}"
-    letters = {form.scale.upper(): cell for form, cell in forms.items() if len(form.scale) == 1}
-    if len(letters) == 1 and not units:
-        return f"the letter in {quoted(*letters.values())} may not stand for a multiple"
-    if all(form.sign in ("()", "x-") and not form.unit and form.is_whole for form in forms):
-        return f"{quoted(next(iter(forms.values())))} may not be a negative number"
-    return None
-
-
-def _number_examples(forms: dict[NumberForm, str], reading: str) -> list[str]:
-    """A cell for each thing that was done to the column."""
-    seen, examples = set[str](), []
-    for form, cell in forms.items():
-        done = {form.unit, form.scale, form.grouping, form.code, form.sign.strip("-")}
-        done.add("comma" if form.has_mark and reading == "decimal-comma" else "")
-        done.add("" if cell.isascii() else "signs")
-        done.add("exponent" if re.search(r"\d[eE][-+]?\d", cell) else "")
-        if done - seen - {""}:
-            seen |= done
-            examples.append(cell)
-    return examples
+def _as_text(nulls: dict[str, Cell], text: str) -> list[Cell]:
+    cells = text.split(BETWEEN)
+    return list(map(nulls.get, cells, cells)) if len(nulls) > 1 else [cell or None for cell in cells]

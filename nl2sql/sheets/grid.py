@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from nl2sql.tabular import Row
 
+BETWEEN = "\r"
+"""No cell holds it once it is tidied, so many cells can be joined by it and worked on as one text."""
+
 
 class Merged(NamedTuple):
     """A merged cell, with its ends included. Rows go by their numbers, and columns by position from 0."""

@@ -1,45 +1,69 @@
 """What the user is told of a table's rows. A note says what was done, and a warning asks for a look."""
 
+from collections import Counter
+
 from nl2sql.settings import SheetSettings
-from nl2sql.sheets.body import Body, Tidier
-from nl2sql.sheets.columns import Decision
+from nl2sql.sheets.aside import Aside
+from nl2sql.sheets.body import Body
+from nl2sql.sheets.cells import kind_of
 from nl2sql.sheets.grid import Grid
 from nl2sql.sheets.layout import Layout
-from nl2sql.sheets.report import LISTED, LoadedColumn, LoadedTable, quoted, setting
-from nl2sql.sheets.totals import Totals
-from nl2sql.tabular import Row
+from nl2sql.sheets.report import ADD, LISTED, Doubt, Lines, LoadedTable, quoted, setting
+from nl2sql.sheets.rows import text_of
+from nl2sql.sheets.tidying import Tidier
 from nl2sql.words import counted, listed
-
-_ADD = "put this in nl2sql.toml and reload:"
 
 
 def on_layout(table: LoadedTable, grid: Grid, layout: Layout) -> None:
-    noun, numbers = grid.noun, [str(row.number) for row in layout.header]
-    if layout.titles:
-        titles = [quoted(" ".join(filter(None, row.cells))) for row in layout.titles]
-        table.notes.append(f"Left out, above the table: {listed(titles, LISTED)}.")
+    noun, numbers = grid.noun, [row.number for row in layout.header]
     if numbers[1:]:
-        table.notes.append(f"The header is made of {noun}s {' and '.join(numbers)}.")
+        table.notes.append(f"The header is made of {noun}s {numbers[0]} to {numbers[-1]}.")
     if layout.other_header:
-        taken = f"{noun} {numbers[0]} is taken as the header" if numbers else "no header was found"
+        taken = f"{noun} {numbers[-1]} is taken as the header" if numbers else "no header was found"
+        problem = f"{grid.source}: {taken}, but {noun} {layout.other_header} may be the one."
+        # The line to paste changes nothing. The other choice would be wrong more often than not.
         table.warnings.append(
-            f"{grid.source}: {taken}, but {noun} {layout.other_header} may be the one. "
-            f"Give the header's {noun} (0 for none) in nl2sql.toml and reload:"
-            + setting(table.name, ["header_row"], layout.other_header)
+            f"{problem} If that is right as it is, {ADD}"
+            + setting(table.name, ["header_row"], numbers[-1] if numbers else 0)
+            + f"\n  If not, give the header's {noun} there."
+        )
+        table.doubts.append(Doubt(code="unclear_header", message=f"{problem} {Doubt.ADVICE}"))
+    elif layout.is_assumed:
+        table.notes.append(
+            f"All its cells are text, so {noun} {numbers[-1]} is assumed to be the header: "
+            f"{quoted(', '.join(filter(None, layout.headers)))}. If it is a row, set header_row to 0."
         )
 
 
-def on_rows(table: LoadedTable, grid: Grid, body: Body, tidier: Tidier) -> None:
-    if tidier.respelt:
-        cells = counted(tidier.respelt, "cell")
-        table.notes.append(f"Hard spaces, line ends or accents were given their usual form in {cells}.")
-    if body.repeated_headers:
-        table.notes.append(f"Left out, as the header again: {body.repeated_headers}.")
-    if body.skipped:
-        table.notes.append(f"Left out by skip_rows: {body.skipped}.")
-    if not body.count:
+def on_set_aside(table: LoadedTable, grid: Grid, aside: Aside) -> None:
+    def shown(reason: str) -> str:
+        return listed([quoted(text_of(row)) for row in aside.first[reason]], 2)
+
+    lines = aside.lines
+    if lines["title"]:
+        table.notes.append(f"Set aside, as titles: {lines['title']}: {shown('title')}.")
+    if aside.repeated_headers:
+        table.notes.append(f"Set aside, as the header again: {aside.repeated_headers}.")
+    if lines["total"]:
+        table.notes.append(
+            f"Set aside, as totals of the other rows, which would double every sum: {lines['total']}: "
+            f"{shown('total')}. The setting keep_totals keeps them."
+        )
+    if lines["note"]:
+        table.notes.append(f"Set aside, as notes: {lines['note']}: {shown('note')}.")
+    if lines["skip_rows"]:
+        table.notes.append(f"Left out by skip_rows: {lines['skip_rows']}.")
+    if not table.rows:
         table.warnings.append(f"{grid.source} has a header but no rows.")
 
+
+def on_rows(table: LoadedTable, grid: Grid, body: Body) -> None:
+    if body.filled_down:
+        table.notes.append(f"Filled in from the cell above: {body.filled_down}.")
+    if body.merged_amounts:
+        table.notes.append(
+            f"A number that is merged down counts in its first row only: {body.merged_amounts}."
+        )
     table.ragged_rows = sorted(body.short.first + body.long.first)[:1000]
     if body.short:
         table.warnings.append(
@@ -51,50 +75,61 @@ def on_rows(table: LoadedTable, grid: Grid, body: Body, tidier: Tidier) -> None:
             "numbered columns, and some may be in the wrong one. "
             f'Put a cell that holds {grid.separator!r} in "straight double quotes".'
         )
-    if tidier.swallowing:
-        table.warnings.append(
-            f'{grid.source}, {tidier.swallowing}: a cell opens with ", and seems to swallow the next rows. '
-            "Remove that quote, or put the cell in quotes and double those inside."
-        )
 
 
-def on_other_rows(
-    table: LoadedTable, grid: Grid, totals: Totals, footnotes: list[Row], settings: SheetSettings
-) -> list[str]:
-    """Warn of totals and footnotes, and return their labels. One `skip_rows` must cover both."""
-    has_sums = not settings.keep_totals and any(column.type != "TEXT" for column in table.columns)
-    labels = totals.labels if has_sums else []
-    texts = [next(filter(None, row.cells)) for row in footnotes]
-    offer = setting(table.name, ["skip_rows"], [*settings.skip_rows, *labels, *texts])
-    if labels:
-        table.totals_rows = sorted(totals.lines.first)
-        table.warnings.append(
-            f"{grid.source}, {totals.lines}: {quoted(labels[0])} looks like a totals row, which would double "
-            f"every sum. To leave it out, {_ADD}{offer}\n  Or, to keep it and hear no more of it:"
-            + setting(table.name, ["keep_totals"], True)
-        )
-    if texts:
-        table.warnings.append(
-            f"{grid.source}, {grid.noun} {footnotes[0].number}: {quoted(texts[0])} looks like a footnote, "
-            "but is counted as a row. "
-            + ("The skip_rows above leaves it out too." if labels else f"To leave it out, {_ADD}{offer}")
-        )
-    return labels + texts
-
-
-def on_columns(
-    table: LoadedTable, decisions: list[Decision], labels: list[str], settings: SheetSettings
+def on_suspected_totals(
+    table: LoadedTable, grid: Grid, body: Body, suspected: set[int], settings: SheetSettings
 ) -> None:
-    table.warnings += [decision.warning for decision in decisions if decision.warning]
-    # As NULL, a totals row's label would hide the row and leave its sums.
-    strays = dict.fromkeys(cell for one in decisions for cell in one.strays if cell not in labels)
-    if strays:
-        table.warnings[-1] += f"\n  If the stray cells in {table.name} mean no value, {_ADD}"
-        table.warnings[-1] += setting(table.name, ["missing"], [*settings.missing, *strays])
+    if not suspected:
+        return
+    rows, lines = list(body.rows(set(sorted(suspected)[:1000]))), Lines(grid.noun)
+    for line in sorted(suspected):
+        lines.add(line)
+    table.totals_rows = lines.first
+    # skip_rows goes by a cell, so it is offered only for cells that no other row has.
+    texts = {cell for row in rows for cell in row.cells if kind_of(cell) == "text"}
+    shared = Counter(c for n in range(len(rows[0].cells)) for c in body.cells(n) if c in texts)
+    shared.subtract(cell for row in rows for cell in row.cells)
+    labels = [next((cell for cell in row.cells if cell in texts and shared[cell] <= 0), "") for row in rows]
+    warning = f"{grid.source}, {lines}: {quoted(text_of(rows[0]))} may be a totals row, which would double "
+    warning += "every sum. The numbers do not prove it, so it is kept. If it is a total, "
+    if all(labels) and len(set(labels)) <= 10 * LISTED:
+        warning += ADD + setting(table.name, ["skip_rows"], [*settings.skip_rows, *dict.fromkeys(labels)])
+    else:
+        warning += "delete it from the file."
+    table.warnings.append(f"{warning}\n  If it is not:" + setting(table.name, ["keep_totals"], True))
 
 
-def on_serial_dates(table: LoadedTable, column: LoadedColumn) -> None:
-    table.warnings.append(
-        f"{table.name}.{column.name} holds numbers that may be a spreadsheet's serial dates. If so, {_ADD}"
-        + setting(table.name, ["columns", column.name], "serial-date")
-    )
+def on_grid(
+    tables: list[LoadedTable], grid: Grid, tidier: Tidier, names: dict[str, dict[int, list[str]]]
+) -> None:
+    """`names` are each table's columns, by position."""
+    first = tables[0]
+    first.non_ascii = list(tidier.non_ascii.values()) if grid.separator else []
+    if tidier.respelt:
+        cells = counted(tidier.respelt, "cell")
+        first.notes.append(f"Hard spaces, line ends or accents were given their usual form in {cells}.")
+    first.notes += grid.notes
+    first.warnings += [*grid.warnings, *(doubt.message for doubt in grid.doubts)]
+    for table in tables:
+        for code, message, positions in grid.doubts:
+            columns = [name for position in sorted(positions) for name in names[table.name].get(position, [])]
+            if columns or not positions:
+                table.doubts.append(Doubt(code=code, message=message, columns=columns))
+
+
+def on_several_tables(found: list[tuple[LoadedTable, int]], grid: Grid) -> None:
+    """Each comes with its first line."""
+    first = found[0][0]
+    if others := [f"{table.name} from {grid.noun} {line}" for table, line in found[1:]]:
+        first.notes.append(
+            f"{grid.source} holds {len(found)} tables. After this come {listed(others, LISTED)}. "
+            "The setting one_table reads them as one."
+        )
+
+
+def on_unsure_end(table: LoadedTable, grid: Grid, line: int, first_table: str) -> None:
+    problem = f"{grid.source}: {grid.noun} {line} is read as a header, but may be a row of {table.name}."
+    offer = setting(first_table, ["one_table"], False)
+    table.warnings.append(f"{problem} If it is a header, {ADD}{offer}\n  If not, give true there.")
+    table.doubts.append(Doubt(code="unclear_table", message=f"{problem} {Doubt.ADVICE}"))

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel
 
 from nl2sql.words import one_line, shorten
 
 LISTED = 5
+ADD = "put this in nl2sql.toml and reload:"
 
 
 class LoadedColumn(BaseModel):
@@ -22,19 +24,37 @@ class LoadedColumn(BaseModel):
     """For a column that the file does not have, the one beside it whose text it was read from."""
 
 
+class Doubt(BaseModel):
+    """What answers repeat. It quotes no cell, as the cell might be hidden."""
+
+    ADVICE: ClassVar = "`nl2sql reload` shows what to do."
+
+    code: str
+    message: str
+    columns: list[str] = []
+    """With none, it is about the rows, and so about every answer from the table."""
+    use: Literal["any", "value", "sum"] = "any"
+    """How a query must use one of them to be affected. To list, group or count it is no use of its value."""
+
+
 class LoadedTable(BaseModel):
     name: str
     source: str
     sheet: str | None = None
     rows: int = 0
     columns: list[LoadedColumn] = []
+    description: str = ""
+    """The titles above it and the notes below it."""
+    set_aside: dict[str, int] = {}
+    """How many rows were left out, by reason."""
     notes: list[str] = []
     warnings: list[str] = []
+    doubts: list[Doubt] = []
     non_ascii: list[str] = []
     """A few cells that a wrong encoding would garble."""
     totals_rows: list[int] = []
     ragged_rows: list[int] = []
-    """Line numbers: the first thousand."""
+    """Line numbers of rows in the table that may be totals, and of ragged ones: the first thousand."""
 
 
 class Loaded(BaseModel):

@@ -1,7 +1,5 @@
 """Trying every reading on every cell of a column, in bounded memory."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -9,45 +7,42 @@ from functools import partial
 from typing import Any
 
 from nl2sql.engines.base import Cell
-from nl2sql.sheets.dates import read_date, read_serial_date
-from nl2sql.sheets.numbers import NumberForm, read_number
+from nl2sql.sheets import dates, times
+from nl2sql.sheets.cells import MISSING, is_stand_in
+from nl2sql.sheets.grid import BETWEEN
+from nl2sql.sheets.numbers import MAX_LENGTH, NumberForm, read_number, read_shape, shapes_of
 from nl2sql.sheets.report import LISTED
 
 Reader = Callable[[str], tuple[Cell, Any] | None]
+
+DECIMAL_MARKS = {"number": ".", "decimal-comma": ","}
+NUMBERS = tuple(DECIMAL_MARKS)
+DATES = ("day-first", "month-first")
+_PATIENCE = 200
 
 
 def _read_truth(text: str) -> tuple[str, bool] | None:
     return (text.lower(), text.islower()) if text.lower() in ("true", "false") else None
 
 
-READERS: dict[str, Reader] = {
-    "number": partial(read_number, "."),
-    "decimal-comma": partial(read_number, ","),
-    "day-first": partial(read_date, True),
-    "month-first": partial(read_date, False),
-    "true-false": _read_truth,
-    "serial-date": read_serial_date,
-}
-# A serial date looks like any other number, so only a setting can ask for it.
-_INFERRED = [name for name in READERS if name != "serial-date"]
-
-_MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "none", "\\n", "?", ".", "..", "...", "…", "$-", "$ -"}
-_MISSING |= {"-", "--", "---", "–", "—", "−"}
-_MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
-_PATIENCE = 200
-_UNTIDY = re.compile("[\r\0\xa0\u202f\ufeff\u200b]")
+def _form(mark: str, shape: str) -> NumberForm | None:
+    found = read_shape(mark, shape) if len(shape) <= MAX_LENGTH else None
+    return found[1] if found else None
 
 
-def is_missing(cell: str) -> bool:
-    """Whether it stands for no value, if it is among numbers or dates."""
-    return cell.lower() in _MISSING
-
-
-def tidy(cell: str) -> str:
-    """One spelling for text that looks the same, so that a typed value finds it."""
-    if _UNTIDY.search(cell):
-        cell = re.sub("[\xa0\u202f]", " ", re.sub("\r\n?", "\n", cell)).strip(" \0\ufeff\u200b")
-    return cell if cell.isascii() else unicodedata.normalize("NFC", cell)
+def _readers(latest_year: int) -> dict[str, Reader]:
+    return {
+        **{name: partial(read_number, mark) for name, mark in DECIMAL_MARKS.items()},
+        "day-first": partial(dates.read_date, True, latest_year),
+        "month-first": partial(dates.read_date, False, latest_year),
+        "month": partial(dates.read_month, latest_year),
+        "month-name": dates.read_month_name,
+        "time": times.read_clock_time,
+        "hours": partial(times.read_duration, True),
+        "minutes": partial(times.read_duration, False),
+        "true-false": _read_truth,
+        "serial-date": dates.read_serial_date,
+    }
 
 
 @dataclass
@@ -59,57 +54,115 @@ class Trial:
     """The first cell of each form."""
     fits: int = 0
     misfits: int = 0
-    first_misfits: dict[str, int] = field(default_factory=dict)
-    """Cells, with their lines."""
+    strays: dict[str, int] = field(default_factory=dict)
+    """The first cells that do not fit. The very first of them have their lines."""
+
+    @property
+    def knows_all_strays(self) -> bool:
+        return len(self.strays) <= _PATIENCE
 
     @property
     def is_hopeless(self) -> bool:
-        return self.misfits > max(_PATIENCE, self.fits)
+        return not self.knows_all_strays and self.misfits > self.fits
+
+    @property
+    def fits_enough(self) -> bool:
+        """Most cells may be withheld. But 60 beside `18 - 29` is a band, and a 1 among `Yes` is a slip."""
+        if self.fits >= self.misfits or all(map(is_stand_in, self.strays)):
+            return not self.is_hopeless
+        are_words = len(self.strays) <= LISTED and not any(map(str.isdigit, "".join(self.strays)))
+        return are_words and self.fits > 1 and 10 * self.fits >= self.misfits
 
     @property
     def has_code(self) -> bool:
         return any(isinstance(form, NumberForm) and form.code for form in self.forms)
 
-    def add(self, counts: dict[str, int], line_of: Callable[[str], int]) -> None:
+    def add(self, counts: Counter[str], line_of: Callable[[str], int]) -> None:
         for cell, count in counts.items():
             if found := self.read(cell):
                 self.fits += count
                 self.forms.setdefault(found[1], cell)
-                continue
-            self.misfits += count
-            if len(self.first_misfits) <= LISTED:
-                self.first_misfits.setdefault(cell, line_of(cell))
-            if self.is_hopeless:
-                return
+            else:
+                self._add_stray(cell, count, line_of)
+                if not self.fits and self.is_hopeless:
+                    return
+
+    def add_numbers(self, mark: str, counts: Counter[str], line_of: Callable[[str], int]) -> None:
+        """`add`, but reading one cell of each shape."""
+        shapes = shapes_of(BETWEEN.join(counts)) if counts else []
+        first, unfit = dict(zip(reversed(shapes), reversed(counts), strict=True)), set()
+        for shape in dict.fromkeys(shapes):
+            if form := _form(mark, shape):
+                self.forms.setdefault(form, first[shape])
+            else:
+                unfit.add(shape)
+        self.fits += counts.total()
+        for (cell, count), shape in zip(counts.items(), shapes, strict=True) if unfit else []:
+            if shape in unfit:
+                self.fits -= count
+                self._add_stray(cell, count, line_of)
+
+    def _add_stray(self, cell: str, count: int, line_of: Callable[[str], int]) -> None:
+        self.misfits += count
+        if len(self.strays) <= _PATIENCE and cell not in self.strays:
+            self.strays[cell] = line_of(cell) if len(self.strays) <= LISTED else 0
 
 
 class Survey:
-    def __init__(self, reading: str | None, missing: Collection[str]) -> None:
-        """`reading` and `missing` are what the settings say of the column."""
-        self.chosen, self.missing = reading, missing
-        tried = _INFERRED if reading is None else [name for name in READERS if name == reading]
-        self.trials = {name: Trial(READERS[name]) for name in tried}
+    def __init__(self, reading: str | None, missing: Collection[str], latest_year: int | None) -> None:
+        """The arguments are what the settings say of the column."""
+        self.chosen, self.missing, self.latest_year = reading, missing, latest_year
+        self.trials = {
+            name: Trial(read)
+            for name, read in _readers(latest_year or dates.LATEST_YEAR).items()
+            # A serial date looks like any other number, so only a setting can ask for it.
+            if (name == reading if reading else name != "serial-date")
+        }
         self.marks = Counter[str]()
         """The cells that stand for no value."""
         self.is_empty = True
 
-    def add(self, cells: Sequence[str], lines: Sequence[int]) -> None:
-        self.is_empty = self.is_empty and not any(cells)
-        trials = [trial for trial in self.trials.values() if not trial.is_hopeless]
-        if not self.chosen and any(trial.has_code for trial in trials):
-            trials = []  # One leading zero settles it.
-        if not (trials or self.missing):
+    def add(self, text: str, lines: Sequence[int]) -> None:
+        """`text` is the cells, joined by `BETWEEN`."""
+        self.is_empty = self.is_empty and len(text) < len(lines)
+        trials = {name: trial for name, trial in self.trials.items() if self.chosen or not trial.is_hopeless}
+        if not self.chosen and any(trial.has_code and not trial.misfits for trial in trials.values()):
+            self.trials = {name: trial for name, trial in self.trials.items() if name in NUMBERS}
+            trials = {}  # One leading zero settles it.
+        if not self.missing and (not trials or self._add_known_shapes(text, trials)):
             return
+        cells = text.split(BETWEEN)
         counts = Counter(cells)
         del counts[""]
-        for mark in [cell for cell in counts if cell in self.missing or cell.lower() in _MISSING]:
+        for mark in sorted(counts.keys() & {*MISSING, *self.missing}, key=cells.index):
             self.marks[mark] += counts.pop(mark)
-        for trial in trials:
-            trial.add(counts, lambda cell: lines[cells.index(cell)])
 
-    def fitting(self, *readings: str) -> list[str]:
-        """Those of the readings that fit every cell."""
-        trials = self.trials
-        return [
-            name for name in readings if name in trials and trials[name].fits and not trials[name].misfits
-        ]
+        def line_of(cell: str) -> int:
+            return lines[cells.index(cell)]
+
+        for name, trial in trials.items():
+            if name in DECIMAL_MARKS:
+                trial.add_numbers(DECIMAL_MARKS[name], counts, line_of)
+            else:
+                trial.add(counts, line_of)
+
+    def _add_known_shapes(self, text: str, trials: dict[str, Trial]) -> bool:
+        """Further down a column of numbers, there is seldom anything new, and it only needs counting."""
+        if not trials.keys() <= DECIMAL_MARKS.keys():
+            return False
+        counts = Counter(shapes_of(text))
+        del counts[""]
+        marks = {mark: counts.pop(mark) for mark in self.marks if mark in counts}
+        for name, trial in trials.items():
+            if any(_form(DECIMAL_MARKS[name], shape) not in trial.forms for shape in counts):
+                return False
+        self.marks.update(marks)
+        for trial in trials.values():
+            trial.fits += counts.total()
+        return True
+
+    def best(self, *readings: str) -> list[str]:
+        """Those of the readings that fit the most cells, and enough of them."""
+        trials = {name: self.trials[name] for name in readings if name in self.trials}
+        most = max((trial.fits for trial in trials.values() if not trial.is_hopeless), default=0)
+        return [name for name, trial in trials.items() if trial.fits == most > 0 and trial.fits_enough]

@@ -1,177 +1,208 @@
 """Loading one table. Its rows are surveyed on their way to a scratch file, then converted from there."""
 
-import marshal
-import tempfile
-from collections.abc import Iterator
-from itertools import chain, islice
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import IO
 
 import apsw
 
 from nl2sql.errors import InputError, closest
 from nl2sql.progress import progress_bar
 from nl2sql.settings import SheetSettings
-from nl2sql.sheets import remarks
-from nl2sql.sheets.body import Batch, Body, Tidier
-from nl2sql.sheets.columns import NUMBERS, Decision
-from nl2sql.sheets.grid import Grid
-from nl2sql.sheets.layout import SAMPLED_ROWS, find_layout, layout_at
+from nl2sql.sheets import hints, remarks
+from nl2sql.sheets.aside import Aside
+from nl2sql.sheets.body import Batch, Body
+from nl2sql.sheets.choosing import Chooser
+from nl2sql.sheets.columns import Output, SourceColumn
+from nl2sql.sheets.grid import BETWEEN, Grid
+from nl2sql.sheets.layout import Layout
 from nl2sql.sheets.names import MAX_NAME_LENGTH, column_name, distinct_names
-from nl2sql.sheets.report import LoadedColumn, LoadedTable
-from nl2sql.sheets.survey import Survey
-from nl2sql.sheets.totals import Totals, footnotes
+from nl2sql.sheets.report import LoadedTable
+from nl2sql.sheets.survey import DATES, NUMBERS
+from nl2sql.sheets.tidying import MAX_COLUMNS
+from nl2sql.sheets.totals import MAX_SUMMED, Found, Totals
+from nl2sql.sql.tables import READ_FROM
 from nl2sql.sql.text import quote_name
-from nl2sql.words import name_words, one_line, shorten
+from nl2sql.tabular import Row
+from nl2sql.words import one_line, shorten
 
-# 1954 to 2064, as a spreadsheet counts days.
-_SERIAL_DATES = (20_000, 60_000)
+_MAX_COMMENT = 200
 
 
 class TableLoader:
-    def __init__(self, connection: apsw.Connection, table: LoadedTable, grid: Grid, settings: SheetSettings):
-        self._connection, self._table, self._grid, self._settings = connection, table, grid, settings
-        self._headers: list[str] = []
-        self._decisions: list[Decision] = []
+    def __init__(
+        self,
+        connection: apsw.Connection,
+        table: LoadedTable,
+        grid: Grid,
+        layout: Layout,
+        settings: SheetSettings,
+    ) -> None:
+        self._connection, self._table, self._grid = connection, table, grid
+        self._layout, self._settings = layout, settings
+        self._columns: list[SourceColumn] = []
 
-    def load(self, scratch_folder: Path) -> bool:
-        """Create the table and fill in its report, unless the grid is empty."""
-        table, grid, tidier = self._table, self._grid, Tidier(self._grid)
-        rows = tidier.rows(grid.rows)
-        header_row = self._settings.header_row
-        sample = list(islice(rows, SAMPLED_ROWS if header_row is None else header_row + 1))
-        if not sample:
-            return False
-        layout = find_layout(sample) if header_row is None else layout_at(sample, header_row)
-        if header_row and not layout.header:
-            raise InputError(f"sheets.{table.name}.header_row: {grid.source} has no such filled {grid.noun}.")
-        body, totals = Body(grid, layout.header, self._settings.skip_rows), Totals(grid.noun)
-        self._headers = [one_line(header) for header in layout.headers]
-        self._widen(len(self._headers))
+    def load(self, records: Iterable[Row], aside: Aside, scratch: IO[bytes]) -> dict[int, list[str]]:
+        """Create the table and fill in its report. Returns the names of its columns, by position."""
+        table, grid, settings = self._table, self._grid, self._settings
+        self._widen(len(self._layout.headers))
+        body = Body(grid, self._layout, scratch)
+        filled_down = [self._position(name, "fill_down") for name in settings.fill_down]
+        self._survey(
+            body.read(self._unskipped(records, aside) if settings.skip_rows else records, filled_down)
+        )
+        table.description = aside.description()
+        kept = self._decide(body)
+        found = self._write(kept, body, Totals() if not settings.keep_totals else None)
+        if found.proven:  # Without them, a column of years and one "Total" is a column of years.
+            body.take_totals(found.proven, aside.add)
+            self._connection.execute(f"DROP TABLE {quote_name(table.name)}")
+            self._columns, table.notes, table.warnings, table.doubts = [], [], [], []
+            self._widen(len(self._layout.headers))
+            self._survey(body.again())
+            kept = self._decide(body)
+            self._write(kept, body, None)
 
-        with tempfile.TemporaryFile(dir=scratch_folder) as scratch:
-            sizes = []
-            with progress_bar(f"Reading {table.name}", unit=" rows") as progress:
-                for batch in body.batches(chain(sample[layout.rows_used :], rows)):
-                    self._survey(batch)
-                    totals.find_labelled(batch)
-                    sizes.append(scratch.write(marshal.dumps(batch)))
-                    progress.update(len(batch[0]))
-            table.rows = body.count
-            kept = self._decide()
-            scratch.seek(0)
-            self._write(kept, (marshal.loads(scratch.read(size)) for size in sizes))
+        remarks.on_layout(table, grid, self._layout)
+        remarks.on_set_aside(table, grid, aside)
+        remarks.on_rows(table, grid, body)
+        remarks.on_suspected_totals(table, grid, body, found.suspected, settings)
+        hints.on_columns(self._connection, table, list(kept.values()), settings)
+        return {n: [output.column.name for output in one.outputs] for n, one in kept.items()}
 
-        table.non_ascii = list(tidier.non_ascii.values()) if grid.separator else []
-        remarks.on_layout(table, grid, layout)
-        remarks.on_rows(table, grid, body, tidier)
-        self._check_numbers(kept, body, totals)
-        notes = footnotes(body.last, len(table.columns))
-        labels = remarks.on_other_rows(table, grid, totals, notes, self._settings)
-        table.notes += grid.notes
-        table.warnings += grid.warnings + [doubt.message for doubt in grid.doubts]
-        remarks.on_columns(table, list(kept.values()), labels, self._settings)
-        return True
+    def _unskipped(self, records: Iterable[Row], aside: Aside) -> Iterator[Row]:
+        skipped = set(self._settings.skip_rows)
+        for row in records:
+            if skipped.isdisjoint(row.cells):
+                yield row
+            else:
+                aside.add(row, "skip_rows")
 
     def _widen(self, width: int) -> None:
         """A row may be longer than the header, and its last cells are kept too."""
-        self._headers += [""] * (width - len(self._headers))
-        names = distinct_names(column_name(header, n) for n, header in enumerate(self._headers))
-        taken = {decision.column.name for decision in self._decisions}
-        for name, header in list(zip(names, self._headers, strict=True))[len(self._decisions) :]:
-            column = LoadedColumn(name=f"{name}_" if name in taken else name, header=header)
-            keys = [key for key in self._settings.columns if _is_called(column, key)]
-            survey = Survey(self._settings.columns[keys[0]] if keys else None, self._settings.missing)
-            self._decisions.append(Decision(self._table.name, column, survey, self._grid.noun))
+        headers = self._layout.headers + [""] * (width - len(self._layout.headers))
+        names = distinct_names(column_name(header, n) for n, header in enumerate(headers))
+        taken = {column.name for column in self._columns}
+        for name, header in list(zip(names, headers, strict=True))[len(self._columns) :]:
+            self._columns.append(SourceColumn(f"{name}_" if name in taken else name, header, self._settings))
 
-    def _survey(self, batch: Batch) -> None:
-        lines, columns = batch
-        if len(columns) > len(self._decisions):
-            self._widen(len(columns))
-        for decision, cells in zip(self._decisions, columns, strict=False):
-            decision.survey.add(cells, lines)
+    def _position(self, key: str, setting: str) -> int:
+        for position, column in enumerate(self._columns):
+            if key.lower() in (column.name.lower(), column.header.lower(), column.key.lower()):
+                return position
+        near = closest(key, [column.name for column in self._columns], cutoff=0)
+        raise InputError(
+            f"sheets.{self._table.name}.{setting}: {self._grid.source} has no column {key!r}. "
+            f"Closest: {', '.join(near)}."
+        )
 
-    def _decide(self) -> dict[int, Decision]:
-        """The columns that have a header or a cell, by position."""
-        table, grid = self._table, self._grid
-        kept = {
-            n: one for n, one in enumerate(self._decisions) if one.column.header or not one.survey.is_empty
-        }
-        if not kept:
-            raise InputError(f"sheets.{table.name}.skip_rows leaves nothing of {grid.source}.")
-        table.columns = [decision.column for decision in kept.values()]
-        for key in self._settings.columns:
-            if not any(_is_called(column, key) for column in table.columns):
-                names = [column.name for column in table.columns]
-                raise InputError(
-                    f"sheets.{table.name}.columns: {grid.source} has no column {key!r}. "
-                    f"Closest: {', '.join(closest(key, names, cutoff=0))}."
-                )
-        # A number that the workbook stores has a point in any country, so it says nothing of typed ones.
-        marks = {one.decimal_mark() for n, one in kept.items() if n not in grid.stored_decimals} - {None}
-        usual_mark = marks.pop() if len(marks) == 1 else None
-        if grid.separator == "," and usual_mark == "decimal-comma":
-            usual_mark = None  # Too odd there to speak for other columns: 1,2 may be a list.
-        for position, decision in kept.items():
-            if position in grid.stored_decimals:
-                decision.rule_out_decimal_comma()
-            decision.decide(usual_mark, grid.separator == ",")
-        return kept
-
-    def _write(self, kept: dict[int, Decision], batches: Iterator[Batch]) -> None:
-        table = self._table
-        self._connection.execute(_create_statement(table))
-        insert = f"INSERT INTO {quote_name(table.name)} VALUES ({', '.join('?' * len(kept))})"
-        with progress_bar(f"Writing {table.name}", unit=" rows", total=table.rows) as progress:
+    def _survey(self, batches: Iterable[Batch]) -> None:
+        self._table.rows = 0
+        with progress_bar(f"Reading {self._table.name}", unit=" rows") as progress:
             for lines, columns in batches:
-                values = [
-                    decision.values(columns[position]) if position < len(columns) else [None] * len(lines)
-                    for position, decision in kept.items()
-                ]
-                self._connection.executemany(insert, zip(*values, strict=True))
+                if len(columns) > len(self._columns):
+                    self._widen(len(columns))
+                for column, cells in zip(self._columns, columns, strict=False):
+                    column.survey.add(cells, lines)
+                self._table.rows += len(lines)
                 progress.update(len(lines))
 
-    def _check_numbers(self, kept: dict[int, Decision], body: Body, totals: Totals) -> None:
-        table, name = self._table, quote_name(self._table.name)
-        numbers = {n: one for n, one in kept.items() if one.column.reading in NUMBERS}
-        if not numbers or not body.first:
-            return
+    def _decide(self, body: Body) -> dict[int, SourceColumn]:
+        """The columns that have a header or a cell, by position."""
+        table, grid = self._table, self._grid
+        kept = {n: one for n, one in enumerate(self._columns) if one.header or not one.survey.is_empty}
+        if not kept:
+            raise InputError(f"sheets.{table.name}.skip_rows leaves nothing of {grid.source}.")
+        for key in self._settings.columns:
+            self._position(key, "columns")
+        choosers = {
+            n: Chooser(one.name, one.survey, grid.noun, partial(body.cells, n), n in grid.stored_decimals)
+            for n, one in kept.items()
+        }
+        for position in grid.stored_decimals & kept.keys():
+            if kept[position].survey.chosen == "decimal-comma":
+                raise InputError(
+                    f"{table.name}.{kept[position].name} holds real numbers, so it has no decimal comma."
+                )
+            kept[position].survey.trials.pop("decimal-comma", None)
+        usual = _usual_readings(list(choosers.values()), grid.separator == ",")
+        for position, column in kept.items():
+            column.decide(choosers[position].choose(usual, grid.separator == ","), table, grid.noun)
 
-        def each(function: str) -> dict[int, float]:
-            parts = ", ".join(f"{function}({quote_name(one.column.name)})" for one in numbers.values())
-            row = next(self._connection.execute(f"SELECT {parts} FROM {name}"))
-            return dict(zip(numbers, row, strict=True))
+        outputs = [output for column in kept.values() for output in column.outputs]
+        if len(outputs) > MAX_COLUMNS:
+            raise InputError(f"{grid.source} would need more than the limit of {MAX_COLUMNS:,} columns.")
+        # The file's own columns have the first right to a name.
+        by_right = sorted((output.column for output in outputs), key=lambda column: bool(column.read_from))
+        for loaded, name in zip(by_right, distinct_names(column.name for column in by_right), strict=True):
+            loaded.name = name
+        table.columns = [output.column for output in outputs]
+        return kept
 
-        sums = each("total")
-        for row in [body.first, *body.last]:
-            cells = {n: numbers[n].values([cell])[0] for n, cell in enumerate(row.cells) if n in numbers}
-            values = {n: value for n, value in cells.items() if isinstance(value, int | float)}
-            totals.check_sums(row, values, sums, table.rows)
-
-        dated = [n for n, one in numbers.items() if {"date", "day"} & set(name_words(one.column.name))]
-        least, most = (each("min"), each("max")) if dated else ({}, {})
-        for position in dated:
-            column, is_set = numbers[position].column, numbers[position].survey.chosen
-            if (
-                not (is_set or column.unit)
-                and _SERIAL_DATES[0] < least[position] <= most[position] < _SERIAL_DATES[1]
-            ):
-                remarks.on_serial_dates(table, column)
-
-
-def _is_called(column: LoadedColumn, key: str) -> bool:
-    return key.lower() in (column.name.lower(), column.header.lower())
+    def _write(self, kept: dict[int, SourceColumn], body: Body, totals: Totals | None) -> Found:
+        table = self._table
+        outputs = [(position, output) for position, column in kept.items() for output in column.outputs]
+        summed = _summed([output for _, output in outputs])
+        labels = [n for n, column in kept.items() if _may_hold_labels(column)]
+        self._connection.execute(_create_statement(table, [output for _, output in outputs]))
+        insert = f"INSERT INTO {quote_name(table.name)} VALUES ({', '.join('?' * len(outputs))})"
+        with progress_bar(f"Writing {table.name}", unit=" rows", total=table.rows) as progress:
+            for lines, columns in body.again():
+                columns += [BETWEEN * (len(lines) - 1)] * (len(self._columns) - len(columns))
+                values = {output.column.name: output.values(columns[n]) for n, output in outputs}
+                self._connection.executemany(insert, zip(*values.values(), strict=True))
+                if totals and summed:
+                    totals.add(lines, [columns[n] for n in labels], {name: values[name] for name in summed})
+                progress.update(len(lines))
+        withheld = {c.outputs[-1].column.name for c in kept.values() if c.has_withheld_values()}
+        return totals.find(withheld) if totals else Found()
 
 
-def _create_statement(table: LoadedTable) -> str:
-    """A column's comment is its help, for the user and the model."""
-    lines = []
-    for column in table.columns:
-        notes = []
-        if len(column.name) >= MAX_NAME_LENGTH - 1:
-            notes.append(shorten("".join(filter(str.isprintable, column.header)), 200))
+def _usual_readings(choosers: list[Chooser], is_comma_separated: bool) -> set[str]:
+    """The decimal mark and the order of dates, where the columns that settle one all agree."""
+    # A number that a workbook stores has a point in any country, so it says nothing of typed ones.
+    marks = {chooser.settled(NUMBERS) for chooser in choosers if not chooser.has_stored_decimals}
+    orders = {chooser.settled(DATES) for chooser in choosers}
+    usual = {
+        reading for found in (marks, orders) for reading in found if reading and len(found - {None}) == 1
+    }
+    # There it is too odd to speak for other columns: 1,2 may be a list.
+    return usual - {"decimal-comma"} if is_comma_separated else usual
+
+
+def _summed(outputs: list[Output]) -> list[str]:
+    """A few columns are enough to prove a total. Those at the start may be codes, and at the end rates."""
+    columns = [output.column for output in outputs if output.column.type != "TEXT"]
+    names = [column.name for column in columns if column.unit != "percent"] or [c.name for c in columns]
+    return list(dict.fromkeys(names[: MAX_SUMMED // 2] + names[-MAX_SUMMED // 2 :]))
+
+
+def _may_hold_labels(column: SourceColumn) -> bool:
+    """A year or a date can be what a subtotal lacks."""
+    loaded = column.outputs[0].column
+    return loaded.type == "TEXT" or (loaded.type == "INTEGER" and not loaded.conversions)
+
+
+def _create_statement(table: LoadedTable, outputs: list[Output]) -> str:
+    """The comments are the help of the table and its columns, for the user and the model."""
+    beside = {output.column.read_from: output.column.name for output in outputs}
+    lines = [f"CREATE TABLE {quote_name(table.name)} ({_comment([table.description])}"]
+    for output in outputs:
+        column, notes = output.column, list(output.help)
+        if column.read_from:
+            notes.insert(0, f"{READ_FROM} {column.read_from}.")
+        elif column.reading == "text" and column.name in beside:
+            notes.append(f"To calculate or sort, use {beside[column.name]}.")
+        if len(column.name) >= MAX_NAME_LENGTH - 1 and column.header:
+            notes.insert(0, column.header)
         if column.unit:
             notes.append("In percent: 5 means 5%." if column.unit == "percent" else f"In {column.unit}.")
-        comma = "" if column is table.columns[-1] else ","
-        comment = f" -- {' '.join(notes)}" if notes else ""
-        lines.append(f"  {quote_name(column.name)} {column.type}{comma}{comment}")
-    return "\n".join([f"CREATE TABLE {quote_name(table.name)} (", *lines, ")"])
+        comma = "" if output is outputs[-1] else ","
+        lines.append(f"  {quote_name(column.name)} {column.type}{comma}{_comment(notes)}")
+    return "\n".join([*lines, ")"])
+
+
+def _comment(notes: list[str]) -> str:
+    printable = ("".join(filter(str.isprintable, one_line(note))) for note in notes if note)
+    text = " ".join(shorten(note, _MAX_COMMENT) for note in printable)
+    return f" -- {text}" if text else ""

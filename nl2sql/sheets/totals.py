@@ -1,66 +1,158 @@
-"""Rows that are not records: totals, which would double every sum, and footnotes."""
+"""Rows that sum the others, and so would double every sum.
 
-import math
+A label, or a gap where a label should be, only nominates a row. The arithmetic decides.
+"""
+
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from operator import not_
 
-from nl2sql.sheets.body import Batch
-from nl2sql.sheets.report import LISTED, Lines
-from nl2sql.tabular import Row
+import numpy as np
+from numpy.typing import NDArray
 
-_LABEL_COLUMNS = 3
+from nl2sql.engines.base import Cell
+from nl2sql.sheets.grid import BETWEEN
+from nl2sql.sheets.sums import EXACT, Floats, Mask, Sums, is_near
+
+MAX_SUMMED = 6
+# Published parts are often rounded, and their total is not. That is allowed for where the label is plain.
+_ROUNDED = 0.011
+_MAX_WITH_GAPS = 6
+_MAX_LOOSE_LABELS = 10
+_HINTS = ("tota", "gesamt", "overall", *(BETWEEN + word for word in ("sum", "all ", f"all{BETWEEN}", "both")))
 _LABEL = re.compile(
     r"""(?i:(grand\ |sub[-\ ]?|overall\ )?totals?(\ (all|for|of)\b.*|\ ?[:(*].*)?
-      | sum:? | gesamt | summe | totaal | totale)
+      | sum:? | (ins)?gesamt | summe | totaal | totale | totalt)
       | .{1,40}\ (Total|TOTAL|[Ss]ubtotal)""",
     re.VERBOSE,
 )
-_LOOSE_LABEL = re.compile(r"(?i)\b(totals?|all|overall)\b")
+_LOOSE_LABEL = re.compile(r"(?i)((sub-?)?totals?|all|overall|both)\b.{0,40}|.{1,40}\b(sub)?totals?\W*")
+
+
+@dataclass
+class Found:
+    proven: set[int] = field(default_factory=set)
+    suspected: set[int] = field(default_factory=set)
+    """Both are line numbers."""
 
 
 class Totals:
-    def __init__(self, noun: str) -> None:
-        self.lines = Lines(noun)
-        self.labels: list[str] = []
+    """Gathers what the search needs while a table is written."""
 
-    def find_labelled(self, batch: Batch) -> None:
-        lines, columns = batch
-        found: dict[int, str] = {}
-        for cells in columns[:_LABEL_COLUMNS]:
-            if labels := set(filter(_LABEL.fullmatch, set(cells))):
-                found |= {line: cell for line, cell in zip(lines, cells, strict=True) if cell in labels}
-        for line, label in sorted(found.items()):
-            self._add(line, label)
+    def __init__(self) -> None:
+        self._count = 0
+        self._lines: list[NDArray[np.int64]] = []
+        self._numbers: dict[str, list[Floats]] = defaultdict(list)
+        self._gaps: dict[int, list[Mask]] = defaultdict(list)
+        self._labelled: list[int] = []
+        self._loosely_labelled: dict[str, list[int]] = defaultdict(list)
 
-    def check_sums(self, row: Row, values: Mapping[int, float], sums: Mapping[int, float], rows: int) -> None:
-        """Note a row that holds the sums of all the others, whatever it is called. Keys are positions."""
-        summed = [
-            n for n, value in values.items() if value and math.isclose(2 * value, sums[n], rel_tol=1e-4)
-        ]
-        if not summed or rows < 3 or row.number in self.lines.first:
-            return
-        texts = [cell for position, cell in enumerate(row.cells) if cell and position not in values]
-        label = next(filter(_LOOSE_LABEL.search, texts), None)
-        is_unnamed = not texts and not all(row.cells)
-        # 1, 2, 3 adds up by chance. Large numbers seldom do.
-        is_no_chance = rows > 3 and math.prod(min(abs(values[n]), 1000) for n in summed) >= 1000
-        if label or is_unnamed or is_no_chance:
-            self._add(row.number, label or next(iter(texts), row.cells[summed[0]]))
+    def add(self, lines: list[int], texts: list[str], numbers: dict[str, list[Cell]]) -> None:
+        """`texts` are the columns that may hold a label or lack one, the same in each batch."""
+        self._lines.append(np.array(lines, np.int64))
+        for name, values in numbers.items():
+            self._numbers[name].append(np.array(values, np.float64))
+        for position, text in enumerate(texts):
+            lowered = f"{BETWEEN}{text.lower()}{BETWEEN}"
+            if position < _MAX_WITH_GAPS:
+                has_gaps = BETWEEN * 2 in lowered
+                gaps = (
+                    np.fromiter(map(not_, text.split(BETWEEN)), bool)
+                    if has_gaps
+                    else np.zeros(len(lines), bool)
+                )
+                self._gaps[position].append(gaps)
+            if any(hint in lowered for hint in _HINTS):
+                self._find_labels(text.split(BETWEEN))
+        self._count += len(lines)
 
-    def _add(self, line: int, label: str) -> None:
-        self.lines.add(line)
-        if label not in self.labels and len(self.labels) < 10 * LISTED:
-            self.labels.append(label)
+    def _find_labels(self, cells: list[str]) -> None:
+        distinct = set(cells)
+        plain = set(filter(_LABEL.fullmatch, distinct))
+        loose = set(filter(_LOOSE_LABEL.fullmatch, distinct - plain))
+        for at, cell in enumerate(cells, self._count) if plain or loose else []:
+            if cell in plain:
+                self._labelled.append(at)
+            elif cell in loose:
+                self._loosely_labelled[cell].append(at)
+
+    def find(self, withheld: set[str]) -> Found:
+        """`withheld` are the number columns in which words stand for some of the numbers."""
+        if not self._numbers or self._count < 2:
+            return Found()
+        lines = np.concatenate(self._lines)
+        columns = {name: np.nan_to_num(np.concatenate(self._numbers.pop(name))) for name in [*self._numbers]}
+        sums = Sums(list(columns.values()))
+        labelled, suspected = self._mask(self._labelled), self._mask([])
+
+        if labelled.any():
+            sums.set_aside(
+                _labelled_totals(sums, labelled, [columns[name] for name in columns.keys() & withheld])
+            )
+        for nominees, are_gaps in self._other_nominees():
+            nominees = (nominees | labelled) & sums.kept
+            if (nominees & ~labelled).any() and 3 * nominees.sum() <= 2 * sums.kept.sum():
+                proven, likely = _nominated_totals(sums, nominees, are_gaps)
+                sums.set_aside(proven)
+                suspected |= likely
+        for rows, evidence in sorted(sums.outlines().items(), key=lambda item: item[1])[-1:]:
+            sums.set_aside(self._mask(list(rows) if evidence >= 4 else []))
+        if sums.kept.all():
+            proven, likely = _unlabelled_total(sums)
+            sums.set_aside(proven)
+            suspected |= likely
+        if not labelled.all():
+            suspected |= labelled
+        return Found(set(lines[~sums.kept].tolist()), set(lines[suspected & sums.kept].tolist()))
+
+    def _other_nominees(self) -> Iterator[tuple[Mask, bool]]:
+        groups = sorted(self._loosely_labelled.values(), key=len, reverse=True)
+        if groups[1:]:
+            yield self._mask([at for group in groups for at in group]), False
+        yield from ((self._mask(group), False) for group in groups[:_MAX_LOOSE_LABELS])
+        yield from ((np.concatenate(gaps), True) for gaps in self._gaps.values())
+
+    def _mask(self, indexes: list[int]) -> Mask:
+        mask = np.zeros(self._count, bool)
+        mask[indexes] = True
+        return mask
 
 
-def footnotes(last: Sequence[Row], width: int) -> list[Row]:
-    """The closing rows that hold a sentence in place of a record."""
-    notes: list[Row] = []
-    for row in reversed(last):
-        filled = [cell for cell in row.cells if cell]
-        if len(filled) > 1 and len(row.cells) >= width:
-            return notes if width > 1 else []
-        if not re.search(r"^[*†]|\w: |(\S+ ){4}", filled[0]):
-            break
-        notes.insert(0, row)
-    return notes if width > 2 else []
+def _labelled_totals(sums: Sums, labelled: Mask, withheld: list[Floats]) -> Mask:
+    proven, _ = sums.each(labelled, _ROUNDED)
+    mostly = proven.sum() > 1 and 2 * proven.sum() >= labelled.sum()
+    covers_withheld = any(column[labelled].sum() >= column[~labelled].sum() > 0 for column in withheld)
+    if mostly or covers_withheld or sums.together(labelled, _ROUNDED) is not None:
+        return labelled
+    return sums.each(labelled, EXACT)[0]
+
+
+def _nominated_totals(sums: Sums, nominees: Mask, are_gaps: bool) -> tuple[Mask, Mask]:
+    """Those that are proven, and those that are likely."""
+    none, together = np.zeros_like(nominees), sums.together(nominees, EXACT)
+    if are_gaps and together is None and nominees.sum() == 1:
+        return none, none
+    proven, evidence = sums.each(nominees, EXACT)
+    share = proven.sum() / nominees.sum()
+    if together is not None and (share >= 0.5 or not are_gaps):
+        return (nominees, none) if max(together, evidence.sum()) >= 1 else (none, nominees)
+    if share == 1 and evidence.sum() >= 2:
+        return nominees, none
+    return (none if are_gaps else evidence >= 3), none
+
+
+def _unlabelled_total(sums: Sums) -> tuple[Mask, Mask]:
+    """Such as a country among its states. It is the largest row, and half of the sum, or a third."""
+    count = len(sums.kept)
+    once, more = np.zeros(count), np.zeros(count)
+    for column in sums.columns if count > 3 else []:
+        at = int(np.argmax(np.abs(column)))
+        own, rest = column[at], column.sum() - column[at]
+        if own and np.count_nonzero(is_near(own, column, 0.01)) == 1:
+            levels = round(rest / own)
+            if 0 < levels <= 3 and is_near(rest, levels * own, 10 * EXACT):
+                (once if levels == 1 else more)[at] += sums.digits(column, own)
+    is_at_end = np.isin(np.arange(count), [0, count - 1])
+    return (once > 3) | ((once == 3) & is_at_end), (once >= 3) | ((once >= 2) & is_at_end) | (more > 3)

@@ -68,30 +68,30 @@ def read_text_as_numbers(parsed: ParsedQuery, probes: Probes) -> Iterator[Rewrit
     for node, column, is_calculated in text_used_as_number(parsed, probes):
         if column.format:
             problem = column.problem(is_calculated=is_calculated) or f"{column.ref} holds numbers as text."
-            yield Rewrite(problem, [(*span(node), column.as_number(parsed.text(_meant(node, parsed))))])
+            yield Rewrite(problem, [(*span(node), column.as_number(parsed.text(meant(node, parsed))))])
 
 
 def text_used_as_number(parsed: ParsedQuery, probes: Probes) -> Iterator[tuple[exp.Expr, TextColumn, bool]]:
     """Each place, with its column, and whether the query calculates with it there or only compares it."""
     columns: dict[ColumnRef, TextColumn | None] = {}
     for node in parsed.tree.find_all(exp.Column, exp.Literal):
-        ref = parsed.resolve(_meant(node, parsed))
-        value = _passed_on(node) if ref else node
+        ref = parsed.resolve(meant(node, parsed))
+        value = passed_on(node) if ref else node
         is_calculated = isinstance(value.parent, ARITHMETIC) or is_numeric_cast(value.parent)
-        if ref and (is_calculated or _is_compared_by_size(value, parsed)):
+        if ref and (is_calculated or is_compared_by_size(value, parsed)):
             if ref not in columns:
                 columns[ref] = _text_column(ref, parsed, probes)
             if column := columns[ref]:
                 yield node, column, is_calculated
 
 
-def _meant(node: exp.Expr, parsed: ParsedQuery) -> exp.Expr:
+def meant(node: exp.Expr, parsed: ParsedQuery) -> exp.Expr:
     """ORDER BY may name a column by its alias or its position."""
     owner = node.parent.parent.parent if isinstance(node.parent, exp.Ordered) and node.parent.parent else None
     return parsed.spelt_out(node, owner) if isinstance(owner, exp.Select) else node
 
 
-def _passed_on(node: exp.Expr) -> exp.Expr:
+def passed_on(node: exp.Expr) -> exp.Expr:
     """The widest expression that has the node's value as it stands."""
     while node.parent and (
         isinstance(node.parent, _PASSES_ON)
@@ -101,7 +101,7 @@ def _passed_on(node: exp.Expr) -> exp.Expr:
     return node
 
 
-def _is_compared_by_size(value: exp.Expr, parsed: ParsedQuery) -> bool:
+def is_compared_by_size(value: exp.Expr, parsed: ParsedQuery) -> bool:
     others = [definition(other, parsed) for other in compared_with(value)]
     if isinstance(value.parent, exp.EQ | exp.NEQ | exp.In):
         return bool(others) and all(

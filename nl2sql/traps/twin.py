@@ -11,7 +11,7 @@ from nl2sql.engines.base import Cell, Result, Row
 from nl2sql.findings import Finding
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.positions import Edit
-from nl2sql.traps import dates, division, grouping, letter_case, mixed_types, nulls, text_numbers
+from nl2sql.traps import beside, dates, division, grouping, letter_case, mixed_types, nulls, text_numbers
 from nl2sql.traps.rewrite import Rewriter
 from nl2sql.words import listed, one_line, shorten
 
@@ -28,6 +28,12 @@ class Trap:
 
 # Each works on what those before it made: text that becomes a number may then be divided, or be missing.
 TRAPS = (
+    Trap(
+        "numbers_as_text",
+        beside.use_values,
+        "A column's values were used, not its text.",
+        "values kept as text",
+    ),
     Trap(
         "part_of_period",
         dates.take_whole_periods,

@@ -1,0 +1,58 @@
+"""What a column may mean that its cells cannot show. Only the user can say, so these are asked."""
+
+import apsw
+
+from nl2sql.settings import SheetSettings
+from nl2sql.sheets.columns import SourceColumn
+from nl2sql.sheets.report import ADD, Doubt, LoadedColumn, LoadedTable, setting
+from nl2sql.sql.text import quote_name
+from nl2sql.words import name_words
+
+# 1954 to 2064, as a spreadsheet counts days.
+_SERIAL_DATES = (20_000, 60_000)
+_DATE_WORDS = {"date", "dated", "day", "dob", "datum", "fecha", "timestamp", "born", "deadline"}
+_DATE_ENDINGS = {"on", "at", "since", "until", "when"}
+
+
+def on_columns(
+    connection: apsw.Connection, table: LoadedTable, columns: list[SourceColumn], settings: SheetSettings
+) -> None:
+    for column in columns:
+        if not column.key and _may_be_serial_dates(connection, table, loaded := column.outputs[-1].column):
+            problem = f"{table.name}.{loaded.name} holds numbers that may be a spreadsheet's count of days."
+            table.warnings.append(
+                f'{problem} If they are dates, put "serial-date" in nl2sql.toml, and if not "number":'
+                + setting(table.name, ["columns", column.name], "serial-date")
+            )
+            message = f"{problem} {Doubt.ADVICE}"
+            table.doubts.append(Doubt(code="unclear_column", message=message, columns=[loaded.name]))
+    first = table.columns[0]
+    if "fill_down" not in settings.model_fields_set and _names_groups_once(connection, table, first):
+        problem = f"{table.name}.{first.name} is empty in many rows, as if it named each group only once."
+        table.warnings.append(
+            f"{problem} If an empty cell means the one above it, {ADD}"
+            + setting(table.name, ["fill_down"], [first.name])
+            + "\n  If not, give [] there."
+        )
+        message = f"{problem} {Doubt.ADVICE}"
+        table.doubts.append(Doubt(code="unclear_column", message=message, columns=[first.name]))
+
+
+def _may_be_serial_dates(connection: apsw.Connection, table: LoadedTable, column: LoadedColumn) -> bool:
+    words = name_words(column.name)
+    is_named_so = _DATE_WORDS.intersection(words) or _DATE_ENDINGS.intersection(words[-1:])
+    if not is_named_so or "per" in words or column.type == "TEXT" or column.unit or column.read_from:
+        return False
+    name = quote_name(column.name)
+    [(least, most)] = connection.execute(f"SELECT min({name}), max({name}) FROM {quote_name(table.name)}")
+    return least is not None and _SERIAL_DATES[0] < least and most < _SERIAL_DATES[1]
+
+
+def _names_groups_once(connection: apsw.Connection, table: LoadedTable, column: LoadedColumn) -> bool:
+    """As merged cells come out when a sheet is saved as text."""
+    if column.type != "TEXT" or len(table.columns) < 3:
+        return False
+    sql = f"SELECT {quote_name(column.name)} FROM {quote_name(table.name)} LIMIT 1000"
+    cells = [cell for (cell,) in connection.execute(sql)]
+    names = [cell for cell in cells if cell is not None]
+    return len(set(names)) == len(names) > 1 and cells[0] is not None and 2 * len(names) <= len(cells)
