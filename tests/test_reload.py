@@ -193,8 +193,8 @@ def test_a_failed_reload_keeps_the_old_copy(films, monkeypatch, interrupted):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    Path("films.csv").write_text(FILMS + ("Her,$1M,\n" if interrupted else '"Open,1,2\nx,y,z\n'), "cp1252")
-    monkeypatch.setattr("nl2sql.sheets.remarks.on_rows", interrupt)
+    Path("films.csv").write_text(FILMS + "Her,$1M,\n" if interrupted else "", "cp1252")
+    monkeypatch.setattr("nl2sql.updates.spreadsheets.table_changes", interrupt)
     with pytest.raises(KeyboardInterrupt if interrupted else InputError):
         films.reload()
     assert films.query(TOTAL).rows == [[57_237_000]]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _SHOWN = 5
 _SHOWN_DIFFERENCES = 20
 _CAUSES = {
-    "settings": "Its file is unchanged. The differences come from your settings.",
+    "settings": "Its file is unchanged. The differences come from your settings, or from a better reading.",
     "reading": "Its file is unchanged. The differences come from a better reading of it.",
     "unknown": "The last load kept no hash of its file, so the differences may come from a better reading.",
 }
