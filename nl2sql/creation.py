@@ -23,7 +23,7 @@ from nl2sql.runlog.log import RUNS_FILE
 from nl2sql.runlog.withholding import HIDING_FILE
 from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings, is_address, read_settings, write_settings
 from nl2sql.sheets.record import RECORD_FILE, source_files
-from nl2sql.sheets.sources import is_source, list_files
+from nl2sql.sheets.sources import FORMATS, is_source, list_files
 from nl2sql.words import as_text
 
 _INIT_LOCK_FILE = ".nl2sql.init.lock"
@@ -121,7 +121,7 @@ def _create(root: Path, given: Sequence[str], encoding: str | None) -> None:
             )
     sources = _spreadsheets(given)
     if encoding and not sources:
-        raise InputError("--encoding is for CSV and TSV files. A database knows its own.")
+        raise InputError("--encoding is for CSV and other text files. A database knows its own.")
     if sources:
         location = str(root / SHEETS_FILE)
     else:
@@ -153,7 +153,7 @@ def _spreadsheets(given: Sequence[str]) -> list[Path]:
     sources = list(filter(is_source, paths))
     if len(given) > 1 and len(sources) < len(given):
         other = next((str(path) for path in paths if path not in sources), "An address")
-        raise InputError(f"{other} is no CSV, TSV or xlsx file. Give either one database, or spreadsheets.")
+        raise InputError(f"{other} is no {FORMATS} file. Give either one database, or spreadsheets.")
     return sources
 
 

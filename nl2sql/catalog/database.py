@@ -34,8 +34,9 @@ class Database:
         """Built again whenever the schema or help.yaml has changed."""
         self._require()
         sources = self.engine.tables(), self.written_help()
-        if self._built is None or self._built[0] != sources:
-            self._built = sources, build_schema(self.engine, sources[1])
+        built = self._built[1] if self._built and self._built[0] == sources else None
+        # Equal sources are kept too: the very same objects are then compared at once, not table by table.
+        self._built = sources, built or build_schema(self.engine, sources[1])
         return self._built[1]
 
     def _help_stamp(self) -> tuple[int, ...]:

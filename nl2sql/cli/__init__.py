@@ -16,6 +16,8 @@ from nl2sql.files import DISK_FULL, is_disk_full
 
 # Otherwise Python searches every loaded module for garbage as it exits, a quarter of a short command's time.
 atexit.register(gc.freeze)
+# It also searches after every 700 new objects, which slows the imports and every batch of rows.
+gc.set_threshold(50_000)
 
 
 class _Notices(logging.Handler):

@@ -14,13 +14,14 @@ from nl2sql.words import counted, shorten
 @click.command()
 @click.argument("given", metavar="[DATABASE | SPREADSHEET...]", nargs=-1)
 @click.option("--demo", is_flag=True, help="Use a made-up games marketplace, with examples.")
-@click.option("--encoding", metavar="NAME", help="The encoding of CSV and TSV files, if not UTF-8.")
+@click.option("--encoding", metavar="NAME", help="The encoding of text files such as CSV, if not UTF-8.")
 @common_options
 def init(given: tuple[str, ...], demo: bool, encoding: str | None, as_json: bool) -> None:
     """Make a workspace for a database or for spreadsheets.
 
-    DATABASE is a SQLite file or a postgresql:// address. A SPREADSHEET is a CSV, TSV or xlsx file, or a
-    folder of them. Spreadsheets are loaded into a private copy, with a table for each file or sheet.
+    DATABASE is a SQLite file or a postgresql:// address. A SPREADSHEET is a CSV, TSV, xlsx, xls, ods, JSON
+    or JSON Lines file, or a folder, whose JSON is left out. Spreadsheets are loaded into a private copy, with
+    a table for each file or sheet.
     """
     if demo == bool(given):
         raise click.UsageError("Give either a DATABASE or spreadsheets, or --demo.")

@@ -1,6 +1,7 @@
 """The database's values, and where they appear in a question."""
 
 import logging
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 MAX_VALUE_WORDS = 8
 MAX_VALUES = 500_000
 MAX_INDEXING_SECONDS = 30
+# What might be one: this spares the work on codes and dates.
+_LETTER = re.compile(r"[A-Za-z\x80-\U0010ffff]")
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def read_values(database: Database) -> Iterator[tuple[str, Value]]:
     """The short texts worth finding in a question, each with its key. Says at the end what it left out."""
     deadline, count = time.monotonic() + MAX_INDEXING_SECONDS, 0
     tables = database.schema().stored_tables
-    long = [table.name for table in tables if _is_long(database, table.name)]
+    long = dict.fromkeys(table.name for table in tables if _is_long(database, table.name))
     # Long tables go last, so that they cannot use up the time of all the others.
     refs = [
         ColumnRef(t.name, c.name) for t in sorted(tables, key=lambda t: t.name in long) for c in t.columns
@@ -75,14 +78,14 @@ def read_values(database: Database) -> Iterator[tuple[str, Value]]:
         if len(texts) == 1:
             continue  # A value that every row has picks none out, so it is no part of a question's shape.
         before = count
-        for text in texts:
+        for text in filter(_LETTER.search, texts):
             key = value_key(text)
-            if any(character.isalpha() for character in key) and singular(key) not in names:
+            if any(map(str.isalpha, key)) and singular(key) not in names:
                 count += 1
                 yield key, Value(ref.table, ref.column, text)
         if count > before and len(texts) == MAX_VALUES_PER_COLUMN:
             crowded.append(ref)
-    _say_left_out(f"those past the first {SAMPLED_ROWS:,} rows of", long)
+    _say_left_out(f"those past the first {SAMPLED_ROWS:,} rows of", list(long))
     _say_left_out(f"all but {MAX_VALUES_PER_COLUMN:,} in", crowded)
     _say_left_out(f"at the limit of {MAX_VALUES:,} values or {MAX_INDEXING_SECONDS} s, all in", unread)
 

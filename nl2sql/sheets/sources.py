@@ -6,15 +6,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nl2sql.files import reading
-from nl2sql.sheets.formats import ENDINGS, OTHER_ENDINGS
+from nl2sql.sheets.formats import ENDINGS, NAMED_ONLY_ENDINGS, OTHER_ENDINGS
 from nl2sql.sheets.names import distinct_names, plain_name
 
+FORMATS = "CSV, TSV, xlsx, xls, ods, JSON or JSON Lines"
 _UNNAMED_SHEET = re.compile(r"(?i)(?:sheet|tabelle|feuil|feuille|hoja|foglio|planilha|blad|ark|лист) ?(\d*)")
 
 
 def is_source(path: Path) -> bool:
-    """Whether `init` should load it. A .txt file is loaded when it is named, but not from a folder."""
-    return path.suffix.lower() in (*ENDINGS, *OTHER_ENDINGS, ".txt") or path.is_dir()
+    """Whether it is taken for a spreadsheet or a folder of them when it is named, and not for a database."""
+    return path.suffix.lower() in (*ENDINGS, *NAMED_ONLY_ENDINGS, *OTHER_ENDINGS) or path.is_dir()
 
 
 def in_folder(folder: Path, endings: Sequence[str]) -> list[Path]:
@@ -38,15 +39,14 @@ def list_files(sources: Iterable[Path]) -> list[Path]:
 def table_names(tables: Sequence[tuple[Path, str | None]]) -> list[str]:
     """For each file and worksheet title. Tables that would share a name are told apart by their place."""
     short, full = [], []
+    namesakes = Counter(path.with_suffix("") for path in {path for path, _ in tables})
     for path, title in tables:
         if title and not (unnamed := _UNNAMED_SHEET.fullmatch(title)):
             own, place = title, path.stem
         else:
             number = unnamed[1] if title and unnamed and unnamed[1] != "1" else ""
-            twins = any(
-                other != path and other.with_suffix("") == path.with_suffix("") for other, _ in tables
-            )
-            own, place = f"{path.stem} {number}", path.suffix if twins else path.parent.name
+            has_twin = namesakes[path.with_suffix("")] > 1
+            own, place = f"{path.stem} {number}", path.suffix if has_twin else path.parent.name
         short.append(plain_name(own, "table") or "sheet")
         full.append(plain_name(f"{own} {place}", "table") or "sheet")
     uses = Counter(name.lower() for name in short)
