@@ -15,19 +15,26 @@ from nl2sql.documents import validate
 from nl2sql.engines.opening import open_engine, refuse_password
 from nl2sql.errors import InputError, StorageError
 from nl2sql.examples.folder import TRACES_FOLDER
-from nl2sql.files import CHECKS_FILE, expand_home, is_same_file, why_unwritten, write_atomically
+from nl2sql.files import CHECKS_FILE, expand_home, is_same_file, reading, why_unwritten, write_atomically
 from nl2sql.help import HELP_FILE
 from nl2sql.index_file import INDEX_FILE, LOCK_FILE
 from nl2sql.models import prompt_cache
 from nl2sql.runlog.log import RUNS_FILE
 from nl2sql.runlog.withholding import HIDING_FILE
 from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings, is_address, read_settings, write_settings
+from nl2sql.sheets.aside import ASIDE_FILE
+from nl2sql.sheets.formats import ENDINGS, OTHER_ENDINGS
+from nl2sql.sheets.outputs import OUTPUTS_FILE
 from nl2sql.sheets.record import RECORD_FILE, source_files
-from nl2sql.sheets.sources import FORMATS, is_source, list_files
+from nl2sql.sheets.sources import FORMATS, is_source
 from nl2sql.words import as_text
 
 _INIT_LOCK_FILE = ".nl2sql.init.lock"
-_OWN_FILES = (SETTINGS_FILE, HELP_FILE, CHECKS_FILE, HIDING_FILE, LOCK_FILE, RECORD_FILE, ".gitignore")
+_OWN_FILES = (
+    *(SETTINGS_FILE, HELP_FILE, CHECKS_FILE, HIDING_FILE, LOCK_FILE),
+    *(RECORD_FILE, ASIDE_FILE, OUTPUTS_FILE, ".gitignore"),
+)
+_IGNORE_HEADING = b"# nl2sql: these hold the database's values, or are made again when needed"
 _OWN_FOLDERS = (TRACES_FOLDER, DRAFTS_FOLDER, prompt_cache.FOLDER)
 
 
@@ -139,9 +146,7 @@ def _create(root: Path, given: Sequence[str], encoding: str | None) -> None:
     if not given:
         demo.install(root)
     recorded = location if is_address(location) else _relative_if_possible(Path(location), root)
-    _ignore_private_files(
-        root, [recorded, *(_relative_if_possible(path, root) for path in list_files(sources))]
-    )
+    ignore_private_files(root, location, sources)
     write_settings(root, database=recorded, **of_sheets)
 
 
@@ -184,7 +189,8 @@ def _relative_if_possible(path: Path, root: Path) -> str:
     return f"./{name}" if name.startswith("~") else name  # Or it could be read as a user's home.
 
 
-def _ignore_private_files(root: Path, data_files: list[str]) -> None:
+def ignore_private_files(root: Path, database: str, sources: Sequence[Path]) -> None:
+    """Add to .gitignore what it lacks. A folder's patterns also cover the files that it gains later."""
     patterns = [
         f"/{INDEX_FILE}*",
         f"/{RUNS_FILE}*",
@@ -192,15 +198,27 @@ def _ignore_private_files(root: Path, data_files: list[str]) -> None:
         f"/{DRAFTS_FOLDER}/",
         f"/{TRACES_FOLDER}/.*",
     ]
-    for name in data_files:
-        if not name.startswith("..") and not is_address(name):
-            patterns.append("/" + re.sub(r"([*?\[\\])", r"\\\1", name.removeprefix("./")) + "*")
-    if SHEETS_FILE in data_files:
-        patterns.append(f"/.{SHEETS_FILE}*")
+    for path in [*([] if is_address(database) else [Path(database)]), *sources]:
+        place = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+        if not place.is_relative_to(root.resolve()):
+            continue
+        parts = place.relative_to(root.resolve()).parts
+        start = "".join("/" + re.sub(r"([*?\[\\])", r"\\\1", part) for part in parts)
+        ends = [f"/*{_in_any_case(ending)}" for ending in (*ENDINGS, *OTHER_ENDINGS)]
+        patterns += [start + end for end in (ends if path.is_dir() else ["*"])]
+    if sources:
+        patterns += [f"/.{SHEETS_FILE}*", OUTPUTS_FILE]
+
     path = root / ".gitignore"
-    lines = path.read_bytes().splitlines() if path.exists() else []
-    wanted = [
-        b"# nl2sql: these hold the database's values, or are made again when needed",
-        *map(os.fsencode, patterns),
-    ]
-    write_atomically(path, b"\n".join([*lines, *(line for line in wanted if line not in lines), b""]))
+    with reading(path):
+        lines = path.read_bytes().splitlines() if path.exists() else []
+    present = {line.removeprefix(b"!") for line in lines}
+    if lacking := [line for line in dict.fromkeys(map(os.fsencode, patterns)) if line not in present]:
+        lines += [] if _IGNORE_HEADING in lines else [_IGNORE_HEADING]
+        # Ahead of the user's later lines, so that an exception such as `!questions.csv` still holds.
+        below = lines.index(_IGNORE_HEADING) + 1
+        write_atomically(path.resolve(), b"\n".join([*lines[:below], *lacking, *lines[below:], b""]))
+
+
+def _in_any_case(ending: str) -> str:
+    return re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", ending)

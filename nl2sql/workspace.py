@@ -2,15 +2,15 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TextIO
+from typing import IO, TYPE_CHECKING, Any, Self, TextIO
 
 from nl2sql import table_writing
 from nl2sql.catalog.schema import Schema
-from nl2sql.creation import is_own_file, new_workspace
+from nl2sql.creation import ignore_private_files, is_own_file, new_workspace
 from nl2sql.curation import sources
 from nl2sql.curation.checking import ExampleProblem, check_store
 from nl2sql.curation.drafts import DRAFTS_FOLDER
@@ -34,7 +34,9 @@ from nl2sql.runlog.record import Answer, Run, RunSummary
 from nl2sql.runlog.recorder import Recorder
 from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
 from nl2sql.runlog.withholding import Withholding
-from nl2sql.settings import find_workspace
+from nl2sql.settings import find_workspace, read_settings
+from nl2sql.sheets import folders
+from nl2sql.sheets.record import source_paths
 from nl2sql.sheets.report import Loaded
 from nl2sql.sql.tables import Table
 from nl2sql.trace import QUERY, Step
@@ -79,6 +81,7 @@ def init(
     with new_workspace(expand_home(path).absolute(), [os.fspath(one) for one in given], encoding):
         workspace = Workspace(path)
         workspace.index_values()
+    folders.mention_outputs(workspace.root)
     for warning in [] if quiet else workspace.loaded().all_warnings():
         logging.getLogger(__name__).warning("%s", warning)
     return workspace
@@ -145,13 +148,24 @@ class Workspace:
         return self._recorder(log=log).query(sql).as_answer()
 
     def write_csv(self, answer: Answer | Records, file: TextIO) -> None:
-        """The whole result. Only one that was truncated is fetched again."""
+        self.note_output(file)
+        with self._whole(answer) as rows:
+            table_writing.write_delimited(file, rows)
+
+    def write_xlsx(self, answer: Answer | Records, file: IO[bytes]) -> None:
+        self.note_output(file)
+        with self._whole(answer) as rows:
+            table_writing.write_xlsx(file, rows)
+
+    @contextmanager
+    def _whole(self, answer: Answer | Records) -> Iterator[Iterable[Sequence[object]]]:
+        """The header and every row. Only a result that was truncated is fetched again."""
         if not (answer.truncated and answer.sql):
-            table_writing.write_delimited(file, [answer.columns, *answer.rows])
+            yield [answer.columns, *answer.rows]
             return
         cursor = self._parts.database.execute(answer.sql)
         with closing(cursor.rows) as rows:
-            table_writing.write_delimited(file, chain([cursor.columns], rows))
+            yield chain([cursor.columns], rows)
 
     def evaluate(self, plan: "Plan") -> "report.Report":
         from nl2sql.evaluation.runner import Evaluation  # Late, as few commands need it.
@@ -173,6 +187,13 @@ class Workspace:
             )
         if not is_writable(Path(path).parent):
             raise InputError(f"Cannot write {path}: its folder is missing, or cannot be written.")
+
+    def note_output(self, target: Path | IO[Any]) -> None:
+        """See that what is about to be written there is never loaded as one of the spreadsheets."""
+        if self._parts.root and isinstance(target, Path):
+            folders.keep_out(self.root, target)
+        elif self._parts.root and not isinstance(target, Path):
+            folders.keep_out_open(self.root, target)
 
     def check_ready(self) -> None:
         """Fail now if the database or the model is out of reach."""
@@ -203,7 +224,15 @@ class Workspace:
 
     def reload(self, *, encoding: str | None = None) -> Reloaded:
         """Load the spreadsheets again, if there are any. Then index the values and check the examples."""
+        if self._parts.copy:
+            self._follow_sources()
         return reload(self._parts, self._withholding, encoding)
+
+    def _follow_sources(self) -> None:
+        """They may have been edited by hand, and a folder among them may have gained files."""
+        sources = source_paths(self.root, read_settings(self.root))
+        ignore_private_files(self.root, self.settings.database, sources)
+        folders.mention_outputs(self.root)
 
     def doctor(self, *, write: bool = False) -> "Checkup":
         from nl2sql.doctor.checkup import check_up  # Late, as few commands need it.

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import openpyxl
 import pytest
 
 from conftest import run_sql
@@ -165,6 +166,10 @@ def test_downloads_are_whole_and_their_cells_stay_text(workspace, atlas):
         assert api.get("/runs/last/wording").json()["warnings"][0].endswith("The download has them all.")
         records = download(f"{COUNT} WHERE state_name = 'ohio'", "records")
         assert [row[0] for row in records] == ["city_name", "columbus", "'=1+1", "São Paulo"]
+        book = api.get("/runs/last/records.xlsx")
+        assert book.headers["Content-Disposition"].endswith('-records.xlsx"')
+        cells = list(openpyxl.load_workbook(io.BytesIO(book.content)).active.values)
+        assert [row[:2] for row in cells[2:]] == [("=1+1", -5), ("São Paulo", 7)]
 
 
 def test_bad_requests_get_a_message_with_no_command_in_it(api):

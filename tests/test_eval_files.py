@@ -1,5 +1,6 @@
 """Files of test questions and of predictions, as people and other tools write them."""
 
+import io
 import json
 from pathlib import Path
 
@@ -22,6 +23,11 @@ CELLS = ["Largest city?", "SELECT 'a;b'", "SELECT 2; SELECT 3;", "Houston, 2,304
 ROW = ";".join(f'"{cell}"' for cell in CELLS)
 
 
+def workbook(rows):
+    write_xlsx(file := io.BytesIO(), rows)
+    return file.getvalue()
+
+
 def saved(name, content):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return Path(name)
@@ -42,7 +48,7 @@ def read(name, content, label_key=None):
             f"\ufeffOur test\r\n\r\nQuestion;Gold SQL;SQL alternatives;Keywords;Answer\r\n{ROW}\r\n;;;;",
         ),
         ("q.tsv", "\t".join(RECORD) + "\n" + "\t".join([*CELLS[:3], '["Houston", "2,304,580"]', "7"])),
-        ("q.xlsx", write_xlsx([list(RECORD), CELLS])),
+        ("q.xlsx", workbook([list(RECORD), CELLS])),
     ],
     ids=lambda value: value if str(value).startswith("q.") else "",
 )

@@ -224,4 +224,8 @@ def test_a_team_signs_in_and_is_offered_no_changes(page, workspace):
         with page.expect_download() as rows:
             press(page, "Download CSV")
         assert rows.value.path().read_text("utf-8-sig").split() == ["count(*)", "2"]
-        expect(page.get_by_role("button")).to_have_text(["Ask", "Download CSV"])
+        with page.expect_download() as book:
+            press(page, "Download for Excel")
+        assert book.value.suggested_filename.endswith("-rows.xlsx")
+        assert book.value.path().read_bytes().startswith(b"PK")
+        expect(page.get_by_role("button")).to_have_text(["Ask", "Download CSV", "Download for Excel"])

@@ -29,7 +29,7 @@ class Asker:
     def ask(self, question: str) -> "Run":
         self.asked += 1
         if self.csv and self.csv != "-":
-            self.workspace.check_output(self._numbered(self.csv))
+            views.check_rows_file(self.workspace, self._numbered(self.csv))
         return self.workspace.run(
             question,
             tags=self.tags,
@@ -58,7 +58,7 @@ class Asker:
         if run.status == "no_answer":
             raise SystemExit(1)
         if self.csv:
-            views.write_csv(self.workspace, run, self._numbered(self.csv))
+            views.write_rows(self.workspace, run, self._numbered(self.csv))
 
     def _numbered(self, target: str) -> str:
         """A later question's rows must not replace an earlier one's."""

@@ -9,7 +9,7 @@ import click
 from nl2sql.cli import views
 from nl2sql.cli.options import common_options, open_workspace
 from nl2sql.cli.terminal import heading, indented, notice, print_json, say, warn
-from nl2sql.files import is_same_file, write_atomically
+from nl2sql.files import is_same_file
 
 if TYPE_CHECKING:
     from nl2sql.runlog.record import Run
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     metavar="[FILE]",
     is_flag=False,
     flag_value="-",
-    help="Write the records behind the result as CSV, to FILE or else to standard output.",
+    help="Write the records behind the result as CSV, to FILE or else to standard output. "
+    "A FILE.xlsx gets a workbook.",
 )
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write the audit as one page.")
 @click.option("--model", metavar="FILE", help="The recorded model's .gguf file, if it has moved.")
@@ -49,9 +50,10 @@ def audit(
     if model and not model.lower().endswith(".gguf"):
         raise click.UsageError("An audit uses the model that answered. --model only names its .gguf file.")
     workspace = open_workspace(model=model)
-    for target in (html, rows != "-" and rows):
-        if target:
-            workspace.check_output(target)
+    if html:
+        workspace.check_output(html)
+    if rows and rows != "-":
+        views.check_rows_file(workspace, rows)
     if html and rows and is_same_file(html, Path(rows)):
         raise click.UsageError("--rows and --html need a file each.")
     run = workspace.audit("last" if run_id is None else run_id, rows=bool(rows), **checks)
@@ -67,11 +69,11 @@ def audit(
         for warning in run.records.warnings:
             warn(warning)
         if rows != "-" or is_csv:
-            views.write_csv(workspace, run.records, rows)
+            views.write_rows(workspace, run.records, rows)
     if html:
         from nl2sql.reports.pages import audit_page
 
-        write_atomically(html, audit_page(run))
+        views.write_output(workspace, html, audit_page(run))
         notice(f"Wrote the audit to {html}.")
     if run.verification and not run.verification.holds:
         raise SystemExit(1)

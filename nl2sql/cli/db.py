@@ -55,10 +55,10 @@ def query(sql: str | None, csv: str | None, no_log: bool, as_json: bool) -> None
         raise click.UsageError("Missing argument 'SQL'.")
     workspace = open_workspace()
     if csv and csv != "-":
-        workspace.check_output(csv)
+        views.check_rows_file(workspace, csv)
     answer = workspace.query(sql, log=not no_log)
     if csv:
-        views.write_csv(workspace, answer, csv)
+        views.write_rows(workspace, answer, csv)
     if as_json:
         print_json(QueryResult.model_validate(answer))
         return

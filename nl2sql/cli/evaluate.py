@@ -18,8 +18,9 @@ from nl2sql.cli.options import (
     tag_filter,
 )
 from nl2sql.cli.terminal import heading, notice, print_json, print_table, printable, say, warn
+from nl2sql.cli.views import write_output
 from nl2sql.errors import InputError, ModelError
-from nl2sql.files import CHECKS_FILE, expand_home, is_same_file, write_atomically
+from nl2sql.files import CHECKS_FILE, expand_home, is_same_file
 from nl2sql.words import counted, shorten
 
 if TYPE_CHECKING:
@@ -141,7 +142,7 @@ def evaluate(
     if html:
         from nl2sql.reports.pages import evaluation_page
 
-        write_atomically(html, evaluation_page(report))
+        write_output(workspace, html, evaluation_page(report))
         notice(f"Wrote the report to {html}.")
     if fail_under is not None:
         _fail_under(report, fail_under)

@@ -14,7 +14,7 @@ from nl2sql.cli.suggest import suggest
 from nl2sql.cli.terminal import notice, print_json, print_result, print_table, say, warn
 from nl2sql.cli.upkeep import gaps, impact, rename
 from nl2sql.cli.usage import mention_usage, usage
-from nl2sql.files import MEGABYTE, read_bytes, write_atomically
+from nl2sql.files import MEGABYTE, read_bytes
 from nl2sql.words import counted, one_line
 
 
@@ -130,13 +130,13 @@ def export(file: str, file_format: str | None, tags: tuple[str, ...], as_json: b
     file_format = file_format or path.suffix[1:].lower() or ("json" if as_json else "jsonl")
     data = workspace.export_examples(file_format, tags=tags)
     if file != "-":
-        workspace.check_output(path)
-        write_atomically(path, data)
+        views.write_output(workspace, path, data)
         count = len(workspace.examples(tags=tags))
         print_result(
             as_json, {"file": file, "examples": count}, f"Wrote {counted(count, 'example')} to {file}."
         )
     elif not sys.stdout.isatty():
+        workspace.note_output(sys.stdout)
         click.echo(data, nl=False)
     elif file_format == "xlsx":
         raise click.UsageError("Give a FILE to write the workbook to.")

@@ -28,7 +28,7 @@ COMMANDS = {
     "/wrong": "Mark it wrong.",
     "/correct": "Edit its SQL and run that. Or give a query: /correct SELECT ...",
     "/save": "Keep it, or your correction, as an example. Takes --tag, --pin and --replace.",
-    "/csv": "Write all its rows: /csv FILE.",
+    "/csv": "Write all its rows: /csv FILE. A FILE.xlsx gets a workbook.",
     "/help": "List these commands.",
     "/quit": "Leave.",
 }
@@ -147,7 +147,7 @@ class Conversation:
     def _write_csv(self, file: str) -> None:
         if not file:
             raise InputError("Name a file, as in /csv rows.csv.")
-        views.write_csv(self.asker.workspace, self._result(), str(expand_home(file)))
+        views.write_rows(self.asker.workspace, self._result(), str(expand_home(file)))
 
 
 def _words(flags: str) -> list[str]:

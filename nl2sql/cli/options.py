@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 MODEL_HELP = "A preset, a .gguf file, hf:OWNER/REPO[:FILE], ollama:NAME or openai:NAME."
 RETRIEVAL_MODES = click.Choice(["masked", "plain", "static", "none"], case_sensitive=False)
+# CSV under such a name would open as a damaged workbook.
+UNWRITTEN_ENDINGS = (".xls", ".xlsm", ".xlsb", ".ods")
 # The key in click's `meta` under which the interactive prompt lends its workspace to the commands it runs.
 SHARED_WORKSPACE = "nl2sql.workspace"
 
@@ -83,7 +85,7 @@ csv_option = click.option(
     metavar="[FILE]",
     is_flag=False,
     flag_value="-",
-    help="Write every row as CSV, to FILE or else to standard output.",
+    help="Write every row as CSV, to FILE or else to standard output. A FILE.xlsx gets a workbook.",
 )
 retrieval_options = _together(
     click.option("-k", type=click.IntRange(0, 100), help="How many examples to use.  [default: up to 3]"),
@@ -110,7 +112,12 @@ intake_options = _together(
 
 def text_and_csv(text: str | None, csv: str | None, as_json: bool) -> tuple[str | None, str | None]:
     """Sort out `--csv "text"`, where click has taken the command's argument for the file."""
-    if text is None and csv and csv != "-" and not csv.lower().endswith(".csv"):
+    if (
+        text is None
+        and csv
+        and csv != "-"
+        and not csv.lower().endswith((".csv", ".xlsx", *UNWRITTEN_ENDINGS))
+    ):
         text, csv = csv, "-"
     if csv == "-" and as_json:
         raise click.UsageError("--json and --csv cannot share standard output. Give --csv a file.")

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nl2sql.cli.options import chosen_folder
+from nl2sql.cli.options import UNWRITTEN_ENDINGS, chosen_folder
 from nl2sql.cli.terminal import heading, indented, notice, print_table, printable, say, warn
-from nl2sql.files import replacing
+from nl2sql.errors import InputError
+from nl2sql.files import replacing, write_atomically
 from nl2sql.words import counted, counted_rows, one_line, shorten
 
 if TYPE_CHECKING:
@@ -109,11 +110,25 @@ def prompt_text(run: "Run") -> str:
     )
 
 
-def write_csv(workspace: "Workspace", answer: "Answer | Records", target: str) -> None:
+def check_rows_file(workspace: "Workspace", target: str) -> None:
+    """Before the work whose rows are to go there."""
+    workspace.check_output(target)
+    if (ending := Path(target).suffix.lower()) in UNWRITTEN_ENDINGS:
+        raise InputError(f"Cannot write a {ending} file. End its name in .xlsx or .csv.")
+
+
+def write_rows(workspace: "Workspace", answer: "Answer | Records", target: str) -> None:
+    """As CSV, unless the file's name asks for a workbook."""
     if target != "-":
-        workspace.check_output(target)
-        with replacing(Path(target)) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-            workspace.write_csv(answer, file)
+        check_rows_file(workspace, target)
+        workspace.note_output(path := Path(target))
+        with replacing(path) as scratch:
+            if path.suffix.lower() == ".xlsx":
+                with scratch.open("wb") as book:
+                    workspace.write_xlsx(answer, book)
+            else:
+                with scratch.open("w", encoding="utf-8", newline="") as file:
+                    workspace.write_csv(answer, file)
         notice(f"Wrote every row to {target}.")
     elif sys.stdout.isatty():
         text = io.StringIO()
@@ -122,6 +137,12 @@ def write_csv(workspace: "Workspace", answer: "Answer | Records", target: str) -
     else:
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
         workspace.write_csv(answer, sys.stdout)
+
+
+def write_output(workspace: "Workspace", path: Path, data: bytes) -> None:
+    workspace.check_output(path)
+    workspace.note_output(path)
+    write_atomically(path, data)
 
 
 def print_added(added: "Added") -> None:

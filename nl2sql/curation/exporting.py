@@ -15,6 +15,7 @@ from nl2sql.trace import QUERY, Step, write_body
 
 FORMATS = ("jsonl", "json", "yaml", "csv", "tsv", "xlsx")
 _COLUMNS = ("id", "question", "sql", "tags", "pinned", "origin", "added", "trace", "column_types")
+_CONTROL = re.compile("[\0-\b\v-\x1f\ufffe\uffff]")
 
 
 def export(examples: Sequence[Example], file_format: str) -> bytes:
@@ -28,12 +29,24 @@ def export(examples: Sequence[Example], file_format: str) -> bytes:
 
     rows = [_COLUMNS, *([_cell(record[column]) for column in _COLUMNS] for record in records)]
     if file_format == "xlsx":
-        return table_writing.write_xlsx(rows)
+        return _workbook(rows)
     if file_format not in FORMATS:
         raise InputError(f"Cannot export as {file_format!r}. Use --format with one of: {', '.join(FORMATS)}.")
     text = io.StringIO()
     table_writing.write_delimited(text, rows, "," if file_format == "csv" else "\t")
     return text.getvalue().encode("utf-8-sig")  # Excel needs the byte-order mark to read UTF-8.
+
+
+def _workbook(rows: Sequence[Sequence[str]]) -> bytes:
+    def importable(cell: str) -> str:
+        """An import takes off an apostrophe that seems to guard a formula."""
+        return cell if table_writing.from_plain_text(cell) == cell else f"'{cell}"
+
+    if odd := next((row for row in rows if _CONTROL.search("".join(row))), None):
+        raise InputError(f"{odd[0]} has control characters, which xlsx would change. Use another format.")
+    file = io.BytesIO()
+    table_writing.write_xlsx(file, [list(map(importable, row)) for row in rows])
+    return file.getvalue()
 
 
 def _record(example: Example) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from nl2sql.files import reading
 from nl2sql.sheets.formats import ENDINGS, NAMED_ONLY_ENDINGS, OTHER_ENDINGS
 from nl2sql.sheets.names import distinct_names, plain_name
+from nl2sql.sheets.outputs import outputs_among
 
 FORMATS = "CSV, TSV, xlsx, xls, ods, JSON or JSON Lines"
 _UNNAMED_SHEET = re.compile(r"(?i)(?:sheet|tabelle|feuil|feuille|hoja|foglio|planilha|blad|ark|лист) ?(\d*)")
@@ -28,12 +29,18 @@ def in_folder(folder: Path, endings: Sequence[str]) -> list[Path]:
 
 
 def list_files(sources: Iterable[Path]) -> list[Path]:
-    """Each once. A file that is named need not exist."""
+    """Each once. A file that is named need not exist, and is loaded even if we wrote it."""
     files: dict[Path, Path] = {}
     for source in sources:
-        for path in in_folder(source, ENDINGS) if source.is_dir() else [source]:
+        for path in _spreadsheets_in(source) if source.is_dir() else [source]:
             files.setdefault(path.resolve(), path)
     return list(files.values())
+
+
+def _spreadsheets_in(folder: Path) -> list[Path]:
+    paths = in_folder(folder, ENDINGS)
+    ours = set(outputs_among(paths, folder))
+    return [path for path in paths if path not in ours]
 
 
 def table_names(tables: Sequence[tuple[Path, str | None]]) -> list[str]:

@@ -6,7 +6,7 @@ from datetime import date
 from functools import partial
 from typing import Any, Literal
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
 from starlette.responses import Response, StreamingResponse
@@ -33,6 +33,8 @@ _QUEUED: dict[int | str, dict[str, Any]] = {
     429: {"description": "The queue is full. See `Retry-After`.", "model": Problem},
 }
 _CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
+_XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+_XLSX: dict[int | str, dict[str, Any]] = {200: {"content": {_XLSX_TYPE: {}}}}
 
 
 class Question(Body):
@@ -145,20 +147,26 @@ def mark_run(run_id: str, verdict: Verdict, service: Served) -> Marked:
 
 
 @router.get("/runs/{run_id}/rows.csv", response_class=Response, responses=_CSV)
-def download_rows(run_id: str, service: Served) -> Response:
+@router.get("/runs/{run_id}/rows.xlsx", response_class=Response, responses=_XLSX)
+def download_rows(run_id: str, request: Request, service: Served) -> Response:
     """Every row of the result. One that was truncated is fetched again."""
     with service.pool.borrow_to_query() as workspace:
         run = _answered(workspace, run_id)
-        return _csv(workspace, run, f"{run.run_id}-rows.csv")
+        return _download(workspace, run, _file_name(run, request))
 
 
 @router.get("/runs/{run_id}/records.csv", response_class=Response, responses=_CSV)
-def download_records(run_id: str, service: Served) -> Response:
+@router.get("/runs/{run_id}/records.xlsx", response_class=Response, responses=_XLSX)
+def download_records(run_id: str, request: Request, service: Served) -> Response:
     """Every record behind the result, as `nl2sql audit --rows` writes them."""
     with service.pool.borrow_to_query() as workspace:
         run = workspace.audit(_answered(workspace, run_id).run_id, rows=True)
         assert run.records
-        return _csv(workspace, run.records, f"{run.run_id}-records.csv")
+        return _download(workspace, run.records, _file_name(run, request))
+
+
+def _file_name(run: Run, request: Request) -> str:
+    return f"{run.run_id}-{request.scope['path'].rpartition('/')[2]}"
 
 
 def _recorded(workspace: Workspace, run_id: str) -> Run:
@@ -173,17 +181,22 @@ def _answered(workspace: Workspace, run_id: str) -> Run:
     return run
 
 
-def _csv(workspace: Workspace, result: Answer | Records, name: str) -> Response:
+def _download(workspace: Workspace, result: Answer | Records, name: str) -> Response:
     """Written whole before it is sent, so that a query that fails midway never passes for a short file."""
-    # Without the byte order mark, Excel garbles accents.
-    text = io.TextIOWrapper(tempfile.TemporaryFile(), "utf-8-sig", newline="")  # noqa: SIM115
+    file, is_csv = tempfile.TemporaryFile(), name.endswith(".csv")  # noqa: SIM115
     try:
-        workspace.write_csv(result, text)
-        size = text.tell()
-        text.seek(0)
+        if is_csv:
+            # Without the byte order mark, Excel garbles accents.
+            text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+            workspace.write_csv(result, text)
+            text.detach()
+        else:
+            workspace.write_xlsx(result, file)
+        size = file.tell()
+        file.seek(0)
     except BaseException:
-        text.close()
+        file.close()
         raise
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "Content-Length": str(size)}
-    chunks = iter(partial(text.buffer.read, 2**18), b"")
-    return StreamingResponse(chunks, 200, headers, "text/csv", BackgroundTask(text.close))
+    chunks, kind = iter(partial(file.read, 2**18), b""), "text/csv" if is_csv else _XLSX_TYPE
+    return StreamingResponse(chunks, 200, headers, kind, BackgroundTask(file.close))

@@ -24,7 +24,7 @@ export function answerView(run, wording, ask) {
     run.mark && el(`p.marked.${run.mark}`, `This answer was marked ${run.mark}.`),
     warnings(wording.warnings),
     wording.chart && chartView(wording.chart),
-    isAnswered && downloadable(run, run, "rows", "Download CSV"),
+    isAnswered && downloadable(run, run, "rows", { csv: "Download CSV", xlsx: "Download for Excel" }),
     run.sql && el("section.sql", el("h2.label", "The query"), code(run.sql)),
     canReview && reviewView(run, wording, ask),
     el(
@@ -45,18 +45,16 @@ function supportLine(run, wording) {
   );
 }
 
-function downloadable(run, result, what, label) {
+/** `labels` has a button's label for each ending. */
+function downloadable(run, result, what, labels) {
   const said = outlet();
-  return [
-    rowsView(
-      result,
-      button(
-        label,
-        reporting(said, () => download(run.run_id, what)),
-      ),
+  const buttons = Object.entries(labels).map(([ending, label]) =>
+    button(
+      label,
+      reporting(said, () => download(run.run_id, `${what}.${ending}`)),
     ),
-    said,
-  ];
+  );
+  return [rowsView(result, buttons), said];
 }
 
 async function recordsView(run) {
@@ -64,7 +62,7 @@ async function recordsView(run) {
   return [
     el("p.note", "The rows of the database that this answer was worked out from."),
     warnings(records.warnings),
-    downloadable(run, records, "records", "Download the records"),
+    downloadable(run, records, "records", { csv: "Download the records", xlsx: "The records for Excel" }),
   ];
 }
 

@@ -70,11 +70,11 @@ export async function follow(path, body, onEvent) {
 }
 
 /** Not a plain link, which could neither carry the token nor show a failure. */
-export async function download(runId, what) {
-  const response = await request("GET", `/runs/${runId}/${what}.csv`, null, "text/csv");
+export async function download(runId, file) {
+  const response = await request("GET", `/runs/${runId}/${file}`, null, "*/*");
   const anchor = document.createElement("a");
   anchor.href = URL.createObjectURL(await response.blob());
-  anchor.download = `${runId}-${what}.csv`;
+  anchor.download = `${runId}-${file}`;
   anchor.click();
   setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);
 }
