@@ -10,6 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from nl2sql import demo
+from nl2sql.catalog.removed import REMOVED_FILE
 from nl2sql.curation.drafts import DRAFTS_FOLDER
 from nl2sql.documents import validate
 from nl2sql.engines.opening import open_engine, refuse_password
@@ -32,7 +33,7 @@ from nl2sql.words import as_text
 _INIT_LOCK_FILE = ".nl2sql.init.lock"
 _OWN_FILES = (
     *(SETTINGS_FILE, HELP_FILE, CHECKS_FILE, HIDING_FILE, LOCK_FILE),
-    *(RECORD_FILE, ASIDE_FILE, OUTPUTS_FILE, ".gitignore"),
+    *(RECORD_FILE, ASIDE_FILE, OUTPUTS_FILE, REMOVED_FILE, ".gitignore"),
 )
 _IGNORE_HEADING = b"# nl2sql: these hold the database's values, or are made again when needed"
 _OWN_FOLDERS = (TRACES_FOLDER, DRAFTS_FOLDER, prompt_cache.FOLDER)

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,11 +11,16 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from nl2sql.documents import TypedByHand, look_up, parse_yaml, plain_key, validate
 from nl2sql.files import MEGABYTE, read_text
-from nl2sql.words import fold
+from nl2sql.sql.tables import ColumnRef
+from nl2sql.sql.text import quote_name, unquote
+from nl2sql.words import fold, shorten
 
 HELP_FILE = "help.yaml"
 MAX_HELP_BYTES = 5 * MEGABYTE
 _SAYS_HIDDEN = re.compile(r"\W*(hidden|hide)\W*(true|yes)?\W*", re.IGNORECASE)
+# In a join, a name needs quotes only if it holds one of these marks.
+_JOIN_PARTS = re.compile(r'("(?:[^"]|"")*"|[.=]|\sand\s)', re.IGNORECASE)
+_JOIN_FORM = "Write each on a line of its own, as in: - flights.origin = airports.code"
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +47,46 @@ def _without_namesakes(entries: dict[str, Any]) -> dict[str, Any]:
 
 
 _mapping, _distinct = BeforeValidator(_as_entry), AfterValidator(_without_namesakes)
+
+
+def read_join(text: str) -> list[tuple[ColumnRef, ColumnRef]]:
+    """Its pairs of columns, each with the same table first."""
+    parts = [part.strip() for part in _JOIN_PARTS.split(text) if part.strip()]
+    # Its shape, with n for a name: `a.b = c.d and ...` is `n.n=n.n&...`.
+    marks = "".join({".": ".", "=": "=", "and": "&"}.get(part.lower(), "n") for part in parts)
+    sides = [
+        [unquote(name) for name in parts[side.start() : side.end() : 2]]
+        for side in re.finditer("[n.]+", marks)
+    ]
+    if re.fullmatch(r"(n(\.n)+=n(\.n)+(&(?!$)|$))+", marks):
+        refs = [ColumnRef(".".join(names[:-1]), names[-1]) for names in sides]
+        pairs = [
+            (left, right) if left.table.lower() == refs[0].table.lower() else (right, left)
+            for left, right in zip(refs[::2], refs[1::2], strict=True)
+        ]
+        tables = {(left.table.lower(), right.table.lower()) for left, right in pairs}
+        if len(tables) == 1 and all(str(left).lower() != str(right).lower() for left, right in pairs):
+            return pairs
+    raise ValueError(f"{shorten(text, 100)!r} is no join of two tables. {_JOIN_FORM}")
+
+
+def write_join(pairs: Sequence[tuple[ColumnRef, ColumnRef]]) -> str:
+    def side(ref: ColumnRef) -> str:
+        return ".".join(
+            n if re.fullmatch(r"(?i)(?!and$)\w+", n) else quote_name(n) for n in (ref.table, ref.column)
+        )
+
+    return " and ".join(f"{side(left)} = {side(right)}" for left, right in pairs)
+
+
+def _as_joins(given: Any) -> Any:
+    """One join needs no dash."""
+    joins = [one for one in given if one is not None] if isinstance(given, list) else [given]
+    for join in joins:
+        if not isinstance(join, str):
+            raise ValueError(_JOIN_FORM)
+        read_join(join)
+    return joins
 
 
 class ColumnHelp(TypedByHand):
@@ -77,9 +123,15 @@ class Help(TypedByHand):
     version: int = Field(default=1, ge=1, le=1)
     about: str = ""
     tables: Annotated[dict[str, Annotated[TableHelp, _mapping]], _distinct] = Field(default_factory=dict)
+    joins: Annotated[list[str], BeforeValidator(_as_joins)] = Field(default_factory=list)
 
     def table(self, name: str) -> TableHelp:
         return look_up(self.tables, name) or TableHelp()
+
+    def named_tables(self) -> set[str]:
+        """In lower case."""
+        joined = (ref.table for join in self.joins for ref in read_join(join)[0])
+        return set(map(str.lower, [*self.tables, *joined]))
 
     def hidden_names(self) -> set[str]:
         """Each `table` and `table.column`, in lower case."""

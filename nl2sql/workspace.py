@@ -46,7 +46,7 @@ from nl2sql.words import tidy_question
 if TYPE_CHECKING:
     from nl2sql.curation.gaps import Gap
     from nl2sql.curation.renaming import Renamed
-    from nl2sql.doctor.report import Checkup
+    from nl2sql.doctor.report import Checkup, ProposedJoin
     from nl2sql.evaluation import report
     from nl2sql.evaluation.impact import Impact
     from nl2sql.evaluation.kept_checks import KeptCheck
@@ -233,6 +233,11 @@ class Workspace:
         sources = source_paths(self.root, read_settings(self.root))
         ignore_private_files(self.root, self.settings.database, sources)
         folders.mention_outputs(self.root)
+
+    def propose_joins(self) -> list["ProposedJoin"]:
+        from nl2sql.doctor.joins import propose_joins  # Late, as few commands need it.
+
+        return propose_joins(self._parts.database)
 
     def doctor(self, *, write: bool = False) -> "Checkup":
         from nl2sql.doctor.checkup import check_up  # Late, as few commands need it.

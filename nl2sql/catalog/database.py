@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nl2sql.catalog.overlay import build_schema
 from nl2sql.catalog.real_names import start
+from nl2sql.catalog.removed import read_removed
 from nl2sql.catalog.schema import Schema
 from nl2sql.engines.base import SAMPLED_ROWS, Cursor, Engine, Result
 from nl2sql.help import HELP_FILE, Help, load_help
@@ -36,7 +37,7 @@ class Database:
         sources = self.engine.tables(), self.written_help()
         built = self._built[1] if self._built and self._built[0] == sources else None
         # Equal sources are kept too: the very same objects are then compared at once, not table by table.
-        self._built = sources, built or build_schema(self.engine, sources[1])
+        self._built = sources, built or build_schema(self.engine, sources[1], read_removed(self._root))
         return self._built[1]
 
     def _help_stamp(self) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """The keys between tables, and the ways that they leave to get from one table to another."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from nl2sql.sql.tables import Column, ColumnRef, Table
 from nl2sql.words import name_words, singular
@@ -15,6 +15,7 @@ class Key:
     """A foreign key. One over several columns has several pairs."""
 
     pairs: tuple[tuple[ColumnRef, ColumnRef], ...]
+    is_from_help: bool = field(default=False, compare=False)
 
     @property
     def child(self) -> str:

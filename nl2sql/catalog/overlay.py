@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from nl2sql.catalog.joins import with_keys
 from nl2sql.catalog.real_names import respelt, start
 from nl2sql.catalog.schema import Schema
 from nl2sql.engines.base import Engine
@@ -20,19 +21,24 @@ from nl2sql.sql.text import quote_name, tokens
 log = logging.getLogger(__name__)
 
 
-def build_schema(engine: Engine, given: Help) -> Schema:
+def build_schema(engine: Engine, given: Help, removed: set[str]) -> Schema:
+    """`removed` has the tables that were taken away on purpose, and that help.yaml may still name."""
     stored = engine.tables()
+    removed = removed - {table.name.lower() for table in stored}
     parts = _parts_named(engine, given)
-    _check_names(stored, given, parts)
+    _check_names(stored, given, parts, removed)
     hiding = _what_is_hidden(engine, given, parts)
+    # Earlier runs that read a hidden one stay withheld.
+    hiding.hidden_tables |= {name for name in removed if given.table(name).hidden}
     visible = [table for table in stored if table.name.lower() not in hiding.hidden_tables]
     named = [_with_plain_names(table, given.table(table.name)) for table in visible]
     underived = replace(hiding, tables=_with_keys_followed(named, stored))
     tables = [_with_derived(table, given.table(table.name), engine, underived) for table in underived.tables]
     for table in tables:
         _check_distinct(table, hiding)
-    notes = {table.name: _notes_on(table, given.table(table.name)) for table in tables}
-    return replace(hiding, tables=tables, notes=Help(about=given.about, tables=notes))
+    joined = with_keys(replace(hiding, tables=tables), given, engine, removed)
+    notes = {table.name: _notes_on(table, given.table(table.name)) for table in joined.tables}
+    return replace(joined, notes=Help(about=given.about, tables=notes))
 
 
 def _parts_named(engine: Engine, given: Help) -> list[str]:
@@ -46,7 +52,7 @@ def _parts_named(engine: Engine, given: Help) -> list[str]:
     return [name for name in unlisted if any(name.lower() in sources(t) for t in sources(name) & listed)]
 
 
-def _check_names(stored: list[Table], given: Help, parts: list[str]) -> None:
+def _check_names(stored: list[Table], given: Help, parts: list[str], removed: set[str]) -> None:
     def report(kind: str, name: str, candidates: list[str], is_hidden: bool, prefix: str = "") -> None:
         if name.lower() == "hidden":
             raise InputError(
@@ -68,7 +74,8 @@ def _check_names(stored: list[Table], given: Help, parts: list[str]) -> None:
                 log.warning("%s: %s is a partition. Put its notes on the whole table.", HELP_FILE, name)
             continue
         if table is None:
-            report("table", name, [table.name for table in stored], notes.hides)
+            if name.lower() not in removed:
+                report("table", name, [table.name for table in stored], notes.hides)
             continue
         for column, entry in notes.columns.items():
             if entry.expression and table.column(column):

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 
 from nl2sql.catalog.database import Database
-from nl2sql.catalog.keys import find_keys
 from nl2sql.catalog.schema import ColumnKind, ColumnProfile, Profile
 from nl2sql.engines.base import Cell, Result
 from nl2sql.errors import QueryError
@@ -29,8 +28,8 @@ def first_rows(database: Database, table: Table, count: int) -> Result:
 
 
 def read_profile(database: Database) -> Profile:
-    tables = database.schema().stored_tables
-    children = {(child.table, child.column) for key in find_keys(tables) for child, _ in key.pairs}
+    tables, keys = database.schema().stored_tables, database.schema().keys
+    children = {(child.table, child.column): key for key in keys for child, _ in key.pairs}
     profile: Profile = {}
     deadline = time.monotonic() + MAX_SECONDS
     for table in tables:
@@ -43,8 +42,10 @@ def read_profile(database: Database) -> Profile:
         profile[table.name] = []
         for position, column in enumerate(table.columns):
             counts = Counter(row[position] for row in sample.rows if row[position] not in (None, ""))
-            is_key = (table.name, column.name) in children or (
-                column.primary_key and all(isinstance(value, int) for value in counts)
+            key = children.get((table.name, column.name))
+            # A spreadsheet is often joined by a name, such as a country's, which questions still ask about.
+            is_key = (key and not key.is_from_help) or (
+                (key or column.primary_key) and all(isinstance(value, int) for value in counts)
             )
             values = [value for value, _ in counts.most_common(FEW_VALUES) if _is_short(value)]
             profile[table.name].append(

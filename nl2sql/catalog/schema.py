@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from nl2sql.catalog.keys import Key, find_keys
+from nl2sql.catalog.keys import Key
 from nl2sql.engines.base import Cell
 from nl2sql.help import Help
 from nl2sql.sql.dialect import Dialect
@@ -43,12 +43,10 @@ class Schema:
     hidden_tables: set[str] = field(default_factory=set)
     hidden_columns: dict[str, set[str]] = field(default_factory=dict)
     """By table. These names, like those of the hidden tables, are in lower case."""
+    keys: list[Key] = field(default_factory=list)
+    """Those that the data declares or that its names imply, and the `joins` of help.yaml."""
     profile: Profile = field(default_factory=dict)
     """It takes a read of the rows, so it is kept in the index, and only `Linker.schema` fills it in."""
-
-    @cached_property
-    def keys(self) -> list[Key]:
-        return find_keys(self.tables)
 
     @cached_property
     def column_names(self) -> dict[str, list[str]]:

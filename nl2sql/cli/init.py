@@ -30,11 +30,13 @@ def init(given: tuple[str, ...], demo: bool, encoding: str | None, as_json: bool
     folder = chosen_folder() or os.environ.get("NL2SQL_DIR") or "."
     with make(folder, given, demo=demo, encoding=encoding, quiet=True) as workspace:
         tables, loaded = [table.name for table in workspace.schema().tables], workspace.loaded()
+        joins = workspace.propose_joins() if loaded.sheets else []
         if as_json:
             made = {"workspace": str(workspace.root), "database": workspace.settings.database}
-            print_json(made | {"tables": tables} | dict(loaded))
+            print_json(made | {"tables": tables} | dict(loaded) | {"joins": joins})
             return
         print_loaded(loaded)
+        views.print_joins(joins)
         count, names = counted(len(tables), "table"), shorten(", ".join(tables), 200)
         say(f"Made a workspace in {workspace.root}, for a database of {count}: {names}")
         if demo:

@@ -17,6 +17,7 @@ from nl2sql.words import counted, counted_rows, one_line, shorten
 if TYPE_CHECKING:
     from nl2sql.curation.checking import ExampleProblem
     from nl2sql.curation.intake import Added, Report
+    from nl2sql.doctor.report import ProposedJoin
     from nl2sql.examples.example import Match
     from nl2sql.runlog.audit_results import Records, Verification
     from nl2sql.runlog.record import Answer, Run, RunSummary
@@ -143,6 +144,17 @@ def write_output(workspace: "Workspace", path: Path, data: bytes) -> None:
     workspace.check_output(path)
     workspace.note_output(path)
     write_atomically(path, data)
+
+
+def print_joins(joins: Sequence["ProposedJoin"]) -> None:
+    if not joins:
+        return
+    say("By their values, these columns join one table to another:", bold=True)
+    for join in joins[:PRINTED_ROWS]:
+        say(f"  {join.join}: {join.loss()}")
+    if len(joins) > PRINTED_ROWS:
+        say(f"  and {len(joins) - PRINTED_ROWS:,} more, which `doctor` lists.")
+    say(f"To keep them in help.yaml, with doctor's other proposals: {command('doctor', '--write')}\n")
 
 
 def print_added(added: "Added") -> None:

@@ -18,10 +18,10 @@ from nl2sql.errors import InputError, closest
 from nl2sql.examples.folder import id_of
 from nl2sql.examples.store import ExampleStore
 from nl2sql.files import CHECKS_FILE, read_text
-from nl2sql.help import HELP_FILE, MAX_HELP_BYTES, parse_help
+from nl2sql.help import HELP_FILE, MAX_HELP_BYTES, parse_help, read_join, write_join
 from nl2sql.sql.positions import Edit, apply_edits
 from nl2sql.sql.renaming import Rename
-from nl2sql.sql.tables import Column, Table, find_table
+from nl2sql.sql.tables import Column, ColumnRef, Table, find_table
 from nl2sql.sql.text import display_name, quote_name, unquote
 from nl2sql.trace import MAX_TRACE_BYTES, QUERY, Step, Trace
 from nl2sql.trace_file import read_trace, with_column_types, with_steps
@@ -159,7 +159,7 @@ def _in_help(path: Path, rename: Rename) -> str:
     edits: list[Edit] = []
 
     def put(node: yaml.Node, value: str) -> None:
-        is_plain = re.fullmatch(r"[^\W\d]\w*", value) and value != "null"
+        is_plain = re.fullmatch(r"[^\W\d]\w*(\.\w+ = [\w. =]+)?", value) and value != "null"
         old = text[node.start_mark.index : node.end_mark.index]
         written = value if is_plain else json.dumps(value, ensure_ascii=False)
         edits.append((node.start_mark.index, node.start_mark.index + len(old.rstrip()), written))
@@ -181,9 +181,25 @@ def _in_help(path: Path, rename: Rename) -> str:
                 sql = opening + expression.value.strip().rstrip(";") + closing
                 if (changed := rename.in_query(sql)) != sql:
                     put(expression, changed[len(opening) : -len(closing)])
+    joins = _under(document, "joins")
+    for join in joins.value if isinstance(joins, yaml.SequenceNode) else filter(None, [joins]):
+        if changed := _in_join(join.value, rename):
+            put(join, changed)
     changed = apply_edits(text, list(set(edits)))
     parse_help(changed, f"{path}, once changed")
     return changed if edits else ""
+
+
+def _in_join(text: str, rename: Rename) -> str:
+    """The new text, if any."""
+
+    def renamed(ref: ColumnRef) -> ColumnRef:
+        is_it = (ref.table.lower(), ref.column.lower()) == (rename.table.lower(), rename.old.lower())
+        return replace(ref, column=rename.new) if is_it else ref
+
+    pairs = read_join(text) if "=" in text else []
+    changed = [(renamed(left), renamed(right)) for left, right in pairs]
+    return write_join(changed) if changed != pairs else ""
 
 
 def _entries(node: yaml.Node | None) -> Iterator[tuple[yaml.Node, yaml.Node]]:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nl2sql.catalog.database import Database
-from nl2sql.catalog.keys import find_keys
 from nl2sql.doctor.columns import column_advice
 from nl2sql.doctor.deriving import derivations
 from nl2sql.doctor.installation import attempt, check_installation
-from nl2sql.doctor.report import Advice, Checkup
+from nl2sql.doctor.joins import propose_joins
+from nl2sql.doctor.report import Advice, Checkup, ProposedJoin
 from nl2sql.doctor.sample import Sample
-from nl2sql.doctor.tables import missing_keys, repeated_rows
+from nl2sql.doctor.tables import KeyAdvice, repeated_rows
 from nl2sql.doctor.writing import as_yaml, lacking, write_entries
 from nl2sql.errors import QueryError, StorageError
 from nl2sql.help import HELP_FILE, Help
@@ -30,7 +30,8 @@ def check_up(
     if not reach.ok:
         return found
     written = database.written_help()
-    found.data = [*_hidden_unasked(database, written), *_runs_withheld(runs), *_advice(database)]
+    found.joins = propose_joins(database)
+    found.data = [*_hidden_unasked(database, written), *_runs_withheld(runs), *_advice(database, found.joins)]
     entries = lacking([entry for advice in found.data for entry in advice.entries], written)
     found.proposal = as_yaml(entries)
     if write and root and entries:
@@ -57,9 +58,9 @@ def _runs_withheld(runs: Withholding) -> Iterator[Advice]:
         yield Advice(kind="hidden", table=RUNS_FILE, message=describe(holders, len(holders)))
 
 
-def _advice(database: Database) -> Iterator[Advice]:
+def _advice(database: Database, joins: list[ProposedJoin]) -> Iterator[Advice]:
     tables = database.schema().stored_tables
-    keys, notes = find_keys(tables), database.schema().notes
+    notes, keys = database.schema().notes, KeyAdvice(database.schema().keys, joins)
     for table in track(tables, "Checking tables"):
         try:
             sample = Sample.of(database, table)
@@ -76,4 +77,4 @@ def _advice(database: Database) -> Iterator[Advice]:
         for column in sample.columns:
             yield from column_advice(column, notes.table(table.name).column(column.column.name))
             yield from derivations(column)
-        yield from missing_keys(sample, tables, keys)
+        yield from keys.on(sample) if len(tables) > 1 else []

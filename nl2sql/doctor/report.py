@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from nl2sql.words import counted
+
 Kind = Literal[
     "unclear_name",
     "number_as_text",
@@ -26,12 +28,33 @@ class Check(BaseModel):
 
 
 class Entry(BaseModel):
-    """One value for help.yaml: under a table, or under one of its columns."""
+    """One value for help.yaml: under a table or one of its columns, or else one of the `joins`."""
 
     table: str
     column: str | None = None
-    key: Literal["name", "expression", "about", "caveat"]
+    key: Literal["name", "expression", "about", "caveat", "joins"]
     value: str
+
+
+class ProposedJoin(BaseModel):
+    join: str
+    """As help.yaml would have it."""
+    table: str
+    column: str
+    to_table: str
+    to_column: str
+    rows: int
+    """Of `table`."""
+    unmatched: int
+    """Those that the join would leave out."""
+    empty: int
+    """Those of the unmatched that have no value."""
+
+    def loss(self) -> str:
+        if not self.unmatched:
+            return f"Every row of {self.table} has a match."
+        empty = f", {self.empty:,} of them for an empty {self.column}" if self.empty else ""
+        return f"{self.unmatched:,} of {counted(self.rows, 'row')} of {self.table} would go unmatched{empty}."
 
 
 class Advice(BaseModel):
@@ -45,6 +68,7 @@ class Advice(BaseModel):
 class Checkup(BaseModel):
     installation: list[Check]
     data: list[Advice] = Field(default_factory=list)
+    joins: list[ProposedJoin] = Field(default_factory=list)
     proposal: str = ""
     """The entries that help.yaml lacks, as YAML."""
     written: bool = False

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from nl2sql.catalog.keys import Key
-from nl2sql.doctor.report import Advice, Entry
+from nl2sql.doctor.report import Advice, Entry, ProposedJoin
 from nl2sql.doctor.sample import ColumnSample, Sample
 from nl2sql.engines.base import Cell
 from nl2sql.errors import QueryError
-from nl2sql.sql.tables import ColumnRef, Table
+from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import quote_name
 from nl2sql.words import counted, name_words
 
@@ -58,49 +58,58 @@ def _label(sample: Sample) -> ColumnSample | None:
     return next(iter(named + texts), None)
 
 
-def missing_keys(sample: Sample, tables: Sequence[Table], keys: Sequence[Key]) -> Iterator[Advice]:
-    if len(tables) < 2:
-        return
-    targets = {child: parent for key in keys for child, parent in key.pairs}
-    for column in sample.columns:
-        ref = ColumnRef(sample.table.name, column.column.name)
-        target = targets.get(ref)
-        if target and not column.column.references:
-            yield column.advice(
-                "missing_key", f"No foreign key is declared. By its name, it is joined to {target}."
-            )
-        strays = _strays(sample, ref, target) if target else 0
-        if strays is None:
+class KeyAdvice:
+    def __init__(self, keys: Sequence[Key], proposed: Sequence[ProposedJoin]) -> None:
+        self._targets = {child: parent for key in keys for child, parent in key.pairs}
+        self._proposed = {ColumnRef(join.table, join.column): join for join in proposed}
+        self._looked_up = {*self._targets.values(), *(ColumnRef(j.to_table, j.to_column) for j in proposed)}
+        # Over several columns, only the combination need be unique.
+        self._written = {key.pairs[0] for key in keys if key.is_from_help and len(key.pairs) == 1}
+
+    def on(self, sample: Sample) -> Iterator[Advice]:
+        for column in sample.columns:
+            yield from self._on_column(column, ColumnRef(sample.table.name, column.column.name))
+        if not any(column.primary_key for column in sample.table.columns) and not any(
+            len(column.counts) == len(sample.rows) for column in sample.columns
+        ):
+            message = "It has no primary key, and no column that tells every row apart."
+            yield Advice(kind="missing_key", table=sample.table.name, message=message)
+
+    def _on_column(self, column: ColumnSample, ref: ColumnRef) -> Iterator[Advice]:
+        words, is_unique = name_words(ref.column), len(column.counts) == len(column.cells)
+        if join := self._proposed.get(ref):
+            message = f"By its values, it joins to {ColumnRef(join.to_table, join.to_column)}. {join.loss()}"
+            yield column.advice("missing_key", message, Entry(table=ref.table, key="joins", value=join.join))
+        elif target := self._targets.get(ref):
+            yield from self._on_key(column, ref, target)
+        elif words[1:][-1:] == ["id"] and not (
+            is_unique or column.column.primary_key or ref in self._looked_up
+        ):
+            message = "It looks like a key, but nothing says to which table. Say so under `joins`."
+            yield column.advice("missing_key", message)
+
+    def _on_key(self, column: ColumnSample, ref: ColumnRef, target: ColumnRef) -> Iterator[Advice]:
+        if not column.column.references:
+            message = f"No foreign key is declared. By its name, it is joined to {target}."
+            yield column.advice("missing_key", message)
+        if (strays := _strays(column.sample, ref, target)) is None:
             yield column.advice("unread", f"Whether each value matches a {target} could not be checked.")
         elif strays:
             message = f"In {counted(strays, 'row')} it matches no {target}, so a join leaves those out."
             yield column.advice("missing_key", message)
-        if not target and not column.column.primary_key and ref not in targets.values():
-            yield from _undeclared(column, ref, tables)
-    if not any(column.primary_key for column in sample.table.columns) and not any(
-        len(column.counts) == len(sample.rows) for column in sample.columns
-    ):
-        message = "It has no primary key, and no column that tells every row apart."
-        yield Advice(kind="missing_key", table=sample.table.name, message=message)
+        if (ref, target) in self._written and _has_repeats(column.sample, target):
+            message = (
+                f"It is joined to {target}, where a value may have several rows, so a join repeats rows."
+            )
+            yield column.advice("repeated_rows", message)
 
 
-def _undeclared(column: ColumnSample, ref: ColumnRef, tables: Sequence[Table]) -> Iterator[Advice]:
-    words = name_words(ref.column)
-    is_unique = len(column.counts) == len(column.cells)
-    if len(words) < 2 or words[-1] not in ("id", "code", "key") or is_unique:
-        return
-    namesakes = [
-        ColumnRef(t.name, c.name) for t in tables if t.name != ref.table and (c := t.column(ref.column))
-    ]
-    for target in namesakes[:5]:
-        if _strays(column.sample, ref, target) == 0:
-            message = f"No foreign key is declared, but all of its values are in {target}."
-            yield column.advice("missing_key", message, column.note(f"Joins to {target}."))
-            return
-    if words[-1] == "id":
-        yield column.advice(
-            "missing_key", "It looks like a key, but nothing says to which table. Say so in its `about`."
-        )
+def _has_repeats(sample: Sample, ref: ColumnRef) -> bool:
+    column = quote_name(ref.column)
+    with suppress(QueryError):
+        sql = f"SELECT COUNT({column}) - COUNT(DISTINCT {column}) FROM {quote_name(ref.table)}"
+        return bool(sample.database.query(sql, 1).rows[0][0])
+    return False
 
 
 def _strays(sample: Sample, child: ColumnRef, parent: ColumnRef) -> int | None:

@@ -1,6 +1,7 @@
 """Adding entries to help.yaml, around the user's own text and comments."""
 
 import io
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.util import load_yaml_guess_indent
 
 from nl2sql.doctor.report import Entry
 from nl2sql.errors import InputError
@@ -19,9 +19,13 @@ from nl2sql.help import MAX_HELP_BYTES, ColumnHelp, Help, TableHelp, parse_help
 def lacking(entries: Sequence[Entry], notes: Help) -> list[Entry]:
     """What the user wrote is never replaced. Of two entries for one place, the first counts."""
     firsts = {(entry.table, entry.column, entry.key): entry for entry in reversed(entries)}
-    return [
-        e for e in entries if firsts[e.table, e.column, e.key] is e and not getattr(_holder(notes, e), e.key)
-    ]
+
+    def is_lacking(e: Entry) -> bool:
+        if e.key == "joins":
+            return e.value not in notes.joins
+        return firsts[e.table, e.column, e.key] is e and not getattr(_holder(notes, e), e.key)
+
+    return list(filter(is_lacking, entries))
 
 
 def _holder(notes: Help, entry: Entry) -> Any:
@@ -49,7 +53,8 @@ def write_entries(path: Path, entries: Sequence[Entry]) -> None:
 
 
 def _expected(notes: Help, entries: Sequence[Entry]) -> Help:
-    for entry in entries:
+    notes.joins += [entry.value for entry in entries if entry.key == "joins"]
+    for entry in (entry for entry in entries if entry.key != "joins"):
         holder: Any = notes.tables.setdefault(_spelling(notes.tables, entry.table), TableHelp())
         if entry.column:
             holder = holder.columns.setdefault(_spelling(holder.columns, entry.column), ColumnHelp())
@@ -61,18 +66,24 @@ def _merged(text: str, entries: Sequence[Entry]) -> str:
     text = text.replace("\r\n", "\n")
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 10_000
-    yaml.indent(mapping=load_yaml_guess_indent(text)[1] or 2)
+    step = next((len(found[1]) for found in re.finditer(r"(?m)^( +)[^\s#-]", text)), 2)
+    yaml.indent(mapping=step, sequence=step + 2, offset=step)
     loaded = yaml.load(text)
     # A file of nothing but comments loads as nothing.
     output, document = io.StringIO(), _as_mapping(loaded)
     output.write(text.rstrip() + "\n" if loaded is None and text.strip() else "")
-    for entry in entries:
+    for entry in (entry for entry in entries if entry.key != "joins"):
         holder = document
         for key in ("tables", entry.table, *(("columns", entry.column) if entry.column else ())):
             key = _spelling(holder, key)
             holder[key] = _as_mapping(holder.get(key))
             holder = holder[key]
         holder[_spelling(holder, entry.key)] = entry.value
+    if joins := [entry.value for entry in entries if entry.key == "joins"]:
+        key = _spelling(document, "joins")
+        if not isinstance(own := document.get(key), list):
+            document[key] = [own] if own else []
+        document[key].extend(joins)
     yaml.dump(document, output)
     return output.getvalue()
 
