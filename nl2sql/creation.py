@@ -121,13 +121,7 @@ def _alone_in(root: Path) -> Iterator[None]:
 
 
 def _create(root: Path, given: Sequence[str], encoding: str | None) -> None:
-    for location in given:
-        refuse_password(location)
-        if as_text(location) != location:
-            raise InputError(
-                f"The name {as_text(location)} is not text that {SETTINGS_FILE} can hold. Rename it."
-            )
-    sources = _spreadsheets(given)
+    sources = _spreadsheets(root, given)
     if encoding and not sources:
         raise InputError("--encoding is for CSV and other text files. A database knows its own.")
     if sources:
@@ -151,11 +145,40 @@ def _create(root: Path, given: Sequence[str], encoding: str | None) -> None:
     write_settings(root, database=recorded, **of_sheets)
 
 
-def _spreadsheets(given: Sequence[str]) -> list[Path]:
-    """The files and folders to load, or none if a database is given."""
+def _paths(root: Path, given: Sequence[str]) -> list[Path]:
+    """Of all but addresses."""
+    for location in given:
+        refuse_password(location)
+        if as_text(location) != location:
+            raise InputError(
+                f"The name {as_text(location)} is not text that {SETTINGS_FILE} can hold. Rename it."
+            )
     if "" in given:
-        raise InputError("The database's name is empty.")
+        raise InputError("The name of a database or a spreadsheet is empty.")
     paths = [Path(os.path.abspath(expand_home(one))) for one in given if not is_address(one)]  # noqa: PTH100 (keeps links)
+    own = [root / name for name in (*_OWN_FILES, *_OWN_FOLDERS)]
+    for path in filter(is_source, paths):
+        if any(is_same_file(path, one) for one in own if one.name.lower() == path.name.lower()):
+            raise InputError(f"{path} is one of the workspace's own files, not a spreadsheet. Leave it out.")
+    return paths
+
+
+def source_entries(root: Path, given: Sequence[str]) -> list[str]:
+    """More spreadsheets, as the `sources` setting would name them."""
+    paths = _paths(root, given)
+    if len(paths) < len(given) or not given:
+        raise InputError("Name a spreadsheet on this machine, or a folder of them.")
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Check the path.")
+        if not is_source(path):
+            raise InputError(f"{path} is no {FORMATS} file.")
+    return [_relative_if_possible(path, root) for path in paths]
+
+
+def _spreadsheets(root: Path, given: Sequence[str]) -> list[Path]:
+    """The files and folders to load, or none if a database is given."""
+    paths = _paths(root, given)
     sources = list(filter(is_source, paths))
     if len(given) > 1 and len(sources) < len(given):
         other = next((str(path) for path in paths if path not in sources), "An address")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self, TextIO
 
 from nl2sql import table_writing
+from nl2sql.catalog.removed import read_removed, write_removed
 from nl2sql.catalog.schema import Schema
 from nl2sql.creation import ignore_private_files, is_own_file, new_workspace
 from nl2sql.curation import sources
@@ -36,6 +37,8 @@ from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
 from nl2sql.runlog.withholding import Withholding
 from nl2sql.settings import find_workspace, read_settings
 from nl2sql.sheets import folders
+from nl2sql.sheets.aside import AsideRow
+from nl2sql.sheets.listing import Source, list_sources, rows_set_aside
 from nl2sql.sheets.record import source_paths
 from nl2sql.sheets.report import Loaded
 from nl2sql.sql.tables import Table
@@ -51,6 +54,7 @@ if TYPE_CHECKING:
     from nl2sql.evaluation.impact import Impact
     from nl2sql.evaluation.kept_checks import KeptCheck
     from nl2sql.evaluation.plan import Plan
+    from nl2sql.updates.changing_sources import SourcesAdded, SourcesRemoved
 
 PathLike = str | os.PathLike[str]
 
@@ -75,10 +79,10 @@ def init(
 
     Warnings about spreadsheets are logged, unless `quiet`. `Workspace.loaded` has them either way.
     """
-    given = [database] if isinstance(database, str | os.PathLike) else list(database or [])
+    given = [] if database is None else _path_names(database)
     if demo == bool(given):
         raise InputError("Give either a database or demo=True.")
-    with new_workspace(expand_home(path).absolute(), [os.fspath(one) for one in given], encoding):
+    with new_workspace(expand_home(path).absolute(), given, encoding):
         workspace = Workspace(path)
         workspace.index_values()
     folders.mention_outputs(workspace.root)
@@ -224,15 +228,54 @@ class Workspace:
 
     def reload(self, *, encoding: str | None = None) -> Reloaded:
         """Load the spreadsheets again, if there are any. Then index the values and check the examples."""
-        if self._parts.copy:
-            self._follow_sources()
-        return reload(self._parts, self._withholding, encoding)
+        self._ignore_spreadsheets()  # First, as a new file that does not load is data all the same.
+        return self._reload(encoding)
 
-    def _follow_sources(self) -> None:
-        """They may have been edited by hand, and a folder among them may have gained files."""
-        sources = source_paths(self.root, read_settings(self.root))
-        ignore_private_files(self.root, self.settings.database, sources)
-        folders.mention_outputs(self.root)
+    def _ignore_spreadsheets(self) -> None:
+        if self._parts.copy:
+            paths = source_paths(self.root, read_settings(self.root))
+            ignore_private_files(self.root, self.settings.database, paths)
+
+    def _reload(self, encoding: str | None = None) -> Reloaded:
+        reloaded = reload(self._parts, self._withholding, encoding)
+        if self._parts.copy:
+            folders.mention_outputs(self.root)
+            write_removed(self.root, read_removed(self.root) - {t.name.lower() for t in self.loaded().sheets})
+        return reloaded
+
+    def _require_spreadsheets(self) -> None:
+        if not self._parts.copy:
+            raise InputError(
+                "This workspace reads a database, not spreadsheets. For spreadsheets, make another with "
+                "`nl2sql -C FOLDER init FILE...`."
+            )
+
+    def sources(self) -> list[Source]:
+        self._require_spreadsheets()
+        return list_sources(self.root, read_settings(self.root), self._parts.database.written_help())
+
+    def add_sources(
+        self, *paths: PathLike | Sequence[PathLike], encoding: str | None = None
+    ) -> "SourcesAdded":
+        from nl2sql.updates.changing_sources import add_sources  # Late, as few commands need it.
+
+        self._require_spreadsheets()
+        given = [name for path in paths for name in _path_names(path)]
+        try:
+            return add_sources(self.root, self._parts, given, encoding, self._reload)
+        finally:
+            self._ignore_spreadsheets()  # Even if what follows the load is interrupted.
+
+    def remove_source(self, name: PathLike, *more: PathLike) -> "SourcesRemoved":
+        from nl2sql.updates.changing_sources import remove_sources
+
+        self._require_spreadsheets()
+        return remove_sources(self.root, self._parts, _path_names([name, *more]), self._reload)
+
+    def set_aside(self, table: str | None = None) -> list[AsideRow]:
+        self._require_spreadsheets()
+        self.schema()  # An entry that is misspelt would hide nothing.
+        return rows_set_aside(self.root, self.loaded(), self._parts.database.written_help(), table)
 
     def propose_joins(self) -> list["ProposedJoin"]:
         from nl2sql.doctor.joins import propose_joins  # Late, as few commands need it.
@@ -408,6 +451,10 @@ class Workspace:
         self.index_values()
         self._parts.store.read_again()
         self._parts.retriever.embed_new(self.settings.compared_form or "masked")
+
+
+def _path_names(given: PathLike | Sequence[PathLike]) -> list[str]:
+    return [os.fspath(one) for one in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 def _listed(tags: Sequence[str]) -> list[str]:

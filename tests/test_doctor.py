@@ -14,7 +14,7 @@ def made(tmp_path, embedded):
     """Makes a workspace for a table `t` of these columns, and gives a function that runs a command there."""
 
     def make(more_sql="", **columns):
-        with closing(apsw.Connection(str(tmp_path / "t.sqlite"))) as db:
+        with closing(apsw.Connection(str(tmp_path / "t.sqlite"))) as db, db:
             db.execute(f"CREATE TABLE t ({', '.join(f'[{name}]' for name in columns)}); {more_sql}")
             rows = zip(*columns.values(), strict=True)
             db.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(columns))})", rows)

@@ -8,7 +8,21 @@ from typing import Any
 
 import click
 
-from nl2sql.cli import add, ask, audit, db, doctor, evaluate, examples, init, mcp, reload, runs, serve
+from nl2sql.cli import (
+    add,
+    ask,
+    audit,
+    db,
+    doctor,
+    evaluate,
+    examples,
+    init,
+    mcp,
+    reload,
+    runs,
+    serve,
+    sources,
+)
 from nl2sql.cli.options import folder_option
 from nl2sql.cli.terminal import notice, printable
 from nl2sql.errors import Nl2sqlError
@@ -58,6 +72,6 @@ def main() -> None:
 
 for command in (
     *(init.init, reload.reload, doctor.doctor, add.add, ask.ask, ask.search, audit.audit, runs.runs),
-    *(examples.examples, db.db, evaluate.evaluate, serve.serve, mcp.mcp),
+    *(sources.sources, examples.examples, db.db, evaluate.evaluate, serve.serve, mcp.mcp),
 ):
     main.add_command(command)

@@ -77,10 +77,16 @@ class KeyAdvice:
 
     def _on_column(self, column: ColumnSample, ref: ColumnRef) -> Iterator[Advice]:
         words, is_unique = name_words(ref.column), len(column.counts) == len(column.cells)
-        if join := self._proposed.get(ref):
-            message = f"By its values, it joins to {ColumnRef(join.to_table, join.to_column)}. {join.loss()}"
-            yield column.advice("missing_key", message, Entry(table=ref.table, key="joins", value=join.join))
-        elif target := self._targets.get(ref):
+        join, target = self._proposed.get(ref), self._targets.get(ref)
+        entries = [Entry(table=ref.table, key="joins", value=join.join)] if join else []
+        if join and (likely := ColumnRef(join.to_table, join.to_column)) != target:
+            share, loss = ("most", f" {join.loss()}") if join.unmatched else ("all", "")
+            message = f"No foreign key is declared, but {share} of its values are in {likely}.{loss}"
+            yield column.advice("missing_key", message, *entries)
+        elif target:
+            if not column.column.references:
+                message = f"No foreign key is declared. By its name, it is joined to {target}."
+                yield column.advice("missing_key", message, *entries)
             yield from self._on_key(column, ref, target)
         elif words[1:][-1:] == ["id"] and not (
             is_unique or column.column.primary_key or ref in self._looked_up
@@ -89,9 +95,6 @@ class KeyAdvice:
             yield column.advice("missing_key", message)
 
     def _on_key(self, column: ColumnSample, ref: ColumnRef, target: ColumnRef) -> Iterator[Advice]:
-        if not column.column.references:
-            message = f"No foreign key is declared. By its name, it is joined to {target}."
-            yield column.advice("missing_key", message)
         if (strays := _strays(column.sample, ref, target)) is None:
             yield column.advice("unread", f"Whether each value matches a {target} could not be checked.")
         elif strays:

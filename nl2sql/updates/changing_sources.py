@@ -1,0 +1,102 @@
+"""`sources add` and `sources rm`: new settings and a reload, or neither."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import Field
+
+from nl2sql.catalog.removed import read_removed, write_removed
+from nl2sql.creation import source_entries
+from nl2sql.doctor.joins import propose_joins
+from nl2sql.doctor.report import ProposedJoin
+from nl2sql.errors import InputError, StorageError
+from nl2sql.files import MEGABYTE, decode, read_bytes, why_unwritten, write_atomically
+from nl2sql.help import HELP_FILE, Help
+from nl2sql.parts import Parts
+from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE
+from nl2sql.sheets.settings_text import SettingsText
+from nl2sql.sheets.source_changes import SourceChanges
+from nl2sql.sql.text import words_in
+from nl2sql.updates.reloading import Reloaded
+
+
+class SourcesAdded(Reloaded):
+    added: list[str] = Field(default_factory=list)
+    """The names of the files' tables."""
+    joins: list[ProposedJoin] = Field(default_factory=list)
+
+
+class SourcesRemoved(Reloaded):
+    removed: list[str] = Field(default_factory=list)
+    """The names of the tables that went."""
+
+
+def add_sources(
+    root: Path, parts: Parts, given: Sequence[str], encoding: str | None, reload: Callable[[], Reloaded]
+) -> SourcesAdded:
+    with _changing(root, parts) as text:
+        files = SourceChanges(root, text).add(source_entries(root, given), encoding)
+        write_atomically((root / SETTINGS_FILE).resolve(), str(text).encode())
+        reloaded = reload()
+    assert parts.copy
+    notes, tables = parts.database.written_help(), parts.copy.last_load().sheets
+    added = [table.name for table in tables if table.source in files and not notes.table(table.name).hidden]
+    joins = []
+    with suppress(InputError):  # If help.yaml no longer fits the data, the findings say so.
+        joins = [join for join in propose_joins(parts.database) if {join.table, join.to_table} & set(added)]
+    return SourcesAdded(**dict(reloaded), added=added, joins=joins)
+
+
+def remove_sources(
+    root: Path, parts: Parts, names: Sequence[str], reload: Callable[[], Reloaded]
+) -> SourcesRemoved:
+    notes = parts.database.written_help()
+    with _changing(root, parts) as text:
+        going = sorted(SourceChanges(root, text).remove(names))
+        _refuse_if_needed(going, notes)
+        write_removed(root, read_removed(root) | (set(map(str.lower, going)) & notes.named_tables()))
+        write_atomically((root / SETTINGS_FILE).resolve(), str(text).encode())
+        reloaded = reload()
+    return SourcesRemoved(**dict(reloaded), removed=[name for name in going if not notes.table(name).hidden])
+
+
+def _refuse_if_needed(going: Sequence[str], notes: Help) -> None:
+    """An expression that fails would stop every question."""
+    names = set(map(str.lower, going))
+    for table, own in notes.tables.items():
+        for column, entry in own.columns.items() if table.lower() not in names else []:
+            words = words_in(entry.expression)
+            if "from" in words and (read := words & names):
+                raise InputError(
+                    f"{HELP_FILE}: the expression of {table}.{column} reads {read.pop()}. Remove that first."
+                )
+
+
+@contextmanager
+def _changing(root: Path, parts: Parts) -> Iterator[SettingsText]:
+    """If the block fails before the copy is replaced, the settings are put back, so the two always agree."""
+    if parts.copy and any(value is not None for value in parts.copy.arguments.values()):
+        raise InputError(
+            f"Open the workspace without settings for spreadsheets, which override {SETTINGS_FILE}."
+        )
+    path = root / SETTINGS_FILE
+    try:
+        with FileLock(root / f"{SHEETS_FILE}.sources.lock"):
+            before, removed, copy = read_bytes(path, MEGABYTE), read_removed(root), _identity(root)
+            try:
+                yield SettingsText(decode(before, str(path)))
+            except BaseException:
+                if _identity(root) == copy:
+                    write_removed(root, removed)
+                    if path.read_bytes() != before:
+                        write_atomically(path.resolve(), before)
+                raise
+    except OSError as error:
+        raise StorageError(f"Cannot change {path}: {why_unwritten(error, root)}") from error
+
+
+def _identity(root: Path) -> tuple[int, int] | None:
+    status = (root / SHEETS_FILE).stat() if (root / SHEETS_FILE).exists() else None
+    return status and (status.st_ino, status.st_mtime_ns)
