@@ -196,7 +196,7 @@ def test_a_refused_rm_changes_nothing(made, names, message):
         'sources = ["a.csv", "b.csv"]  # one\n# two\n[sheets]\na.missing = "x"  # three\n',
         'sources = ["a.csv", "b.csv"]  # one\nsheets = {a = {missing = "x"}, b = {}}  # two\n# three',
         'sources = ["a.csv", "b.csv"]\n[sheets.a.columns] # one\nx = "text"\n'
-        '[sheets.b] # two\n[sheets.a] # three\n',
+        "[sheets.b] # two\n[sheets.a] # three\n",
     ],
 )
 def test_settings_are_changed_however_they_were_typed_and_comments_stay(text):
