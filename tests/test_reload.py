@@ -167,7 +167,7 @@ def test_ask_warns_of_a_newer_source_until_it_is_reloaded(films):
 
 
 def test_answers_warn_of_other_changes_and_of_totals(films):
-    Path("films.csv").write_text(FILMS + "Total,$57.237M,\n", "cp1252")
+    Path("films.csv").write_text(FILMS + "Total,$60M,\n", "cp1252")
     films.reload()
     assert "totals row" in films.query(TOTAL).warnings[0]
     assert films.query("SELECT 'films'").warnings == []
