@@ -208,6 +208,8 @@ def test_closing_notes(load):
 
 def test_a_record_with_only_its_name_is_no_note(load):
     assert load(FINES + "Department of Health and Human Services,\n")[0].rows == 4
+    survey = "a,b,c,d,e\n" + "Not at all worried,Yes,No,Old,West\n" * 4
+    assert load(survey + "Somewhat worried about it,Not so very worried\n")[0].rows == 5
 
 
 def test_printed_pages_are_one_table(load):

@@ -131,9 +131,8 @@ class Chooser:
             if code := form.code or (is_named_as_code and form.is_long and "long identifiers"):
                 return f"{code}, as in {quoted(cell)}"
         first = next(iter(forms.values()))
-        if all(form.grouping == "." for form in forms) and all(
-            _IP_ADDRESS.fullmatch(cell) for cell in self.cells() if cell.replace(".", "").isdigit()
-        ):
+        dotted = (cell for cell in self.cells() if cell.replace(".", "").isdigit())
+        if _IP_ADDRESS.fullmatch(first) and all(map(_IP_ADDRESS.fullmatch, dotted)):
             return f"addresses, as in {quoted(first)}"
         return None
 

@@ -145,20 +145,18 @@ class Section:
         return opens_like_note(row) and not self._labels_open_like_notes
 
     def _is_note(self, row: Row, is_apart: bool) -> bool:
-        """Rather than a record that has only its name."""
-        text = text_of(row)
+        """Rather than a record with few of its cells filled."""
+        text, columns = text_of(row), self._columns
         words = len(text.split())
-        if positions(row)[0] > self._first or self._columns.count(self._first, text):
+        if self._is_marked(row) or _PAGE.search(text):
+            return True
+        if filled(row) > 1 and any(columns.count(n, row.cells[n]) > 1 for n in positions(row)):
+            return False
+        if positions(row)[0] > self._first or columns.count(self._first, text) > 1:
             return is_apart and words > 4
-        is_long = words > (4 if text.endswith(".") else 7) and len(text) > self._longest_label
-        is_misplaced = self._first in self._columns.kinds and self._columns.is_surely_names(row)
-        return (
-            self._is_marked(row)
-            or is_long
-            or is_misplaced
-            or (is_apart and words > 2)
-            or bool(_PAGE.search(text))
-        )
+        is_sentence = (text.endswith(".") and words > 4) or (filled(row) == 1 and words > 7)
+        is_misplaced = self._first in columns.kinds and columns.is_surely_names(row)
+        return (is_sentence and len(text) > self._longest_label) or is_misplaced or (is_apart and words > 2)
 
     def _between(self, held: list[tuple[Row, bool]], set_aside: SetAside) -> Iterator[Row]:
         """Records follow these, so only what a printed page adds is left out."""
