@@ -126,6 +126,7 @@ def test_every_kind_of_workbook_reads_alike(ending):
         (45352.5, "mm:ss.0", "2024-03-01 12:00:00"),
         (1e9, "yyyy-mm-dd", "1000000000"),
         (1.25, "h:mm", "30h 0m 0s"),
+        (1.5, 'd "days" h:mm', "36h 0m 0s"),
         (0.0625, "[m]:ss", "1h 30m 0s"),
         (5, '[Red]0 "days"', "5"),
         (5, '0"%"', "5"),
@@ -146,13 +147,10 @@ def test_every_built_in_date_format(edited, number):
     assert read(path)[1][1] == ["a", "2024-03-01"]
 
 
-def test_currencies_that_have_no_reading_are_doubted_when_mixed(formatted):
-    grid, cells = formatted((5, "0 [$Kč-405]"), (6, "0 [$Ft-40E]"))
-    assert (cells, [(doubt.code, doubt.positions) for doubt in grid.doubts]) == (
-        ["5", "6"],
-        [("mixed_units", {0})],
-    )
-    assert formatted((5, "0 [$Kč-405]"), (6, '0.00 "Kč"'))[0].doubts == []
+@pytest.mark.parametrize(("other", "doubts"), [('0 "lei"', [{0}]), ("$0", [{0}]), ('0.00 "Ft"', [])])
+def test_a_currency_that_has_no_reading_is_doubted_among_others(formatted, other, doubts):
+    grid, cells = formatted((5, "0 [$Ft-40E]"), (6, other))
+    assert (cells[0], [doubt.positions for doubt in grid.doubts]) == ("5", doubts)
 
 
 def test_formulas_that_were_never_calculated_are_not_zeros():

@@ -44,10 +44,9 @@ def split_lines(
     if told := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', first, re.IGNORECASE):  # Excel's convention.
         separator, first = separator or told[1], "\n"
     lines[0] = first
-    sample = "".join(lines[:_SAMPLED_LINES])
-    shape = find_shape(sample, usual, separator)
+    shape = find_shape("".join(lines[:_SAMPLED_LINES]), usual, separator)
     grid = Grid(source, iter(()), shape.separator, "line")
-    if shape.is_one_column and shape.separator in sample:
+    if shape.is_one_column and any(shape.separator in line and line[0] != '"' for line in lines):
         grid.notes.append(
             f"The header has no {shape.separator!r}, so each line is one cell. Set `separator` to split it."
         )

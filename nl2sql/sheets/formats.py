@@ -58,4 +58,7 @@ def _is_workbook(path: Path) -> bool:
     if path.suffix.lower() in OTHER_ENDINGS:
         raise InputError(f"{path} is in a format that cannot be read. Save it as .xlsx or CSV.")
     with reading(path), path.open("rb") as file:
-        return starts_as_workbook(file.read(4)) or path.suffix.lower() in (".xlsx", ".xlsm", ".ods")
+        start = file.read(4)
+    if not start:
+        raise InputError(f"{path} is empty.")
+    return starts_as_workbook(start) or path.suffix.lower() in (".xlsx", ".xlsm", ".ods")

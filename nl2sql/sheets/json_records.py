@@ -19,6 +19,7 @@ from nl2sql.words import as_text, shorten
 
 MAX_JSON_BYTES = 100 * MEGABYTE
 MAX_KEYS = 2000
+MAX_LISTS = 100
 MAX_DEPTH = 32
 
 Key = tuple[str, ...]
@@ -92,6 +93,8 @@ def _document_grids(path: Path) -> dict[str | None, Grid]:
     lists = {key: value for key, value in values.items() if _is_records(value)}
     if not lists:
         raise InputError(f'{path} holds no list of records, such as [{{"town": "Ash", "fines": 10}}].')
+    if len(lists) > MAX_LISTS:
+        raise InputError(f"{path} has more than the limit of {MAX_LISTS} lists of records, each a table.")
     others = shorten(", ".join(dict.fromkeys(as_text(key[0]) for key in values if key not in lists)), 200)
     grids: dict[str | None, Grid] = {}
     for key, records in lists.items():

@@ -33,8 +33,9 @@ class NumberFormat(NamedTuple):
     show: Callable[[float], str]
     is_time: bool = False
     has_date: bool = False
+    currency: str = ""
     label: str = ""
-    """What it shows beside a number, and `show` leaves out."""
+    """What else it shows beside a number, and `show` leaves out."""
 
 
 @lru_cache(1000)
@@ -45,14 +46,16 @@ def read_format(code: str, epoch: datetime) -> NumberFormat:
     if re.search("[ymdhs]", pattern) and not re.search("[0#?]", pattern):
         if "[" in pattern:
             return NumberFormat(show_duration, is_time=True)
-        has_date = bool(re.search("[yd]", pattern)) or not re.search("[hs]", pattern)
-        return NumberFormat(partial(_show_time, epoch, has_date, "h" in pattern), True, has_date)
+        has_date = "y" in pattern or not re.search("[hs]", pattern)
+        return NumberFormat(
+            partial(_show_time, epoch, has_date, "h" in pattern and "d" not in pattern), True, has_date
+        )
     if "%" in pattern:
         return NumberFormat(_show_percent)
     if re.fullmatch(r"00[0 -]*", padding := re.sub(r'[\\"]', "", first)):
         return NumberFormat(partial(_show_code, padding))
     shown = _LITERAL.sub(lambda found: "".join(found.groups("")), re.sub("(?i)general|standard", "0", first))
-    labels = re.findall(r"[^\s\d#?@.,/()+-]+", re.sub("(?i)e[-+]0", "", shown))
+    labels = re.findall(r"[^\s\d#?@.,/()+−–-]+", re.sub("(?i)e[-+]0", "", shown))
     signs = [sign for sign in shown if category(sign) == "Sc"]
     currency = next((one for one in labels + signs if read_number(".", f"{one} 1")), "")
     is_scaled = bool(re.search(r",(?![0#?])", pattern))  # Then a label such as K is not true of the number.
@@ -60,7 +63,7 @@ def read_format(code: str, epoch: datetime) -> NumberFormat:
     if not currency:
         return NumberFormat(show_number, label=label)
     before = currency + " " * currency[-1].isalpha()
-    return NumberFormat(lambda value: before + show_number(value), label=label)
+    return NumberFormat(lambda value: before + show_number(value), currency=currency, label=label)
 
 
 def show_number(value: float) -> str:
@@ -97,8 +100,8 @@ def days_of(duration: str) -> float:
 
 
 @lru_cache(10_000)
-def _show_time(epoch: datetime, has_date: bool, has_hours: bool, days: float) -> str:
-    if not has_date and days < LONGEST_DAYS and not (has_hours and 0 <= days < 1):
+def _show_time(epoch: datetime, has_date: bool, is_clock: bool, days: float) -> str:
+    if not has_date and days < LONGEST_DAYS and not (is_clock and 0 <= days < 1):
         return show_duration(days)
     try:
         return show_moment(from_excel(days, epoch))

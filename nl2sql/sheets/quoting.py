@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from nl2sql.files import MEGABYTE
 from nl2sql.sheets.grid import Grid, Unsure
 from nl2sql.sheets.report import Lines
-from nl2sql.sheets.separators import NUMBER, Shape, is_prose
+from nl2sql.sheets.separators import NUMBER, Shape, is_sentence
 from nl2sql.tabular import Row
 
 MAX_CELL_LENGTH = MEGABYTE
@@ -44,6 +44,8 @@ class Splitter:
         self._number = 1
         """That of the first of `_lines`."""
         self._last_width = shape.width
+        self._overrun = 0
+        """The last line that a stray quote led the standard reader to."""
         self._loose, self._unclosed = Lines("line"), Lines("line")
         self._parted, self._swallowing = Lines("line"), Lines("line")
 
@@ -68,6 +70,11 @@ class Splitter:
     def _reader(self, lines: Iterable[str]) -> Any:
         return csv.reader(lines, delimiter=self._separator, skipinitialspace=True, strict=True)
 
+    def _reader_at(self, at: int) -> Any:
+        """Stray quotes on every line would otherwise have the rest of the file read again for each."""
+        reach = _LOOSE_CELL_LINES if self._number + at < self._overrun else None
+        return self._reader(islice(self._lines_from(at), reach))
+
     def _one_row_a_line(self) -> tuple[Iterable[Row], int] | None:
         """The quick way, which suits nearly every batch. Gives the rows, and how many lines they took."""
         with suppress(csv.Error):
@@ -81,7 +88,7 @@ class Splitter:
         """The last row may run on into the next batch."""
         rows, at, end = [], 0, len(self._lines)
         while at < end:
-            reader, start = self._reader(self._lines_from(at)), at
+            reader, start = self._reader_at(at), at
             with suppress(csv.Error):
                 for cells in reader:
                     if at == end or start + reader.line_num > at + 1 or '\\"' in self._lines[at]:
@@ -96,10 +103,13 @@ class Splitter:
         return rows, at
 
     def _row_at(self, at: int) -> _Reading:
-        reader = self._reader(self._lines_from(at))
+        reader = self._reader_at(at)
         try:
-            standard = _Reading(next(reader), reader.line_num)
+            standard: _Reading | None = _Reading(next(reader), reader.line_num)
         except csv.Error:
+            standard = None
+        self._overrun = max(self._overrun, self._number + at + reader.line_num - 1)
+        if not standard:
             return self._escaped_row(at) or self._loose_row(at)
         if not self._fits(standard.cells) and (escaped := self._escaped_row(at)):
             return escaped
@@ -120,13 +130,10 @@ class Splitter:
         lines = [line.rstrip("\r\n") for line in self._lines[at : at + length] if line.strip()]
         rows = [self._split(line, _PAIRED) for line in lines]
         fitting = self._fits(rows[0]) + sum(
-            self._fits(row) and not self._is_sentence(line)
+            self._fits(row) and (self._shape.is_spaced or not is_sentence(line, self._separator))
             for row, line in zip(rows[1:], lines[1:], strict=True)
         )
         return rows if 2 * fitting > len(rows) else []
-
-    def _is_sentence(self, line: str) -> bool:
-        return f"{self._separator} " in line and not self._shape.is_spaced and is_prose(line, self._separator)
 
     def _escaped_row(self, at: int) -> _Reading | None:
         text, length = self._until_closed(at, r'\\.|(")')

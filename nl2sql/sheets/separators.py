@@ -5,6 +5,8 @@ from collections import Counter
 from itertools import groupby
 from typing import NamedTuple
 
+from nl2sql.sheets.numbers import read_number
+
 # Of equals the first wins: cells often hold commas, and seldom tabs.
 SEPARATORS = "\t;|,"
 NUMBER = re.compile(r"[-+]?[$€£]?\d[\d.,/:-]*%?")
@@ -40,10 +42,14 @@ def find_shape(sample: str, usual: str, told: str | None) -> Shape:
     if not split:
         return Shape(separator, 1)
     count = Counter(line.count(separator) for line in split).most_common(1)[0][0]
-    return Shape(separator, count + 1, is_spaced=all(is_prose(line, separator) for line in split))
+    return Shape(separator, count + 1, is_spaced=all(is_sentence(line, separator) for line in split))
 
 
-def is_prose(line: str, separator: str) -> bool:
+def is_sentence(line: str, separator: str) -> bool:
+    return f"{separator} " in line and _is_prose(line, separator)
+
+
+def _is_prose(line: str, separator: str) -> bool:
     """Whether the line has the separator only as a sentence or a number would."""
     return separator in _BETWEEN_CELLS and separator in line and not _BETWEEN_CELLS[separator].search(line)
 
@@ -59,7 +65,7 @@ def _fit(lines: list[str], separator: str) -> tuple[float, bool]:
     for top, *others in tables.values():
         table = [filled[number] for number in (top, *others)]
         if top == 0 or (others and _is_table(table, filled[top:], separator)):
-            is_header = not is_prose(table[0], separator)
+            is_header = not _is_prose(table[0], separator)
             is_sure = is_header or top == 0 or _has_values(table, separator)
             rows += len(table) * is_sure
             has_header, has_prose = has_header or is_header, has_prose or not is_sure
@@ -89,6 +95,7 @@ def _is_one_column(lines: list[str], separator: str) -> bool:
     split = [line for line in block if separator in line]
     if separator in block[0] or not (split or all(separator not in line for line in lines)):
         return False
-    return all(is_prose(line, separator) and line[-1] != separator for line in split) and not _has_values(
-        split, separator
+    is_each_a_cell = all(
+        is_sentence(line, separator) or read_number(".", line) or read_number(",", line) for line in split
     )
+    return is_each_a_cell and not _has_values(split, separator)

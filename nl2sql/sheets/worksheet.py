@@ -30,15 +30,15 @@ class Worksheet:
         self._cells = self._width = 0
         self._hidden_rows = Lines("row")
         self._uncalculated: list[tuple[int, int]] = []
-        self._labels = defaultdict[int, set[str]](set)
-        self._progress = progress_bar(f"Opening {title}", unit=" rows")
+        self._units = defaultdict[int, set[tuple[str, str]]](set)
+        self._progress = progress_bar("Opening a sheet", unit=" rows")
         self.merged: list[Merged] = []
         self.hidden_columns: set[int] = set()
 
     def show(self, position: int, value: float, number_format: NumberFormat) -> str:
-        show, is_time, _, label = number_format
-        if label:
-            self._labels[position].add(label)
+        show, is_time, _, currency, label = number_format
+        if currency or label:
+            self._units[position].add((currency, label))
         if value % 1 and not is_time:
             self._grid.stored_decimals.add(position)
         return show(value)
@@ -73,7 +73,8 @@ class Worksheet:
         self._merge()
         self._empty_uncalculated()
         self._note_hidden()
-        if mixed := [position for position, labels in self._labels.items() if len(labels) > 1]:
+        # Currencies that are in the cells' text are compared when the column is read.
+        if mixed := [n for n, units in self._units.items() if len({label for _, label in units}) > 1]:
             problem = "the cells' formats show more than one unit or currency, so a sum would mix them"
             grid.doubts.append(
                 Unsure("mixed_units", f"{grid.source}, {_columns(mixed)}: {problem}.", frozenset(mixed))
