@@ -127,9 +127,11 @@ def test_utf8_that_is_read_as_latin_1_is_doubted(read):
         ('question,sql\nHow?,"SELECT\n\ta,\n\tb\nFROM\n\tt;"\n', ","),
         ("Title\nname, pay\nAl, 5\nBo, 6\n", ","),
         ("name;\nAl;\nBo;\n", ";"),
+        ("a,b\nx,y\n\nNotes\n" + "Counts are low, as ever.\n" * 9, ","),
+        ("a, b\nx, 1\n\nNotes\n" + "Counts are low, as ever.\n" * 9, ","),
         ("Title\n1,2,3\n4,5,6\n", ","),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_the_separator_is_found(text, separator):
     grid = split(text)

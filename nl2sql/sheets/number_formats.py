@@ -70,7 +70,7 @@ def show_number(value: float) -> str:
     if isinstance(value, int):
         return str(value)
     # Past 15 digits, a float has only the noise of binary fractions, which no spreadsheet shows.
-    text = f"{value:.15g}"
+    text = f"{value:z.15g}"
     return f"{Decimal(text):f}" if "e" in text and 1e-30 < abs(value) < 1e30 else text
 
 

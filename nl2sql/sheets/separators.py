@@ -91,11 +91,11 @@ def _has_values(lines: list[str], separator: str) -> bool:
 
 def _is_one_column(lines: list[str], separator: str) -> bool:
     """As `Smith, John` or `1,200` under a header of one cell."""
-    block = max((list(run) for is_filled, run in groupby(lines, bool) if is_filled), key=len, default=[""])
-    split = [line for line in block if separator in line]
-    if separator in block[0] or not (split or all(separator not in line for line in lines)):
+    blocks = [list(run) for is_filled, run in groupby(lines, bool) if is_filled]
+    if blocks and separator in max(blocks, key=len)[0]:
         return False
-    is_each_a_cell = all(
-        is_sentence(line, separator) or read_number(".", line) or read_number(",", line) for line in split
-    )
-    return is_each_a_cell and not _has_values(split, separator)
+    return all(
+        is_sentence(line, separator) or read_number(".", line) or read_number(",", line)
+        for line in lines
+        if separator in line
+    ) and not any(_has_values([line for line in block if separator in line], separator) for block in blocks)

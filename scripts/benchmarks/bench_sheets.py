@@ -142,7 +142,9 @@ def misreadings(rows: Rows, path: Path, encoding: str) -> list[str]:
     }
     for column in table.columns:
         if column.read_from:
-            wanted[column.name] = [int(cell) if str(cell).isdigit() else None for cell in wanted[column.read_from]]
+            wanted[column.name] = [
+                int(cell) if str(cell).isdigit() else None for cell in wanted[column.read_from]
+            ]
     return [name for name in loaded if loaded[name] != wanted[name]]
 
 
