@@ -166,6 +166,7 @@ def test_a_total_can_be_seen_or_kept_and_does_not_decide_a_type(tmp_path, load):
         "film,rank\nTotal Recall,3\nUp,2\nHer,1\nJaws,4\n",
         "dept,n\nPolice,1000\nFire,500\nParks,300\nRoads,200\n",
         "payee,note,n\nA,x,1\nB,y,2\nC,,3\nD,z,9\n",
+        "drug,approved,dose\nA,x,15\nB,,100\nC,y,5\nD,z,80\n",
         "payee,note,n\nA,x,1\nB,,1\nC,y,1\nD,,1\n",
         "side,n\n" + "".join(f"in,{n}\nnone,0\nout,{n}\n" for n in (51234, 76543, 98761)),
     ],

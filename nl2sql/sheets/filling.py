@@ -11,13 +11,11 @@ import apsw
 
 from nl2sql.documents import look_up
 from nl2sql.errors import InputError, closest
+from nl2sql.runlog.migrations import APPLICATION_ID
 from nl2sql.settings import Settings, SheetSettings
 from nl2sql.sheets import formats, record, sources
 from nl2sql.sheets.report import Loaded, LoadedTable
 from nl2sql.sheets.splitting import GridLoader
-
-# Marks a SQLite file as a loaded copy.
-APPLICATION_ID = int.from_bytes(b"nl2s")
 
 Tables = dict[Path, dict[str | None, str]]
 """For each file, its tables' names by worksheet title. A text file has the title None."""

@@ -132,7 +132,9 @@ def _labelled_totals(sums: Sums, labelled: Mask, withheld: list[Floats]) -> Mask
 def _nominated_totals(sums: Sums, nominees: Mask, are_gaps: bool) -> tuple[Mask, Mask]:
     """Those that are proven, and those that are likely."""
     none, together = np.zeros_like(nominees), sums.together(nominees, EXACT)
-    if are_gaps and together is None and nominees.sum() == 1:
+    # One gap amid the rows is most likely a value that nobody filled in.
+    is_lone_gap = are_gaps and nominees.sum() == 1
+    if is_lone_gap and (together is None or (together < 3 and not nominees[[0, -1]].any())):
         return none, none
     proven, evidence = sums.each(nominees, EXACT)
     share = proven.sum() / nominees.sum()

@@ -140,7 +140,13 @@ class Unseen:
             elif columns:
                 hidden = self.columns[table.name.lower()]
                 notes, warnings = (_discreet(texts, table, hidden) for texts in (table.notes, table.warnings))
-                kept = {"columns": columns, "notes": notes, "warnings": warnings, "non_ascii": []}
+                kept = {
+                    "columns": columns,
+                    "notes": notes,
+                    "warnings": warnings,
+                    "non_ascii": [],
+                    "description": "",
+                }
                 tables.append(table.model_copy(update=kept))
         return loaded.model_copy(update={"sheets": tables})
 
