@@ -145,7 +145,7 @@ def test_a_file_of_questions_is_read_as_people_save_it(cli, workspace, ending):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("Café?\n".encode("utf-16"), "not UTF-8"), (b"x" * 300_000, "limit")], ids=[1, 2]
+    ("text", "message"), [("Café?\n".encode("cp1252"), "not UTF-8"), (b"x" * 300_000, "limit")], ids=[1, 2]
 )
 def test_input_that_is_not_lines_of_text_is_refused(cli, workspace, text, message):
     assert message in cli("ask", stdin=text, status=1).stderr

@@ -213,6 +213,22 @@ def test_a_record_with_only_its_name_is_no_note(load):
     assert load(survey + "Somewhat worried about it,Not so very worried\n")[0].rows == 5
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,games\n"
+        + "".join(f"P{n},Indef.\n" for n in range(4))
+        + "".join(f"Q{n},{n}\n" for n in range(9)),
+        "film,year,gross\nUp,2009,7\nHer,2013,4\nAlien: Covenant,2017,\nSaw: Two,,\nJaws,1975,9\n",
+        "status,court,days\nOpen,A,7\nShut,B,4\nCase continued,,\nOpen,C,9\n",
+        FINES + "\nDale,Indef.\nElm,Indef.\n",
+    ],
+    ids=range(4),
+)
+def test_odd_records_stay(load, text):
+    assert load(text)[0].rows == len(text.split("\n", 1)[1].strip().replace("\n\n", "\n").splitlines())
+
+
 def test_printed_pages_are_one_table(load):
     page = "Fines report,,\ntown,kind,n\nA,x,{0}\nB,y,7\nPage {0} of 2,,\n"
     assert [row[2] for row in load(f"{page.format(1)}\n{page.format(2)}")[1]] == [1, 7, 2, 7]

@@ -238,6 +238,8 @@ def test_settings_override_any_reading(load_column):
     assert load_column(["1,200", "NA"], columns={"value": "text"})[1] == ["1,200", "NA"]
     assert load_column(["5", "-999", "unknown"], missing=[-999, "unknown"])[1] == [5, None, None]
     assert "serial-date" in load_column(["45322"], "paid_on")[0].warnings[0]
+    assert 'paid = "number"' in load_column(["45322"], "Paid")[0].warnings[0]
+    assert load_column(["45000"], "Paid")[0].warnings == []
     assert load_column(["45322"], "Visits per day")[0].warnings == []
     assert load_column(["45306.5"], columns={"value": "serial-date"})[1] == ["2024-01-15 12:00:00"]
     with pytest.raises(InputError, match='line 3 has "x"'):
@@ -263,6 +265,7 @@ def test_any_amount_reads_back(cents, marks):
         PLAIN.replace(",", ";").replace(".", ","),
         PLAIN.replace(",", " , "),
         PLAIN.replace("\n", ",\n") + ",,,\n \n",
+        PLAIN.replace("\nAda", "\n----,-,\nAda"),
         "sep=;\n" + PLAIN.replace(",", ";"),
         "Payments, 2024\n\n" + PLAIN.replace(",", ";"),
         "Payments,,\n,,\n" + PLAIN,

@@ -1,1 +1,1 @@
-"""Loading CSV, TSV and xlsx files into the workspace's own SQLite file."""
+"""Reading spreadsheets, and loading them into the workspace's own SQLite file."""

@@ -1,5 +1,8 @@
 """What a column may mean that its cells cannot show. Only the user can say, so these are asked."""
 
+import re
+from typing import Literal
+
 import apsw
 
 from nl2sql.settings import SheetSettings
@@ -8,8 +11,9 @@ from nl2sql.sheets.report import ADD, Doubt, LoadedColumn, LoadedTable, setting
 from nl2sql.sql.text import quote_name
 from nl2sql.words import name_words
 
-# 1954 to 2064, as a spreadsheet counts days.
-_SERIAL_DATES = (20_000, 60_000)
+# 1954 to 2064 and 2000 to 2036, as a spreadsheet counts days.
+_SERIAL_DATES, _RECENT_DATES = (20_000, 60_000), (36_500, 50_000)
+_EVENT = re.compile(r"\w{3,}ed|paid|sent|sold|due|start|end|from|to")
 _DATE_WORDS = {"date", "dated", "day", "dob", "datum", "fecha", "timestamp", "born", "deadline"}
 _DATE_ENDINGS = {"on", "at", "since", "until", "when"}
 
@@ -18,11 +22,14 @@ def on_columns(
     connection: apsw.Connection, table: LoadedTable, columns: list[SourceColumn], settings: SheetSettings
 ) -> None:
     for column in columns:
-        if not column.key and _may_be_serial_dates(connection, table, loaded := column.outputs[-1].column):
+        loaded = column.outputs[-1].column
+        if not column.key and (likelihood := _serial_dates(connection, table, loaded)):
             problem = f"{table.name}.{loaded.name} holds numbers that may be a spreadsheet's count of days."
+            likely, other = ("serial-date", "number") if likelihood == "likely" else ("number", "serial-date")
             table.warnings.append(
-                f'{problem} If they are dates, put "serial-date" in nl2sql.toml, and if not "number":'
-                + setting(table.name, ["columns", column.name], "serial-date")
+                f"{problem} If they are {'dates' if likelihood == 'likely' else 'amounts'}, {ADD}"
+                + setting(table.name, ["columns", column.name], likely)
+                + f'\n  If not, give "{other}" there.'
             )
             message = f"{problem} {Doubt.ADVICE}"
             table.doubts.append(Doubt(code="unclear_column", message=message, columns=[loaded.name]))
@@ -38,14 +45,21 @@ def on_columns(
         table.doubts.append(Doubt(code="unclear_column", message=message, columns=[first.name]))
 
 
-def _may_be_serial_dates(connection: apsw.Connection, table: LoadedTable, column: LoadedColumn) -> bool:
+def _serial_dates(
+    connection: apsw.Connection, table: LoadedTable, column: LoadedColumn
+) -> Literal["likely", "possible"] | None:
     words = name_words(column.name)
     is_named_so = _DATE_WORDS.intersection(words) or _DATE_ENDINGS.intersection(words[-1:])
-    if not is_named_so or "per" in words or column.type == "TEXT" or column.unit or column.read_from:
-        return False
+    is_event = _EVENT.fullmatch("".join(words[-1:])) and not column.conversions
+    if not (is_named_so or is_event) or "per" in words or column.type == "TEXT" or column.unit:
+        return None
     name = quote_name(column.name)
-    [(least, most)] = connection.execute(f"SELECT min({name}), max({name}) FROM {quote_name(table.name)}")
-    return least is not None and _SERIAL_DATES[0] < least and most < _SERIAL_DATES[1]
+    sql = f"SELECT min({name}), max({name}), max({name} % 10) FROM {quote_name(table.name)}"
+    [(least, most, unround)] = connection.execute(sql)
+    low, high = _SERIAL_DATES if is_named_so else _RECENT_DATES
+    if least is None or not low < least <= most < high:
+        return None
+    return "likely" if is_named_so else "possible" if unround else None
 
 
 def _names_groups_once(connection: apsw.Connection, table: LoadedTable, column: LoadedColumn) -> bool:

@@ -153,6 +153,9 @@ class _Header:
     def _belongs_below(self, row: Row) -> bool:
         columns, above = self._columns, self._rows[self.last]
         labels = [n for n in positions(row) if n not in columns.kinds]
+        if all(cell in MISSING or not cell.strip("-=_") for cell in row.cells):  # No units, or a rule.
+            self._has_units = adjoin(above, row)
+            return self._has_units
         # With no column of text to leave empty, it may be data.
         if not columns.is_names(row) or len(columns.kinds) == len(row.cells):
             return False
@@ -184,7 +187,10 @@ class _Header:
         width = max(len(row.cells) for row in rows)
         lines = [[*map(one_line, row.cells), *[""] * (width - len(row.cells))] for row in rows]
         if self._has_units:
-            lines[-1] = ["" if cell in MISSING else f"({cell.strip('()[]')})" for cell in lines[-1]]
+            lines[-1] = [
+                "" if cell in MISSING or not cell.strip("-=_") else f"({cell.strip('()[]')})"
+                for cell in lines[-1]
+            ]
         starts: set[int] = set()
         for number, row in enumerate(rows[: len(rows) - 1 - self._has_units] if spread else []):
             starts.update(positions(row))
