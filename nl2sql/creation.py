@@ -241,7 +241,7 @@ def ignore_private_files(root: Path, database: str, sources: Sequence[Path]) -> 
         lines += [] if _IGNORE_HEADING in lines else [_IGNORE_HEADING]
         # Ahead of the user's later lines, so that an exception such as `!questions.csv` still holds.
         below = lines.index(_IGNORE_HEADING) + 1
-        write_atomically(path.resolve(), b"\n".join([*lines[:below], *lacking, *lines[below:], b""]))
+        write_atomically(path, b"\n".join([*lines[:below], *lacking, *lines[below:], b""]))
 
 
 def _in_any_case(ending: str) -> str:

@@ -9,7 +9,7 @@ import pytest
 import nl2sql
 from conftest import invoke
 from nl2sql.errors import InputError
-from nl2sql.sheets.aside import ASIDE_FILE, AsideRow
+from nl2sql.sheets.aside import ASIDE_FILE
 from nl2sql.sheets.settings_text import SettingsText
 
 BUDGET = "department,amount\nParks,5\nRoads,9\nPolice,28\n"
@@ -144,6 +144,18 @@ def test_rm_of_a_sheet_is_undone_by_add_and_the_last_sheet_takes_its_file_along(
     assert [source.name for source in made.sources()] == ["budget.csv"]
 
 
+def test_rm_of_one_table_in_a_sheet(made):
+    made.add_sources(save("two.csv", BUDGET + "\ntown,people,area\nOslo,5,1\nBergen,6,2\n"))
+    assert "cannot go without two_2" in invoke("sources", "rm", "two", status=1).stderr
+    made.remove_source("two_2")
+    assert tables(made) == ["budget", "two"]
+    assert made.add_sources("two.csv").added == ["two", "two_2"]
+    assert "would be called two_2" in invoke("sources", "add", save("two 2.csv"), status=1).stderr
+    made.remove_source("two_2")
+    assert made.remove_source("two").findings == []
+    assert (tables(made), tomllib.loads(SETTINGS.read_text())["sources"]) == (["budget"], ["budget.csv"])
+
+
 def test_rm_names_the_examples_that_it_breaks(made):
     made.add_sources(save("staff.csv", STAFF))
     example = made.add("How many staff?", "SELECT count(*) FROM staff")
@@ -219,25 +231,23 @@ def test_settings_are_changed_however_they_were_typed_and_comments_stay(text):
 
 
 def test_aside_shows_the_rows_but_no_cell_of_a_table_with_something_hidden(made):
-    made.add_sources(save("staff.csv", STAFF))
-    rows = [
-        AsideRow(table=name, line=9, reason="total", cells=["Total", "100"]) for name in ("budget", "staff")
+    save("budget.csv", BUDGET + "Total,42\n")
+    made.add_sources(save("staff.csv", STAFF + "Total,,100\n"))
+    rows = made.set_aside()
+    assert [(row.table, row.line, row.cells[-1]) for row in rows if row.reason == "total"] == [
+        ("budget", 5, "42"),
+        ("staff", 6, "100"),
     ]
-    Path(ASIDE_FILE).write_text("".join(row.model_dump_json() + "\n" for row in rows))
-    assert made.set_aside() == rows
-    assert invoke("sources", "aside", "BUDGET").stdout.split() == [
-        "budget",
-        "9",
-        "total",
-        "Total",
-        "|",
-        "100",
-    ]
+    assert " ".join(invoke("sources", "aside", "BUDGET").stdout.split()).endswith("5 total Total | 42")
     HELP.write_text("tables: {staff: {columns: {pay: hidden}}}")
-    assert [row["cells"] for row in invoke("sources", "aside", "--json")] == [["Total", "100"], []]
+    assert [row["cells"] for row in invoke("sources", "aside", "--json")] == [
+        *(row.cells for row in rows[:2]),
+        [],
+        [],
+    ]
     assert "The cells of staff are left out" in invoke("sources", "aside").stderr
     HELP.write_text("tables: {staff: hidden}")
-    assert made.set_aside() == rows[:1]
+    assert made.set_aside() == rows[:2]
     assert "staff" not in str(invoke("sources", "list", "--json")[1]["tables"])
     assert "no table staff" in invoke("sources", "aside", "staff", status=1).stderr
     assert "Name another file" in invoke("db", "query", "SELECT 1", "--csv", ASIDE_FILE, status=1).stderr

@@ -147,7 +147,7 @@ def mark_run(run_id: str, verdict: Verdict, service: Served) -> Marked:
 
 
 @router.get("/runs/{run_id}/rows.csv", response_class=Response, responses=_CSV)
-@router.get("/runs/{run_id}/rows.xlsx", response_class=Response, responses=_XLSX)
+@router.get("/runs/{run_id}/rows.xlsx", name="download_rows_xlsx", response_class=Response, responses=_XLSX)
 def download_rows(run_id: str, request: Request, service: Served) -> Response:
     """Every row of the result. One that was truncated is fetched again."""
     with service.pool.borrow_to_query() as workspace:
@@ -156,7 +156,9 @@ def download_rows(run_id: str, request: Request, service: Served) -> Response:
 
 
 @router.get("/runs/{run_id}/records.csv", response_class=Response, responses=_CSV)
-@router.get("/runs/{run_id}/records.xlsx", response_class=Response, responses=_XLSX)
+@router.get(
+    "/runs/{run_id}/records.xlsx", name="download_records_xlsx", response_class=Response, responses=_XLSX
+)
 def download_records(run_id: str, request: Request, service: Served) -> Response:
     """Every record behind the result, as `nl2sql audit --rows` writes them."""
     with service.pool.borrow_to_query() as workspace:
