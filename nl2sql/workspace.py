@@ -41,7 +41,7 @@ from nl2sql.sheets.aside import AsideRow
 from nl2sql.sheets.listing import Source, list_sources, rows_set_aside
 from nl2sql.sheets.record import source_paths
 from nl2sql.sheets.report import Loaded
-from nl2sql.sql.tables import Table
+from nl2sql.sql.tables import ColumnRef, Table
 from nl2sql.trace import QUERY, Step
 from nl2sql.updates.reloading import Reloaded, reload
 from nl2sql.words import tidy_question
@@ -224,7 +224,11 @@ class Workspace:
 
     def index_values(self) -> None:
         self._withholding.follow()
-        self._parts.linker.read_again()
+        columns = [(table.name, column) for table in self.loaded().sheets for column in table.columns]
+        converted = {
+            ColumnRef(name, c.name) for name, c in columns if c.reading not in ("text", "true-false")
+        }
+        self._parts.linker.read_again(wordless=converted)
 
     def reload(self, *, encoding: str | None = None) -> Reloaded:
         """Load the spreadsheets again, if there are any. Then index the values and check the examples."""

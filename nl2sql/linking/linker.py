@@ -1,7 +1,7 @@
 """Keeps the database's values and profile in step with the data, and finds the values in a text."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cache, partial
 
@@ -15,6 +15,7 @@ from nl2sql.index_file import Done, IndexConnection, IndexFile
 from nl2sql.linking.index import ValueIndex
 from nl2sql.linking.mentions import Mention, find_mentions
 from nl2sql.linking.values import Link, link_values, read_values
+from nl2sql.sql.tables import ColumnRef
 
 log = logging.getLogger(__name__)
 
@@ -41,9 +42,10 @@ class Linker:
         profile = self.using(lambda db: _PROFILE.validate_json(db.fact("profile") or "{}"))
         return replace(self._database.schema(), profile=profile)
 
-    def read_again(self) -> None:
+    def read_again(self, wordless: Collection[ColumnRef] = ()) -> None:
+        """Columns that are known to hold no words need not be read."""
         self._file.using(lambda db: db.set_fact("data", ""))
-        self._file.using(self.follow_data)
+        self._file.using(partial(self.follow_data, wordless=wordless))
 
     def using(self, work: Callable[[IndexConnection], Done]) -> Done:
         def up_to_date(db: IndexConnection) -> Done:
@@ -52,7 +54,7 @@ class Linker:
 
         return self._file.using(up_to_date)
 
-    def follow_data(self, db: IndexConnection) -> None:
+    def follow_data(self, db: IndexConnection, wordless: Collection[ColumnRef] = ()) -> None:
         indexed = db.fact("data")
         try:
             fingerprint, schema = self._database.fingerprint(), self._database.schema()
@@ -73,7 +75,7 @@ class Linker:
                 "The data has changed since its values were indexed. Run `nl2sql examples reindex`."
             )
             return
-        ValueIndex(db).replace(read_values(self._database))
+        ValueIndex(db).replace(read_values(self._database, wordless))
         schema = replace(schema, profile=read_profile(self._database))
         db.set_fact("profile", _PROFILE.dump_json(schema.profile).decode())
         for follower in self.followers:

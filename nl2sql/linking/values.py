@@ -4,7 +4,7 @@ import logging
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -54,7 +54,7 @@ def value_key(text: str) -> str:
     return " ".join(words(text))
 
 
-def read_values(database: Database) -> Iterator[tuple[str, Value]]:
+def read_values(database: Database, wordless: Collection[ColumnRef] = ()) -> Iterator[tuple[str, Value]]:
     """The short texts worth finding in a question, each with its key. Says at the end what it left out."""
     deadline, count = time.monotonic() + MAX_INDEXING_SECONDS, 0
     tables = database.schema().stored_tables
@@ -66,7 +66,7 @@ def read_values(database: Database) -> Iterator[tuple[str, Value]]:
     # "state" in a question means the table, even if some cell says "state" too.
     names = {singular(" ".join(name_words(name))) for ref in refs for name in (ref.table, ref.column)}
     unread, crowded = [], []
-    for ref in track(refs, "Indexing values"):
+    for ref in track([ref for ref in refs if ref not in wordless], "Indexing values"):
         if time.monotonic() > deadline or count >= MAX_VALUES:
             unread.append(ref)
             continue
