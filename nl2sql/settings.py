@@ -56,6 +56,8 @@ class SheetSettings(TypedByHand):
     separator: str | None = Field(default=None, pattern=r'^[^"\r\n]$')
     encoding: str | None = None
     skip: bool = False
+    file: str | None = None
+    sheet: str | None = None
 
 
 class Settings(TypedByHand):

@@ -70,13 +70,11 @@ def test_add_loads_a_file_in_its_own_encoding_and_proposes_its_joins(made):
         (["book.xlsx", "--encoding", "cp1252"], "A workbook knows its own"),
         (["atlas.sqlite"], "is no CSV"),
         (["sheets.sqlite.json"], "the workspace's own files"),
-        (["2024/budget.csv"], "would be called budget, as the table from budget.csv is"),
-        (["book.xlsx"], "give the sheet another name"),
     ],
 )
 def test_a_refused_add_changes_nothing(made, atlas, given, message):
-    save("good.csv"), save("empty.csv", ""), save("2024/budget.csv")
-    save_book("book.xlsx", "Towns", *([] if given[1:] else ["Budget"]))
+    save("good.csv"), save("empty.csv", "")
+    save_book("book.xlsx", "Towns")
     files = [SETTINGS, Path("sheets.sqlite"), Path("sheets.sqlite.json"), Path(".gitignore")]
     before = [path.read_bytes() for path in files]
     assert message in invoke("sources", "add", *given, status=1).stderr
@@ -162,10 +160,23 @@ def test_rm_names_the_examples_that_it_breaks(made):
     assert f"broken: traces/{example.id}" in invoke("sources", "rm", "staff").stdout
 
 
-def test_rm_does_not_rename_a_namesake(embedded):
+def test_add_does_not_rename_a_namesake(made):
+    made.add("What is spent?", "SELECT sum(amount) FROM budget")
+    assert made.add_sources(save("2024/budget.csv", STAFF)).added == ["budget_2024"]
+    made.add_sources(save_book("a.xlsx", "Notes"))
+    added = made.add_sources(save_book("b.xlsx", "Notes", "Budget"))
+    assert (added.added, added.findings) == (["notes_b", "budget_b"], [])
+    assert made.remove_source("notes").removed == ["notes"]
+    assert tables(made) == ["budget", "budget_2024", "notes_b", "budget_b"]
+
+
+@pytest.mark.parametrize("is_gone", [False, True])
+def test_rm_does_not_rename_a_namesake(embedded, is_gone):
     with nl2sql.init(".", [save("a/budget.csv"), save("b/budget.csv")]) as workspace:
         with pytest.raises(InputError, match=r"could be a/budget\.csv or b/budget\.csv"):
             workspace.remove_source("budget.csv")
+        if is_gone:
+            Path("a/budget.csv").unlink()
         workspace.remove_source("a/budget.csv")
         assert tables(workspace) == ["budget_b"]
 

@@ -37,5 +37,5 @@ def _print_table(table: "LoadedTable") -> None:
         say(note)
     if table.non_ascii:
         say(f"Do these look right? {' | '.join(map(one_line, table.non_ascii))}")
-        say("If not, name another encoding: nl2sql reload --encoding NAME", dim=True)
+        say("If not, name another encoding: nl2sql sources add FILE --encoding NAME", dim=True)
     say()

@@ -23,7 +23,7 @@ Tables = dict[Path, dict[str | None, str]]
 
 def fill(root: Path, files: list[Path], settings: Settings, database: Path, aside: Path) -> Loaded:
     """`aside` gets the rows that are in no table."""
-    loaded, tables = Loaded(), _name_tables(files)
+    loaded, tables = Loaded(), _name_tables(files, record.given_names(root, settings))
     taken = {name.lower(): name for names in tables.values() for name in names.values()}
     _check_settings(settings, taken, may_be_numbered=True)  # Now, to spare the wait.
     settings_of = partial(_settings_of, settings)
@@ -52,12 +52,12 @@ def fill(root: Path, files: list[Path], settings: Settings, database: Path, asid
     return loaded
 
 
-def _name_tables(files: list[Path]) -> Tables:
+def _name_tables(files: list[Path], given: dict[sources.Place, str]) -> Tables:
     places = [(path, title) for path in files for title in formats.titles_in(path)]
     if not places:
         raise InputError("There is nothing to load. Save the spreadsheets as .xlsx or CSV.")
     tables: Tables = {}
-    for (path, title), name in zip(places, sources.table_names(places), strict=True):
+    for (path, title), name in zip(places, sources.table_names(places, given), strict=True):
         tables.setdefault(path, {})[title] = name
     return tables
 

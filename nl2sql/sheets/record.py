@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from nl2sql.files import expand_home, reading
 from nl2sql.settings import SHEETS_FILE, Settings
 from nl2sql.sheets.report import Loaded
-from nl2sql.sheets.sources import list_files
+from nl2sql.sheets.sources import Place, list_files
 from nl2sql.words import as_text
 
 RECORD_FILE = f"{SHEETS_FILE}.json"
@@ -38,6 +38,15 @@ def source_paths(root: Path, settings: Settings) -> list[Path]:
 
 def source_files(root: Path, settings: Settings) -> list[Path]:
     return list_files(source_paths(root, settings))
+
+
+def given_names(root: Path, settings: Settings) -> dict[Place, str]:
+    """The tables whose settings say which file they are from."""
+    return {
+        (Path(os.path.normpath(root.resolve() / expand_home(own.file))), own.sheet): name
+        for name, own in settings.sheets.items()
+        if own.file
+    }
 
 
 def relative_name(root: Path, path: Path) -> str:

@@ -10,10 +10,7 @@ from nl2sql.errors import InputError, closest
 from nl2sql.files import expand_home
 from nl2sql.sheets import formats, record
 from nl2sql.sheets.settings_text import SettingsText
-from nl2sql.sheets.sources import list_files, table_names
-
-Place = tuple[Path, str | None]
-"""A file, and a sheet's title if it has sheets."""
+from nl2sql.sheets.sources import Place, list_files, table_names
 
 
 class SourceChanges:
@@ -25,7 +22,6 @@ class SourceChanges:
             for table in (self._last.loaded.sheets if self._last else [])
         }
         self._titles: dict[Path, list[str | None]] = {}
-        self._unreadable: set[Path] = set()
 
     def _path(self, source: str) -> Path:
         return Path(os.path.normpath(self._root.resolve() / source))
@@ -41,11 +37,11 @@ class SourceChanges:
                 try:
                     self._titles[path] = formats.titles_in(path)
                 except InputError:
-                    self._unreadable.add(path)
                     loaded = [title for file, title in self._loaded.values() if file == path]
                     self._titles[path] = list(dict.fromkeys(loaded)) or [None]
             places += [(path, title) for title in self._titles[path]]
-        return dict(zip(places, table_names(places), strict=True))
+        given = record.given_names(self._root, self._text.settings())
+        return dict(zip(places, table_names(places, given), strict=True))
 
     def _is_skipped(self, table: str) -> bool:
         own = look_up(self._text.settings().sheets, table)
@@ -62,8 +58,8 @@ class SourceChanges:
         covered = {path.resolve() for path in (*files, *self._entries())}
         new = {path.resolve(): source for source, path in zip(sources, paths, strict=True)}
         self._text.add_sources([source for path, source in new.items() if path not in covered])
-        after = self._names(list_files(self._entries()))
-        self._refuse_clash(before, after)
+        after = self._keep_names(before, list_files(self._entries()))
+        self._refuse_numbered(before, after)
 
         named, wanted = set(map(Path.resolve, paths)), set(map(Path.resolve, list_files(paths)))
         theirs = {place: name for place, name in after.items() if place[0].resolve() in wanted}
@@ -80,26 +76,27 @@ class SourceChanges:
     def _source(self, path: Path) -> str:
         return record.relative_name(self._root, path)
 
-    def _refuse_clash(self, before: dict[Place, str], after: dict[Place, str]) -> None:
-        """A load would rename both tables, and so break the examples and the answers that read the first."""
-        owners = {name.lower(): place for name, place in self._loaded.items() if place in before}
-        owners |= {name.lower(): place for place, name in before.items()}
-        is_renaming = any(after[place] != name for place, name in before.items())
-        for place in (place for place in after if place not in before):
-            [own_name] = table_names([place])
-            name = own_name if is_renaming else after[place]
-            if owner := owners.get(name.lower()):
-                kind = "sheet" if place[1] else "file"
-                raise InputError(
-                    f"{self._describe(place)} would be called {name}, as the table from "
-                    f"{self._describe(owner)} is. If it is a new version of that, save it over the old file "
-                    f"and run `nl2sql reload`. If not, give the {kind} another name."
-                )
-        if renamed := [name for place, name in before.items() if after[place] != name]:
-            raise InputError(f"That would rename the table {renamed[0]}. Give the new file another name.")
+    def _keep_names(self, before: dict[Place, str], files: list[Path]) -> dict[Place, str]:
+        """A load tells namesakes apart by renaming them all, which would break the examples that read one."""
+        after = self._names(files)
+        while moved := [place for place, name in after.items() if before.get(place, name) != name]:
+            for path, title in moved:
+                name = before[path, title]
+                self._text.put(name, "file", self._source(path))
+                if title is not None:
+                    self._text.put(name, "sheet", title)
+            after, before = self._names(files), {p: name for p, name in before.items() if p not in moved}
+        return after
 
-    def _describe(self, place: Place) -> str:
-        return self._source(place[0]) + (f", sheet {place[1]}," if place[1] else "")
+    def _refuse_numbered(self, before: dict[Place, str], after: dict[Place, str]) -> None:
+        """A sheet's second table, `budget_2`, would give way to a file of that name."""
+        taken = {name.lower(): place for name, place in self._loaded.items() if place in before}
+        for place, name in after.items():
+            if place not in before and (owner := taken.get(name.lower())):
+                raise InputError(
+                    f"{self._source(place[0])} would be called {name}, as a table from "
+                    f"{self._source(owner[0])} is. Give the {'sheet' if place[1] else 'file'} another name."
+                )
 
     # Removing
 
@@ -119,7 +116,7 @@ class SourceChanges:
 
         dropped = [number for number, entry in enumerate(entries) if entry in paths]
         kept = [entry for entry in entries if entry not in paths]
-        after = self._names(list_files(kept))
+        after = self._keep_names(before, list_files(kept))
         going |= {
             name
             for name, place in tables.items()
@@ -127,10 +124,6 @@ class SourceChanges:
         }
         if not any(name not in going and not self._is_skipped(name) for name in tables):
             raise InputError("That would leave no table. Add another spreadsheet first.")
-        # Namesakes are told apart by their places, so one that stays would lose its name with the other.
-        is_renaming = any(before[place] != name for place, name in after.items() if place in before)
-        if is_renaming and not self._unreadable & {tables[name][0] for name in going if name in tables}:
-            dropped, after = [], before
         self._text.drop_sources(dropped)
         self._leave_out(going, before, after, tables)
         return going
@@ -179,13 +172,6 @@ class SourceChanges:
             for key in _of_sheet(name, list(self._text.settings().sheets), before):
                 if place not in after or (first in going and key.lower() != str(first).lower()):
                     self._text.drop(key)
-        keys = set(map(str.lower, self._text.settings().sheets))
-        for place, name in after.items():
-            if (old := before.get(place, name)) != name and old.lower() in keys:
-                raise InputError(
-                    f"Without its namesake, the table {old} will be called {name}. Change `sources` and "
-                    f"`sheets.{old}` in nl2sql.toml yourself, and run `nl2sql reload`."
-                )
 
 
 def _of_sheet(table: str, names: Iterable[str], firsts: dict[Place, str]) -> list[str]:

@@ -2,13 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from nl2sql.files import reading
 from nl2sql.sheets.formats import ENDINGS, NAMED_ONLY_ENDINGS, OTHER_ENDINGS
 from nl2sql.sheets.names import distinct_names, plain_name
 from nl2sql.sheets.outputs import outputs_among
+
+Place = tuple[Path, str | None]
+"""A file, and a sheet's title if it has sheets."""
 
 FORMATS = "CSV, TSV, xlsx, xls, ods, JSON or JSON Lines"
 _UNNAMED_SHEET = re.compile(r"(?i)(?:sheet|tabelle|feuil|feuille|hoja|foglio|planilha|blad|ark|лист) ?(\d*)")
@@ -43,8 +46,8 @@ def _spreadsheets_in(folder: Path) -> list[Path]:
     return [path for path in paths if path not in ours]
 
 
-def table_names(tables: Sequence[tuple[Path, str | None]]) -> list[str]:
-    """For each file and worksheet title. Tables that would share a name are told apart by their place."""
+def table_names(tables: Sequence[Place], given: Mapping[Place, str]) -> list[str]:
+    """Tables that would share a name are told apart by their place, but a `given` name holds."""
     short, full = [], []
     namesakes = Counter(path.with_suffix("") for path in {path for path, _ in tables})
     for path, title in tables:
@@ -57,4 +60,8 @@ def table_names(tables: Sequence[tuple[Path, str | None]]) -> list[str]:
         short.append(plain_name(own, "table") or "sheet")
         full.append(plain_name(f"{own} {place}", "table") or "sheet")
     uses = Counter(name.lower() for name in short)
-    return distinct_names(a if uses[a.lower()] == 1 else b for a, b in zip(short, full, strict=True))
+    wanted = {place: given[place] for place in tables if place in given}  # First, so they get no number.
+    for key, own, with_place in zip(tables, short, full, strict=True):
+        wanted.setdefault(key, own if uses[own.lower()] == 1 else with_place)
+    names = dict(zip(wanted, distinct_names(wanted.values()), strict=True))
+    return [names[place] for place in tables]
