@@ -100,12 +100,13 @@ class Parts:
                 yield Database(engine, self.root)
 
     def _workspace_findings(self, outcome: Outcome) -> list[Finding]:
-        found = []
-        if outcome.rests_on and outcome.chosen:
-            found += self.standing.of_answer(outcome.rests_on, outcome.chosen.sql)
-            outcome.rests_on.warnings = [finding.message for finding in found]
+        found, chosen = [], outcome.chosen
+        if self.copy and chosen:
+            found += doubts.on_answer(chosen, self.database.schema(), self.copy.last_load())
+        if outcome.rests_on and chosen:
+            of_example = self.standing.of_answer(outcome.rests_on, chosen.sql)
+            outcome.rests_on.warnings = [finding.message for finding in of_example]
+            found += of_example
         if self.copy:
             found += self.copy.findings()
-        if self.copy and outcome.chosen:
-            found += doubts.on_answer(outcome.chosen, self.database.schema(), self.copy.last_load())
         return found

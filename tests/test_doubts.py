@@ -52,8 +52,11 @@ def test_an_answer_says_that_a_total_was_set_aside(opened):
 
 def test_the_model_is_told_the_notes(opened, model):
     model.will_say(query("SELECT sum(n) FROM data"), "Final Answer: 3")
-    opened("k,n\na,1\nb,2\nNote: in thousands\n").ask("What is the sum of n?", effort="low")
-    assert "data(k TEXT, n INTEGER) -- Note: in thousands" in model.prompts[0][0].text
+    workspace = opened("k,n\na,1\nb,2\nNote: in thousands\n")
+    workspace.ask("What is the sum of n?", effort="low")
+    assert "data(k TEXT, n INTEGER) -- The file says: Note: in thousands" in model.prompts[0][0].text
+    (workspace.root / "help.yaml").write_text("tables: {data: {columns: {k: hidden}}}")
+    assert "thousands" not in workspace.help("data")
 
 
 def test_rows_with_no_number_are_counted_in_the_basis(opened, model):

@@ -199,7 +199,7 @@ def test_an_example_stops_vouching_while_its_column_has_another_type(fines, febr
     assert shown_everywhere(fines, february, FEBRUARY) == ["type_changed"]
     edit(fines, february, "Action:", "\nAction:")
     fines.reindex()
-    assert codes(fines.ask(FEBRUARY)) == ["missing_values", "type_changed"]
+    assert codes(fines.ask(FEBRUARY)) == ["missing_values", "unclear_column", "type_changed"]
 
     assert load(fines, 1).findings == []
     assert (fines.ask(FEBRUARY).rows, fines.audit().support) == ([[2]], "supported")
@@ -208,7 +208,7 @@ def test_an_example_stops_vouching_while_its_column_has_another_type(fines, febr
 def test_a_new_query_is_taken_as_written_for_the_new_type(fines, february):
     load(fines, 2)
     assert edit(fines, february, BY_MONTH, BY_PATTERN).warnings == []
-    assert (fines.ask(FEBRUARY).rows, fines.audit().support) == ([[2]], "supported")
+    assert (fines.ask(FEBRUARY).rows, codes(fines.audit())) == ([[2]], ["unclear_column"])
     load(fines, 1)
     assert codes(fines.ask(FEBRUARY)) == ["no_rows", "type_changed"]
 
@@ -218,7 +218,10 @@ def test_the_command_in_the_warning_confirms_an_example(fines, february, monkeyp
     assert fines.add(FEBRUARY, BY_MONTH).warnings == fines.example(february).warnings
     monkeypatch.chdir(fines.root)
     invoke(*fines.example(february).warnings[0].split("`")[-2].split()[1:])
-    assert (fines.example(february).warnings, codes(fines.ask(FEBRUARY))) == ([], ["missing_values"])
+    assert (fines.example(february).warnings, codes(fines.ask(FEBRUARY))) == (
+        [],
+        ["missing_values", "unclear_column"],
+    )
 
 
 def test_examples_on_other_columns_go_on_vouching(fines):
@@ -274,7 +277,10 @@ def test_a_model_that_copies_the_example_is_not_vouched_for(fines, february, mod
     load(fines, 2)
     model.will_say(query(BY_MONTH), "Final Answer: 0")
     answer = fines.ask(f"Tell me {FEBRUARY.lower()}", effort="low")
-    assert (answer.sql_source, codes(answer)) == ("model", ["missing_values", "type_changed"])
+    assert (answer.sql_source, codes(answer)) == (
+        "model",
+        ["missing_values", "unclear_column", "type_changed"],
+    )
 
 
 def test_an_emptied_or_widened_column_has_not_changed(workspace, atlas):

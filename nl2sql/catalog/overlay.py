@@ -15,7 +15,7 @@ from nl2sql.help import HELP_FILE, ColumnHelp, Help, TableHelp
 from nl2sql.sql.dialect import Dialect
 from nl2sql.sql.parsed import aggregates
 from nl2sql.sql.syntax import parse
-from nl2sql.sql.tables import Column, Table
+from nl2sql.sql.tables import FILE_SAYS, Column, Table
 from nl2sql.sql.text import quote_name, tokens
 
 log = logging.getLogger(__name__)
@@ -207,4 +207,6 @@ def _notes_on(table: Table, given: TableHelp) -> TableHelp:
         about = " ".join(filter(None, [entry.about, column.comment]))
         if about or entry.values:
             columns[column.name] = ColumnHelp(about=about, values=entry.values)
-    return TableHelp(about=given.about or table.comment, caveat=given.caveat, columns=columns)
+    # A note under a table stood in one of its columns, which may be the hidden one.
+    comment = "" if given.hides and table.comment.startswith(FILE_SAYS) else table.comment
+    return TableHelp(about=given.about or comment, caveat=given.caveat, columns=columns)

@@ -104,7 +104,7 @@ def rm(example_ids: tuple[str, ...], as_json: bool) -> None:
 def import_(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Add many examples, all or none.
 
-    Reads JSON Lines, JSON, YAML, CSV, TSV and xlsx with a question and its sql in each record, and the
+    Reads JSON Lines, JSON, YAML, CSV, TSV and workbooks with a question and its sql in each record, and the
     files of Vanna, Dataherald, WrenAI and reason-act-sqlite-py.
     """
     report = open_workspace().import_examples(*files, **options)

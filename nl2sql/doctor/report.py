@@ -32,8 +32,8 @@ class Entry(BaseModel):
 
     table: str
     column: str | None = None
-    key: Literal["name", "expression", "about", "caveat", "joins"]
-    value: str
+    key: Literal["name", "expression", "about", "caveat", "joins", "hidden"]
+    value: str | bool
 
 
 class ProposedJoin(BaseModel):

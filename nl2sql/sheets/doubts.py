@@ -10,6 +10,7 @@ from nl2sql.findings import Finding
 from nl2sql.sheets.report import LISTED, Doubt, Loaded, LoadedTable
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.text import words_in
+from nl2sql.traps.text_numbers import meant
 from nl2sql.words import counted, listed
 
 _USES = ("any", "value", "sum")
@@ -52,13 +53,13 @@ def _of_rows(table: LoadedTable) -> Iterator[Doubt]:
 def _uses(parsed: ParsedQuery, loaded: LoadedTable, schema: Schema) -> dict[str, int]:
     """For each of the table's columns that the query reads, its fullest use, as a place in `_USES`."""
     table, uses = schema.table(loaded.name), dict[str, int]()
-    if not (table and parsed.is_readable):
-        return dict.fromkeys((column.name for column in loaded.columns), len(_USES))
-    if any(item.is_star for item in parsed.selected()):
-        uses = dict.fromkeys((column.real_name or column.name for column in table.columns), 0)
+    if not table:
+        return uses
+    if not parsed.is_readable or any(item.is_star for item in parsed.selected()):
+        use = 0 if parsed.is_readable else len(_USES)
+        uses = dict.fromkeys((column.real_name or column.name for column in table.columns), use)
     for node in parsed.tree.find_all(exp.Column, exp.Literal):
-        is_key = isinstance(node.parent, exp.Ordered) and node.parent_select
-        ref = parsed.resolve(parsed.spelt_out(node, node.parent_select) if is_key else node)  # type: ignore[arg-type]
+        ref = parsed.resolve(meant(node, parsed))
         if not (ref and ref.table == table.name and (column := table.column(ref.column))):
             continue
         sources = words_in(column.expression)

@@ -111,7 +111,8 @@ def _check_folders(root: Path, settings: Settings) -> list[str]:
         others = sources.in_folder(folder, OTHER_ENDINGS)
         if not (others or sources.list_files([folder])):
             raise InputError(
-                f"The folder {folder} has no CSV, TSV or xlsx file. Its subfolders are not read."
+                f"The folder {folder} has no CSV, TSV or workbook. Its subfolders are not read, and a JSON "
+                "or .txt file must be named itself."
             )
         warnings += [f"{as_text(path.name)} is left out. Save it as .xlsx or CSV." for path in others]
     return warnings

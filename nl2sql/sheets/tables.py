@@ -21,7 +21,7 @@ from nl2sql.sheets.report import LoadedTable
 from nl2sql.sheets.survey import DATES, NUMBERS
 from nl2sql.sheets.tidying import MAX_COLUMNS
 from nl2sql.sheets.totals import MAX_SUMMED, Found, Totals
-from nl2sql.sql.tables import READ_FROM
+from nl2sql.sql.tables import FILE_SAYS, READ_FROM
 from nl2sql.sql.text import quote_name
 from nl2sql.tabular import Row
 from nl2sql.words import one_line, shorten
@@ -185,8 +185,9 @@ def _may_hold_labels(column: SourceColumn) -> bool:
 
 def _create_statement(table: LoadedTable, outputs: list[Output]) -> str:
     """The comments are the help of the table and its columns, for the user and the model."""
+    about = [FILE_SAYS, table.description] if table.description else []
     beside = {output.column.read_from: output.column.name for output in outputs}
-    lines = [f"CREATE TABLE {quote_name(table.name)} ({_comment([table.description])}"]
+    lines = [f"CREATE TABLE {quote_name(table.name)} ({_comment(about)}"]
     for output in outputs:
         column, notes = output.column, list(output.help)
         if column.read_from:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from nl2sql.sql.text import display_name
 from nl2sql.words import one_line
 
-READ_FROM = "Read from the text of"
+# How the comments in a loaded spreadsheet start, for those that hold the file's own cells or lead to them.
+READ_FROM, FILE_SAYS = "Read from the text of", "The file says:"
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def follow_hidden(update: Update, notes: Help, root: Path) -> list[str]:
     # Whoever wrote `hidden: false` has decided.
     wanted = [place for place in places if "hidden" not in _entry(notes, place).model_fields_set]
     names = [".".join(filter(None, place)) for place in wanted]
-    entries = [Entry.model_construct(table=t, column=c, key="hidden", value=True) for t, c in wanted]
+    entries = [Entry(table=t, column=c, key="hidden", value=True) for t, c in wanted]
     try:
         if entries:
             write_entries(root / HELP_FILE, entries)
