@@ -7,12 +7,13 @@ import random
 import re
 import tomllib
 from collections import defaultdict
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import pytest
 
 from conftest import load_tables
 from nl2sql.sheets.aside import read_aside
+from nl2sql.sheets.dates import read_date
 from nl2sql.sheets.numbers import read_number
 
 SEEDS = range(int(os.environ.get("SHEET_SEEDS", 60)))
@@ -126,6 +127,25 @@ def test_the_totals_are_right_and_no_advice_changes_them(tmp_path):
             after = sums(load_tables(tmp_path, text, **tomllib.loads(line)))
             assert all(was in (None, now) for was, now in zip(sums(tables), after, strict=True)), (seed, line)
     assert followed > 10
+
+
+def test_dates_with_times_give_what_they_give_one_by_one(tmp_path, monkeypatch):
+    """Their days and their times are read apart."""
+    monkeypatch.setattr("nl2sql.sheets.body._BATCH_CELLS", 100)
+    layouts = ["%m/%d/%Y %I:%M:%S %p", "%Y-%m-%dT%H:%M:%S.%f", "%d %b %Y at %H:%M", "%Y-%m-%d", "NA", ""]
+    late = ["2024-01-05T10:00-05:00", "01/05/2024 24:61", "02/30/2024 10:00", "NA 10:00", "x:y 1:00", "NULL"]
+    for seed in SEEDS[::5]:
+        chance = random.Random(seed)
+        own = [layouts[0], *chance.sample(layouts, 2)]
+        moments = (datetime(2024, 1, 1) + timedelta(chance.random() * 300) for _ in range(900))
+        cells = [moment.strftime(chance.choice(own)) for moment in moments]
+        cells.insert(850, late[seed % len(late)])
+        [(table, rows)] = load_tables(tmp_path, as_csv([["name", "at"], *(["x", cell] for cell in cells)]))
+        at = next(n for n, column in enumerate(table.columns) if column.reading == "month-first")
+        assert [row[at] for row in rows] == [(read_date(False, 2068, cell) or [None])[0] for cell in cells], (
+            seed
+        )
+        assert (len(table.columns) == 2) == (cells[850] == "NULL"), seed
 
 
 @pytest.mark.parametrize("mark", ".,")

@@ -53,7 +53,7 @@ def write_entries(path: Path, entries: Sequence[Entry]) -> None:
 
 
 def _expected(notes: Help, entries: Sequence[Entry]) -> Help:
-    notes.joins += [entry.value for entry in entries if entry.key == "joins"]
+    notes.joins += [str(entry.value) for entry in entries if entry.key == "joins"]
     for entry in (entry for entry in entries if entry.key != "joins"):
         holder: Any = notes.tables.setdefault(_spelling(notes.tables, entry.table), TableHelp())
         if entry.column:

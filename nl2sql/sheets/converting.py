@@ -4,11 +4,13 @@ from collections.abc import Collection
 from decimal import Decimal
 
 from nl2sql.engines.base import Cell
+from nl2sql.sheets.cells import MISSING
 from nl2sql.sheets.choosing import Read
+from nl2sql.sheets.dates import days_and_times, time_after_date
 from nl2sql.sheets.grid import BETWEEN
 from nl2sql.sheets.numbers import NumberForm, undressed
 from nl2sql.sheets.report import LoadedColumn, quoted
-from nl2sql.sheets.survey import DECIMAL_MARKS, NUMBERS, Trial
+from nl2sql.sheets.survey import DATES, DECIMAL_MARKS, NUMBERS, Trial
 
 
 class Converter:
@@ -23,20 +25,33 @@ class Converter:
         )
         # Else 07:40 would come before 07:40:00.
         self._needs_seconds = self._reading == "time" and any(form.has_seconds for form in trial.forms)
+        self._known = {cell: self._value(cell) for cell in trial.known} | dict.fromkeys(self._unread)
 
     def values(self, text: str) -> list[Cell]:
         """`text` is the cells, joined by `BETWEEN`. One that does not fit gives None."""
+        is_all_dates = self._reading in DATES and not self._trial.misfits and self._unread <= MISSING
+        if is_all_dates and (parts := days_and_times(text)):
+            return self._moments(parts)
         if not self._is_simple:
             cells = text.split(BETWEEN)
-            known = {cell: self._value(cell) for cell in set(cells) - self._unread}
+            known = self._known | {cell: self._value(cell) for cell in set(cells) - self._known.keys()}
             return list(map(known.get, cells))
-        kind, unread = float if any(form.decimals for form in self._trial.forms) else int, self._unread
+        kind, unread = (
+            float if any(form.decimals or form.is_odd for form in self._trial.forms) else int,
+            self._unread,
+        )
         numbers = undressed(DECIMAL_MARKS[self._reading], text).split(BETWEEN)
         if len(unread) == 1 and all(numbers):
             return list(map(kind, numbers))
         return [
             None if cell in unread else kind(n) for cell, n in zip(text.split(BETWEEN), numbers, strict=True)
         ]
+
+    def _moments(self, parts: list[tuple[str, str]]) -> list[Cell]:
+        days = self._known
+        for day in {day for day, _ in parts} - days.keys():
+            days[day] = self._value(day)
+        return [f"{days[day]}{time_after_date(time)}" if time else days[day] for day, time in parts]
 
     def _value(self, cell: str) -> Cell:
         if not (found := self._trial.read(cell)):

@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
+from nl2sql.sheets.grid import BETWEEN
 from nl2sql.sheets.times import parse_clock
 
 LATEST_YEAR = 2068
@@ -17,7 +18,9 @@ _MONTHS = {"sept": 9} | {
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?"
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<year>\d{4}|\d\d)"
 _MONTH = r"(?P<month>[a-z]{3,9})\.?"
-_BEFORE_TIME = re.compile(r"(?:T|,? +(?:at )?)(?=\d\d?:\d\d)", re.IGNORECASE)
+_DAY_AND_TIME = re.compile(
+    rf"(?<![^{BETWEEN}])([^{BETWEEN}:]*)(?:[ Tt](\d\d?:[^{BETWEEN}]*))?(?![^{BETWEEN}])"
+)
 _MAX_LENGTH = 70
 _SERIAL_START = datetime(1899, 12, 30)
 
@@ -61,23 +64,33 @@ def read_date(day_first: bool, latest_year: int, text: str) -> tuple[str, DateFo
 
     A time is the local one, as written. With its offset, SQLite would move it to another day or year.
     """
-    if len(text) > _MAX_LENGTH:
+    if len(text) > _MAX_LENGTH or not (parts := _DAY_AND_TIME.fullmatch(text)):
         return None
-    if ":" not in text:
-        return _read_day(day_first, latest_year, text)
-    parts = _BEFORE_TIME.split(text, 1)
-    if not (parts[1:] and (day := _read_day(day_first, latest_year, parts[0]))):
+    day = _read_day(day_first, latest_year, parts[1])
+    if not (day and parts[2]):
+        return day
+    if not (clock := parse_clock(parts[2])):
         return None
-    if not (clock := parse_clock(parts[1])):
-        return None
-    written = f"{day[0]} {clock.minutes}{clock.seconds or ':00'}{'Z' if clock.zone == 'Z' else ''}"
+    written = day[0] + time_after_date(parts[2])
     return written, _with_time(day[1], written != text, len(clock.zone) > 1)
+
+
+def days_and_times(text: str) -> list[tuple[str, str]] | None:
+    """The two parts of cells joined by `BETWEEN`. A column has far fewer of each than of whole cells."""
+    parts = _DAY_AND_TIME.findall(text) if ":" in text else []
+    return parts if len(parts) == text.count(BETWEEN) + 1 else None
+
+
+@lru_cache(maxsize=100_000)
+def time_after_date(text: str) -> str:
+    clock = parse_clock(text)
+    return f" {clock.minutes}{clock.seconds or ':00'}{'Z' if clock.zone == 'Z' else ''}" if clock else ""
 
 
 def read_offset(text: str) -> tuple[str, None] | None:
     """The part of a date and time that `read_date` leaves out."""
-    parts = _BEFORE_TIME.split(text, 1)
-    clock = parse_clock(parts[1]) if parts[1:] else None
+    parts = _DAY_AND_TIME.fullmatch(text)
+    clock = parse_clock(parts[2]) if parts and parts[2] else None
     return (clock.zone.replace("Z", "+00:00"), None) if clock and clock.zone else None
 
 
@@ -88,7 +101,7 @@ def _with_time(form: DateForm, is_changed: bool, has_offset: bool) -> DateForm:
 
 @lru_cache(maxsize=50_000)
 def _read_day(day_first: bool, latest_year: int, text: str) -> tuple[str, DateForm] | None:
-    return _read(_DAY_LAYOUTS, day_first, latest_year, text)
+    return _read(_DAY_LAYOUTS, day_first, latest_year, text.removesuffix(" at").rstrip(", "))
 
 
 def read_month(latest_year: int, text: str) -> tuple[str, DateForm] | None:

@@ -26,7 +26,7 @@ _SIGNS = str.maketrans("−–’", "--'")
 _SHAPE = str.maketrans("23456789", "11111111")
 _EXPONENT = re.compile(r"[eE](?<=\d.)[-+]?\d")
 _DRESSING = " '+)$€£%"
-_SIMPLE = re.compile(rf"[-(0-9.,{_DRESSING}]+(?<!-)")
+_SIMPLE = re.compile(rf"[-(0-9eE.,{_DRESSING}]+(?<!-)")
 _UNDRESS = {
     ".": str.maketrans("(", "-", _DRESSING + ","),
     ",": str.maketrans("(,", "-.", _DRESSING + "."),
@@ -123,7 +123,7 @@ def read_number(mark: str, text: str) -> tuple[int | float, NumberForm] | None:
         is_zero=not exact,
         is_long=len(digits) >= _LONG_DIGITS and not (fraction or unit or grouping == ","),
         code=code,
-        is_simple=is_simple and len(digits) <= MAX_PLAIN_DIGITS,
+        is_simple=is_simple and abs(exact) < 10**MAX_PLAIN_DIGITS,
         is_odd=bool(exponent or not whole or is_respelt),
         is_rounded=len((digits + fraction).strip("0")) > MAX_PLAIN_DIGITS,
         ends_in_zero=fraction.endswith("0") and bool(fraction.strip("0")),

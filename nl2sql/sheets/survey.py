@@ -1,9 +1,11 @@
 """Trying every reading on every cell of a column, in bounded memory."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import filterfalse
 from typing import Any
 
 from nl2sql.engines.base import Cell
@@ -19,6 +21,8 @@ DECIMAL_MARKS = {"number": ".", "decimal-comma": ","}
 NUMBERS = tuple(DECIMAL_MARKS)
 DATES = ("day-first", "month-first")
 _PATIENCE = 200
+_REMEMBERED = 5000
+_MINUTES = re.compile(r":[0-5]\d(?::[0-5]\d(?:\.\d+)?)?")
 
 
 def _read_truth(text: str) -> tuple[str, bool] | None:
@@ -57,6 +61,9 @@ class Trial:
     strays: dict[str, int] = field(default_factory=dict)
     """The first cells that do not fit. The very first of them have their lines."""
 
+    known: set[str] = field(default_factory=set)
+    """The first cells that fit. A long column of dates has few different ones."""
+
     @property
     def knows_all_strays(self) -> bool:
         return len(self.strays) <= _PATIENCE
@@ -79,8 +86,12 @@ class Trial:
 
     def add(self, counts: Counter[str], line_of: Callable[[str], int]) -> None:
         for cell, count in counts.items():
-            if found := self.read(cell):
+            if cell in self.known:
                 self.fits += count
+            elif found := self.read(cell):
+                self.fits += count
+                if len(self.known) < _REMEMBERED:
+                    self.known.add(cell)
                 self.forms.setdefault(found[1], cell)
             else:
                 self._add_stray(cell, count, line_of)
@@ -121,6 +132,8 @@ class Survey:
         self.marks = Counter[str]()
         """The cells that stand for no value."""
         self.is_empty = True
+        self._parts = set[str]()
+        """The days and the hours that are known to fit."""
 
     def add(self, text: str, lines: Sequence[int]) -> None:
         """`text` is the cells, joined by `BETWEEN`."""
@@ -129,7 +142,9 @@ class Survey:
         if not self.chosen and any(trial.has_code and not trial.misfits for trial in trials.values()):
             self.trials = {name: trial for name, trial in self.trials.items() if name in NUMBERS}
             trials = {}  # One leading zero settles it.
-        if not self.missing and (not trials or self._add_known_shapes(text, trials)):
+        if not self.missing and (
+            not trials or self._add_known_shapes(text, trials) or self._add_moments(text, trials)
+        ):
             return
         cells = text.split(BETWEEN)
         counts = Counter(cells)
@@ -159,6 +174,28 @@ class Survey:
         self.marks.update(marks)
         for trial in trials.values():
             trial.fits += counts.total()
+        return True
+
+    def _add_moments(self, text: str, trials: dict[str, Trial]) -> bool:
+        """Dates with times are nearly all different. If a cell for each day and each hour fits, all do."""
+        if not trials.keys() <= set(DATES) or ":" not in text:
+            return False
+        every, unread = text.split(BETWEEN), {"", *self.marks}
+        cells = list(filterfalse(unread.__contains__, every))
+        if not (parts := dates.days_and_times(BETWEEN.join(cells))):
+            return False
+        days, times = zip(*parts, strict=True)
+        hours = _MINUTES.sub(":00", BETWEEN.join(times)).split(BETWEEN)
+        samples = dict(zip(days, cells, strict=True)) | dict(zip(hours, cells, strict=True))
+        new = {part: samples[part] for part in samples if part not in self._parts}
+        found = {name: [(trial.read(cell), cell) for cell in new.values()] for name, trial in trials.items()}
+        if not all(read for tried in found.values() for read, _ in tried):
+            return False
+        self._parts.update(new)
+        for name, trial in trials.items():
+            trial.forms = {read[1]: cell for read, cell in found[name] if read} | trial.forms
+            trial.fits += len(cells)
+        self.marks.update({mark: every.count(mark) for mark in self.marks})
         return True
 
     def best(self, *readings: str) -> list[str]:

@@ -6,6 +6,7 @@ from typing import IO
 
 import apsw
 
+from nl2sql.engines.base import Cell
 from nl2sql.errors import InputError, closest
 from nl2sql.progress import progress_bar
 from nl2sql.settings import SheetSettings
@@ -27,6 +28,7 @@ from nl2sql.tabular import Row
 from nl2sql.words import one_line, shorten
 
 _MAX_COMMENT = 200
+_CELLS_A_STATEMENT = 1000
 
 
 class TableLoader:
@@ -145,17 +147,30 @@ class TableLoader:
         summed = _summed([output for _, output in outputs])
         labels = [n for n, column in kept.items() if _may_hold_labels(column)]
         self._connection.execute(_create_statement(table, [output for _, output in outputs]))
-        insert = f"INSERT INTO {quote_name(table.name)} VALUES ({', '.join('?' * len(outputs))})"
         with progress_bar(f"Writing {table.name}", unit=" rows", total=table.rows) as progress:
             for lines, columns in body.again():
                 columns += [BETWEEN * (len(lines) - 1)] * (len(self._columns) - len(columns))
                 values = {output.column.name: output.values(columns[n]) for n, output in outputs}
-                self._connection.executemany(insert, zip(*values.values(), strict=True))
+                _insert(self._connection, table.name, list(values.values()))
                 if totals and summed:
                     totals.add(lines, [columns[n] for n in labels], {name: values[name] for name in summed})
                 progress.update(len(lines))
         withheld = {c.outputs[-1].column.name for c in kept.values() if c.has_withheld_values()}
         return totals.find(withheld) if totals else Found()
+
+
+def _insert(connection: apsw.Connection, table: str, columns: list[list[Cell]]) -> None:
+    """Many rows to a statement, which halves the time."""
+    width = len(columns)
+    cells: list[Cell] = [None] * (width * len(columns[0]))
+    for position, values in enumerate(columns):
+        cells[position::width] = values
+    row, size = f"({','.join('?' * width)})", width * max(1, _CELLS_A_STATEMENT // width)
+    for start in range(0, len(cells), size):
+        some = cells[start : start + size]
+        connection.execute(
+            f"INSERT INTO {quote_name(table)} VALUES {','.join([row] * (len(some) // width))}", some
+        )
 
 
 def _usual_readings(choosers: list[Chooser], is_comma_separated: bool) -> set[str]:

@@ -1,5 +1,6 @@
 """Rows as every later step takes them: trimmed, in one spelling, and none of them empty."""
 
+import unicodedata
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -18,11 +19,23 @@ _CONTROLS = bytes([*range(32), 127])
 class Tidier:
     def __init__(self) -> None:
         self.respelt = 0
+        self._steps_to_sample = 100
         self.non_ascii: dict[str, str] = {}
 
     def rows(self, rows: Iterator[Row]) -> Iterator[Row]:
         steps = iter(lambda: list(islice(rows, STEP)), [])
-        return chain.from_iterable(step if _are_tidy(step) else self._tidied(step) for step in steps)
+        return chain.from_iterable(step if self._are_tidy(step) else self._tidied(step) for step in steps)
+
+    def _are_tidy(self, rows: list[Row]) -> bool:
+        """Most are, and this is far quicker than a look at each cell."""
+        cells = [row.cells for row in rows]
+        text = f"|{'|'.join(map('|'.join, cells))}|"
+        if " |" in text or "| " in text or not all(map(any, cells)) or max(map(len, cells)) > MAX_COLUMNS:
+            return False
+        if text.isascii():
+            return len(text.encode().translate(None, _CONTROLS)) == len(text)
+        self._steps_to_sample -= 1
+        return self._steps_to_sample < 0 and text.isprintable() and unicodedata.is_normalized("NFC", text)
 
     def _tidied(self, rows: list[Row]) -> Iterator[Row]:
         for row in rows:
@@ -47,17 +60,3 @@ class Tidier:
                 # One cell for each letter, as an encoding can be right for one and wrong for the next.
                 at = next(number for number, letter in enumerate(tidied) if not letter.isascii())
                 self.non_ascii.setdefault(tidied[at], shorten(tidied[max(0, at - 25) :], 40))
-
-
-def _are_tidy(rows: list[Row]) -> bool:
-    """Most are, and this is far quicker than a look at each cell."""
-    cells = [row.cells for row in rows]
-    text = f"|{'|'.join(map('|'.join, cells))}|"
-    return (
-        text.isascii()
-        and " |" not in text
-        and "| " not in text
-        and len(text.encode().translate(None, _CONTROLS)) == len(text)
-        and all(map(any, cells))
-        and max(map(len, cells)) <= MAX_COLUMNS
-    )

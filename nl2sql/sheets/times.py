@@ -39,7 +39,7 @@ class DurationForm(NamedTuple):
     has_colons: bool
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=2000)
 def parse_clock(text: str) -> Clock | None:
     found = _CLOCK.fullmatch(text)
     if not found or not (found["minute"] or found["half"]):
