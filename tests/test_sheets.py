@@ -290,6 +290,7 @@ def test_a_table_as_people_save_it(load, text):
             ["town", "won_m", "won_f", "lost_m", "lost_f"],
             2,
         ),
+        ("name,pay,age\n,$\nx,1,5\ny,2,7\n", ["name", "pay_dollars", "age"], 2),
         ("name,pay\n,$\nx,1\ny,2\n", ["name", "pay_dollars"], 2),
         ("name,pay\nx,unknown\ny,2\nz,3\n", ["name", "pay", "pay_number"], 3),
         ("name,pay\r\r\nx,unknown\r\r\ny,2\r\r\nz,3\r\r\n", ["name", "pay", "pay_number"], 3),

@@ -157,7 +157,7 @@ class _Header:
             self._has_units = adjoin(above, row)
             return self._has_units
         # With no column of text to leave empty, it may be data.
-        if not columns.is_names(row) or len(columns.kinds) == len(row.cells):
+        if not columns.is_names(row) or columns.well_filled <= columns.kinds.keys():
             return False
         if not labels and all(map(_is_unit, filter(None, row.cells))):
             self._has_units = True
