@@ -24,8 +24,8 @@ from nl2sql.runlog.log import RUNS_FILE
 from nl2sql.runlog.withholding import HIDING_FILE
 from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings, is_address, read_settings, write_settings
 from nl2sql.sheets.aside import ASIDE_FILE
-from nl2sql.sheets.formats import ENDINGS, OTHER_ENDINGS
 from nl2sql.sheets.outputs import OUTPUTS_FILE
+from nl2sql.sheets.readers.formats import ENDINGS, OTHER_ENDINGS
 from nl2sql.sheets.record import RECORD_FILE, source_files
 from nl2sql.sheets.sources import FORMATS, is_source
 from nl2sql.words import as_text

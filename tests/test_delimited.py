@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from nl2sql.errors import InputError
 from nl2sql.files import DEFAULT_ENCODING, decode, decode_lines
-from nl2sql.sheets.delimited import read_delimited, split_lines
+from nl2sql.sheets.readers.delimited import read_delimited, split_lines
 
 FAULTS = Path(__file__).parent / "faults"
 

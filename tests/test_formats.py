@@ -12,10 +12,10 @@ from conftest import run_sql
 from nl2sql.errors import InputError
 from nl2sql.files import DEFAULT_ENCODING
 from nl2sql.settings import Settings
-from nl2sql.sheets.formats import read_grids, titles_in
 from nl2sql.sheets.grid import Merged
 from nl2sql.sheets.loading import load_sheets
-from nl2sql.sheets.numbers import read_number
+from nl2sql.sheets.readers.formats import read_grids, titles_in
+from nl2sql.sheets.values.numbers import read_number
 
 FAULTS = Path(__file__).parent / "faults"
 SHEET = "xl/worksheets/sheet1.xml"

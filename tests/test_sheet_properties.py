@@ -13,8 +13,8 @@ import pytest
 
 from conftest import load_tables
 from nl2sql.sheets.aside import read_aside
-from nl2sql.sheets.dates import read_date
-from nl2sql.sheets.numbers import read_number
+from nl2sql.sheets.values.dates import read_date
+from nl2sql.sheets.values.numbers import read_number
 
 SEEDS = range(int(os.environ.get("SHEET_SEEDS", 60)))
 WORDS = ["Ash", "Birch", "Cedar", "Dale", "Elm", "Fir", "Gum", "Holly", "All Saints", "Total Recall"]

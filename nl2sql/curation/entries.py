@@ -13,10 +13,10 @@ from typing import Any
 from nl2sql.documents import parse_json, parse_yaml, plain_key, refuse_conflict, without_fence
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE, decode, read_bytes, read_text
-from nl2sql.sheets.delimited import split_lines
-from nl2sql.sheets.formats import starts_as_workbook
 from nl2sql.sheets.grid import Grid
-from nl2sql.sheets.quoting import OPEN_QUOTE
+from nl2sql.sheets.readers.delimited import split_lines
+from nl2sql.sheets.readers.formats import starts_as_workbook
+from nl2sql.sheets.readers.quoting import OPEN_QUOTE
 from nl2sql.table_writing import from_plain_text
 from nl2sql.tabular import ROWS_SEARCHED_FOR_HEADER, Row
 from nl2sql.trace_file import read_traces
@@ -65,7 +65,7 @@ def files_in(path: Path) -> list[Path]:
 def read_entries(path: Path, encoding: str, layout: Layout) -> list[Entry]:
     data, source = read_bytes(path, MAX_IMPORT_BYTES), str(path)
     if starts_as_workbook(data):
-        from nl2sql.sheets.workbooks import read_sheets, sheet_titles
+        from nl2sql.sheets.readers.workbooks import read_sheets, sheet_titles
 
         grids = read_sheets(data, source, sheet_titles(data, source))
         sheets = [sheet for _, grid in grids if (sheet := _sheet(grid, layout))]

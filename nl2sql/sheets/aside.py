@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from nl2sql.errors import InputError
 from nl2sql.files import reading
 from nl2sql.settings import SHEETS_FILE
+from nl2sql.sheets.layouts.rows import text_of
 from nl2sql.sheets.report import Lines, LoadedTable
-from nl2sql.sheets.rows import text_of
 from nl2sql.tabular import Row
 from nl2sql.words import shorten
 

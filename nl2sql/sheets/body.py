@@ -8,11 +8,11 @@ from typing import IO
 
 from nl2sql.files import MEGABYTE
 from nl2sql.sheets.grid import BETWEEN, Grid
-from nl2sql.sheets.layout import Layout
+from nl2sql.sheets.layouts.layout import Layout
+from nl2sql.sheets.layouts.rows import positions
+from nl2sql.sheets.layouts.sections import SetAside
+from nl2sql.sheets.layouts.tidying import STEP
 from nl2sql.sheets.report import Lines
-from nl2sql.sheets.rows import positions
-from nl2sql.sheets.sections import SetAside
-from nl2sql.sheets.tidying import STEP
 from nl2sql.tabular import Row
 
 _BATCH_CELLS = 100_000

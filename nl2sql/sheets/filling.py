@@ -13,7 +13,8 @@ from nl2sql.documents import look_up
 from nl2sql.errors import InputError, closest
 from nl2sql.runlog.migrations import APPLICATION_ID
 from nl2sql.settings import Settings, SheetSettings
-from nl2sql.sheets import formats, record, sources
+from nl2sql.sheets import record, sources
+from nl2sql.sheets.readers import formats
 from nl2sql.sheets.report import Loaded, LoadedTable
 from nl2sql.sheets.splitting import GridLoader
 

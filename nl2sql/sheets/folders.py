@@ -12,7 +12,7 @@ from nl2sql.errors import StorageError
 from nl2sql.files import is_same_file
 from nl2sql.settings import read_settings
 from nl2sql.sheets import outputs, record
-from nl2sql.sheets.formats import ENDINGS
+from nl2sql.sheets.readers.formats import ENDINGS
 from nl2sql.sheets.sources import in_folder
 from nl2sql.words import as_text, listed
 

@@ -6,8 +6,8 @@ from typing import Literal
 import apsw
 
 from nl2sql.settings import SheetSettings
-from nl2sql.sheets.columns import SourceColumn
 from nl2sql.sheets.report import ADD, Doubt, LoadedColumn, LoadedTable, setting
+from nl2sql.sheets.values.columns import SourceColumn
 from nl2sql.sql.text import quote_name
 from nl2sql.words import name_words
 

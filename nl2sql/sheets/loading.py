@@ -15,7 +15,7 @@ from nl2sql.sheets import record, sources
 from nl2sql.sheets.aside import ASIDE_FILE
 from nl2sql.sheets.copy_file import state_of
 from nl2sql.sheets.filling import fill
-from nl2sql.sheets.formats import OTHER_ENDINGS
+from nl2sql.sheets.readers.formats import OTHER_ENDINGS
 from nl2sql.sheets.report import Loaded
 from nl2sql.words import as_text
 

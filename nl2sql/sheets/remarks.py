@@ -5,12 +5,12 @@ from collections import Counter
 from nl2sql.settings import SheetSettings
 from nl2sql.sheets.aside import Aside
 from nl2sql.sheets.body import Body
-from nl2sql.sheets.cells import kind_of
 from nl2sql.sheets.grid import Grid
-from nl2sql.sheets.layout import Layout
+from nl2sql.sheets.layouts.layout import Layout
+from nl2sql.sheets.layouts.rows import text_of
+from nl2sql.sheets.layouts.tidying import Tidier
 from nl2sql.sheets.report import ADD, LISTED, Doubt, Lines, LoadedTable, quoted, setting
-from nl2sql.sheets.rows import text_of
-from nl2sql.sheets.tidying import Tidier
+from nl2sql.sheets.values.cells import kind_of
 from nl2sql.words import counted, listed
 
 

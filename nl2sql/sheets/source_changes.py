@@ -8,7 +8,8 @@ from pathlib import Path
 from nl2sql.documents import look_up
 from nl2sql.errors import InputError, closest
 from nl2sql.files import expand_home
-from nl2sql.sheets import formats, record
+from nl2sql.sheets import record
+from nl2sql.sheets.readers import formats
 from nl2sql.sheets.settings_text import SettingsText
 from nl2sql.sheets.sources import Place, list_files, table_names
 

@@ -11,14 +11,15 @@ import apsw
 
 from nl2sql.errors import InputError
 from nl2sql.settings import SheetSettings
-from nl2sql.sheets import remarks, sides
+from nl2sql.sheets import remarks
 from nl2sql.sheets.aside import Aside
 from nl2sql.sheets.grid import Grid
-from nl2sql.sheets.layout import SAMPLED_ROWS, Layout, find_layout, layout_at
+from nl2sql.sheets.layouts import sides
+from nl2sql.sheets.layouts.layout import SAMPLED_ROWS, Layout, find_layout, layout_at
+from nl2sql.sheets.layouts.sections import Rows, Section
+from nl2sql.sheets.layouts.tidying import Tidier
 from nl2sql.sheets.report import LoadedTable
-from nl2sql.sheets.sections import Rows, Section
 from nl2sql.sheets.tables import TableLoader
-from nl2sql.sheets.tidying import Tidier
 from nl2sql.tabular import Row
 
 MAX_TABLES = 200

@@ -1,18 +1,14 @@
 """The time and memory of `reload`, with its comparison of rows and of kept answers."""
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 import nl2sql
-from bench_sheets import payments, save_text
+from bench_sheets import measured, payments, save_text, shown
 
 EVERY = 100
 
@@ -30,17 +26,8 @@ def revised(count: int, payee: str = "Payee") -> Iterator[list]:
 
 def timed(label: str, folder: str, *arguments: object) -> dict:
     """Run a command as a new process, and give its JSON."""
-    started = time.monotonic()
-    command = [sys.executable, "-m", "nl2sql", "-C", folder, *arguments, "--json"]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE)
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(
-        f"  {label}: {time.monotonic() - started:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of CPU, "
-        f"peak {peak / 1e6:.0f} MB"
-    )
+    output, figures = measured("-C", folder, *arguments, "--json")
+    print(f"  {label}: {shown(figures)}")
     return json.loads(output)
 
 

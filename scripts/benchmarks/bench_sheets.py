@@ -27,6 +27,8 @@ from nl2sql.settings import Settings
 from nl2sql.sheets.loading import load_sheets
 
 Rows = list[list[str]]
+Figures = tuple[float, float, float]
+"""Seconds, CPU seconds and peak megabytes."""
 SUFFIXES = {"K": 1000, "M": 1_000_000}
 
 
@@ -194,25 +196,26 @@ def payments(count: int) -> Iterator[list]:
         ]
 
 
-def measured(*arguments: object) -> tuple[float, float, float]:
-    """The seconds, CPU seconds and peak megabytes of a command of nl2sql, as a new process."""
+def measured(*arguments: object) -> tuple[bytes, Figures]:
+    """Run a command of nl2sql as a new process, and give its output too."""
     started = time.monotonic()
-    process = subprocess.Popen([sys.executable, "-m", "nl2sql", *arguments], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen([sys.executable, "-m", "nl2sql", *arguments], stdout=subprocess.PIPE)
+    output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return time.monotonic() - started, usage.ru_utime + usage.ru_stime, peak / 1e6
+    return output, (time.monotonic() - started, usage.ru_utime + usage.ru_stime, peak / 1e6)
 
 
-def timed_init(source: Path, folder: Path, rows: int) -> tuple[float, float, float]:
+def timed_init(source: Path, folder: Path, rows: int) -> Figures:
     with tempfile.TemporaryDirectory(dir=folder) as root:
-        figures = measured("-C", root, "init", source)
+        _, figures = measured("-C", root, "init", source)
         with nl2sql.open(root) as workspace:
             assert sum(table.rows for table in workspace.loaded().sheets) == rows
     return figures
 
 
-def shown(figures: tuple[float, float, float]) -> str:
+def shown(figures: Figures) -> str:
     return "{:.1f} s, {:.1f} s of CPU, peak {:.0f} MB".format(*figures)
 
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from nl2sql.files import MEGABYTE
 from nl2sql.sheets.grid import Grid, Unsure
+from nl2sql.sheets.readers.separators import NUMBER, Shape, is_sentence
 from nl2sql.sheets.report import Lines
-from nl2sql.sheets.separators import NUMBER, Shape, is_sentence
 from nl2sql.tabular import Row
 
 MAX_CELL_LENGTH = MEGABYTE

@@ -9,9 +9,9 @@ from pathlib import Path
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE, not_text, read_lines
 from nl2sql.sheets.grid import Grid, Unsure
-from nl2sql.sheets.quoting import Splitter
+from nl2sql.sheets.readers.quoting import Splitter
+from nl2sql.sheets.readers.separators import find_shape
 from nl2sql.sheets.report import Lines
-from nl2sql.sheets.separators import find_shape
 from nl2sql.tabular import Row
 from nl2sql.words import as_text
 

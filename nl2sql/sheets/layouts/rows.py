@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 
-from nl2sql.sheets.cells import is_stand_in, kind_of
+from nl2sql.sheets.values.cells import is_stand_in, kind_of
 from nl2sql.tabular import Row
 
 _NOTE = re.compile(

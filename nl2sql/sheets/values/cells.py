@@ -5,9 +5,9 @@ import unicodedata
 from itertools import product
 from typing import Literal
 
-from nl2sql.sheets.dates import LATEST_YEAR, read_date, read_month
-from nl2sql.sheets.numbers import read_number
-from nl2sql.sheets.times import read_clock_time, read_duration
+from nl2sql.sheets.values.dates import LATEST_YEAR, read_date, read_month
+from nl2sql.sheets.values.numbers import read_number
+from nl2sql.sheets.values.times import read_clock_time, read_duration
 
 Kind = Literal["", "year", "number", "date", "text"]
 

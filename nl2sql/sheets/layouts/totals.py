@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from nl2sql.engines.base import Cell
 from nl2sql.sheets.grid import BETWEEN
-from nl2sql.sheets.sums import EXACT, Floats, Mask, Sums, is_near
+from nl2sql.sheets.layouts.sums import EXACT, Floats, Mask, Sums, is_near
 
 MAX_SUMMED = 6
 # Published parts are often rounded, and their total is not. That is allowed for where the label is plain.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from nl2sql.errors import InputError
-from nl2sql.sheets.cells import tidy
+from nl2sql.sheets.values.cells import tidy
 from nl2sql.tabular import Row
 from nl2sql.words import shorten
 

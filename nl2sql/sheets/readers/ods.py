@@ -11,8 +11,8 @@ from zipfile import ZipFile
 from openpyxl.utils.datetime import WINDOWS_EPOCH
 
 from nl2sql.sheets.grid import Merged
-from nl2sql.sheets.number_formats import days_of, read_format, read_moment
-from nl2sql.sheets.worksheet import LAST_COLUMN, Worksheet
+from nl2sql.sheets.readers.number_formats import days_of, read_format, read_moment
+from nl2sql.sheets.readers.worksheet import LAST_COLUMN, Worksheet
 
 _OFFICE, _TABLE, _TEXT, _STYLE, _NUMBER = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, zip_longest
 
-from nl2sql.sheets.cells import MISSING, is_stand_in, kind_of
 from nl2sql.sheets.grid import Merged
-from nl2sql.sheets.numbers import read_number
-from nl2sql.sheets.rows import Columns, adjoin, echoes, filled, opens_like_note, positions
+from nl2sql.sheets.layouts.rows import Columns, adjoin, echoes, filled, opens_like_note, positions
+from nl2sql.sheets.values.cells import MISSING, is_stand_in, kind_of
+from nl2sql.sheets.values.numbers import read_number
 from nl2sql.tabular import ROWS_SEARCHED_FOR_HEADER, Row
 from nl2sql.words import one_line
 

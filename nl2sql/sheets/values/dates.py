@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from nl2sql.sheets.grid import BETWEEN
-from nl2sql.sheets.times import parse_clock
+from nl2sql.sheets.values.times import parse_clock
 
 LATEST_YEAR = 2068
 """Unless a setting says otherwise, a year of two digits is this one or one of the 99 before."""

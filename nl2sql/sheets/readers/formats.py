@@ -5,9 +5,9 @@ from pathlib import Path
 
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE, read_bytes, reading
-from nl2sql.sheets.delimited import read_delimited
 from nl2sql.sheets.grid import Grid
-from nl2sql.sheets.json_records import json_titles, read_json
+from nl2sql.sheets.readers.delimited import read_delimited
+from nl2sql.sheets.readers.json_records import json_titles, read_json
 from nl2sql.words import as_text
 
 MAX_WORKBOOK_BYTES = 200 * MEGABYTE
@@ -24,7 +24,7 @@ OTHER_ENDINGS = (".xlsb", ".numbers")
 def titles_in(path: Path) -> list[str | None]:
     """Those of a workbook's sheets, or of a JSON file's lists. A file of one table has the title None."""
     if _is_workbook(path):
-        from nl2sql.sheets.workbooks import sheet_titles
+        from nl2sql.sheets.readers.workbooks import sheet_titles
 
         return list(sheet_titles(read_bytes(path, MAX_WORKBOOK_BYTES), as_text(path.name)))
     return json_titles(path) if path.suffix.lower() in JSON_ENDINGS else [None]
@@ -37,7 +37,7 @@ def read_grids(
     if not titles:
         return
     if _is_workbook(path):
-        from nl2sql.sheets.workbooks import read_sheets
+        from nl2sql.sheets.readers.workbooks import read_sheets
 
         yield from read_sheets(read_bytes(path, MAX_WORKBOOK_BYTES), as_text(path.name), titles)
     elif path.suffix.lower() in JSON_ENDINGS:

@@ -9,11 +9,11 @@ from itertools import filterfalse
 from typing import Any
 
 from nl2sql.engines.base import Cell
-from nl2sql.sheets import dates, times
-from nl2sql.sheets.cells import MISSING, is_stand_in
 from nl2sql.sheets.grid import BETWEEN
-from nl2sql.sheets.numbers import MAX_LENGTH, NumberForm, read_number, read_shape, shapes_of
 from nl2sql.sheets.report import LISTED
+from nl2sql.sheets.values import dates, times
+from nl2sql.sheets.values.cells import MISSING, is_stand_in
+from nl2sql.sheets.values.numbers import MAX_LENGTH, NumberForm, read_number, read_shape, shapes_of
 
 Reader = Callable[[str], tuple[Cell, Any] | None]
 

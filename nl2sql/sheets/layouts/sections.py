@@ -6,10 +6,10 @@ from itertools import chain, islice, pairwise, takewhile
 from typing import NamedTuple
 
 from nl2sql.sheets.aside import Reason
-from nl2sql.sheets.judging import Judge
-from nl2sql.sheets.layout import Layout
-from nl2sql.sheets.rows import adjoin, filled, text_of
-from nl2sql.sheets.tidying import STEP
+from nl2sql.sheets.layouts.judging import Judge
+from nl2sql.sheets.layouts.layout import Layout
+from nl2sql.sheets.layouts.rows import adjoin, filled, text_of
+from nl2sql.sheets.layouts.tidying import STEP
 from nl2sql.tabular import Row
 
 _LOOK_AHEAD = 10

@@ -17,7 +17,7 @@ from openpyxl.utils import column_index_from_string, range_boundaries
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from nl2sql.sheets.grid import Merged
-from nl2sql.sheets.number_formats import (
+from nl2sql.sheets.readers.number_formats import (
     BUILT_IN,
     LONGEST_DAYS,
     NumberFormat,
@@ -26,7 +26,7 @@ from nl2sql.sheets.number_formats import (
     read_moment,
     show_duration,
 )
-from nl2sql.sheets.worksheet import LAST_COLUMN, Worksheet
+from nl2sql.sheets.readers.worksheet import LAST_COLUMN, Worksheet
 
 _CHUNK_BYTES = 16_384
 _TRUE = ("1", "true")

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 
-from nl2sql.sheets.dates import LATEST_YEAR
-from nl2sql.sheets.numbers import NumberForm
 from nl2sql.sheets.report import LISTED, quoted
-from nl2sql.sheets.survey import DATES, NUMBERS, Survey
+from nl2sql.sheets.values.dates import LATEST_YEAR
+from nl2sql.sheets.values.numbers import NumberForm
+from nl2sql.sheets.values.survey import DATES, NUMBERS, Survey
 from nl2sql.words import name_words
 
 _IDENTIFYING = {"id", "code", "phone", "telephone", "tel", "fax", "mobile", "isbn", "ean", "upc", "barcode"}

@@ -13,7 +13,7 @@ from openpyxl.utils import get_column_letter
 from nl2sql.errors import InputError
 from nl2sql.progress import progress_bar
 from nl2sql.sheets.grid import Grid, Merged, Unsure
-from nl2sql.sheets.number_formats import NumberFormat
+from nl2sql.sheets.readers.number_formats import NumberFormat
 from nl2sql.sheets.report import Lines
 from nl2sql.tabular import Row
 

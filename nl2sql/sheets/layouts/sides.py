@@ -4,8 +4,8 @@ import marshal
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from nl2sql.sheets.layout import Layout
-from nl2sql.sheets.rows import filled, positions
+from nl2sql.sheets.layouts.layout import Layout
+from nl2sql.sheets.layouts.rows import filled, positions
 from nl2sql.tabular import Row
 
 

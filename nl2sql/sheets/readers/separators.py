@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import groupby
 from typing import NamedTuple
 
-from nl2sql.sheets.numbers import read_number
+from nl2sql.sheets.values.numbers import read_number
 
 # Of equals the first wins: cells often hold commas, and seldom tabs.
 SEPARATORS = "\t;|,"

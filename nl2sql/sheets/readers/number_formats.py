@@ -11,7 +11,7 @@ from unicodedata import category
 from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils.datetime import from_excel
 
-from nl2sql.sheets.numbers import read_number
+from nl2sql.sheets.values.numbers import read_number
 
 # A file gives only the number of a built-in format. Those of East Asia and Thailand vary by locale.
 BUILT_IN = {

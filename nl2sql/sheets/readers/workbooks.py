@@ -9,9 +9,9 @@ from zipfile import ZipFile
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE, check_size
 from nl2sql.sheets.grid import Grid
-from nl2sql.sheets.ods import Ods
-from nl2sql.sheets.worksheet import Worksheet
-from nl2sql.sheets.xlsx import Xlsx
+from nl2sql.sheets.readers.ods import Ods
+from nl2sql.sheets.readers.worksheet import Worksheet
+from nl2sql.sheets.readers.xlsx import Xlsx
 
 MAX_UNZIPPED_BYTES = 500 * MEGABYTE
 _LOCKED_XLSX = "EncryptedPackage".encode("utf-16-le")
@@ -64,7 +64,7 @@ def _open_zipped(archive: ZipFile, source: str) -> _Workbook:
 
 
 def _open_old(data: bytes, source: str) -> _Workbook:
-    from nl2sql.sheets.xls import Xls
+    from nl2sql.sheets.readers.xls import Xls
 
     return Xls(data, source)
 

@@ -7,8 +7,8 @@ import re
 from operator import itemgetter
 from typing import Literal
 
-from nl2sql.sheets.layout import Layout
-from nl2sql.sheets.rows import Columns, echoes, filled, opens_like_note, positions, text_of
+from nl2sql.sheets.layouts.layout import Layout
+from nl2sql.sheets.layouts.rows import Columns, echoes, filled, opens_like_note, positions, text_of
 from nl2sql.tabular import Row
 
 _LOOKS_LIKE_VALUE = re.compile(r"[-+($€£ ]*\d|.{0,20}\d\d").match

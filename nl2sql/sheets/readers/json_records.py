@@ -12,8 +12,8 @@ from typing import Any
 from nl2sql.documents import parse_json
 from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE, read_lines, read_text, reading
-from nl2sql.sheets.delimited import MAX_LINE_LENGTH
 from nl2sql.sheets.grid import Grid
+from nl2sql.sheets.readers.delimited import MAX_LINE_LENGTH
 from nl2sql.tabular import Row
 from nl2sql.words import as_text, shorten
 

@@ -8,8 +8,8 @@ import xlrd
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from nl2sql.sheets.grid import Merged
-from nl2sql.sheets.number_formats import BUILT_IN, NumberFormat, read_format
-from nl2sql.sheets.worksheet import Worksheet
+from nl2sql.sheets.readers.number_formats import BUILT_IN, NumberFormat, read_format
+from nl2sql.sheets.readers.worksheet import Worksheet
 
 
 class Xls:

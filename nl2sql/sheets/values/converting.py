@@ -4,13 +4,13 @@ from collections.abc import Collection
 from decimal import Decimal
 
 from nl2sql.engines.base import Cell
-from nl2sql.sheets.cells import MISSING
-from nl2sql.sheets.choosing import Read
-from nl2sql.sheets.dates import days_and_times, time_after_date
 from nl2sql.sheets.grid import BETWEEN
-from nl2sql.sheets.numbers import NumberForm, undressed
 from nl2sql.sheets.report import LoadedColumn, quoted
-from nl2sql.sheets.survey import DATES, DECIMAL_MARKS, NUMBERS, Trial
+from nl2sql.sheets.values.cells import MISSING
+from nl2sql.sheets.values.choosing import Read
+from nl2sql.sheets.values.dates import days_and_times, time_after_date
+from nl2sql.sheets.values.numbers import NumberForm, undressed
+from nl2sql.sheets.values.survey import DATES, DECIMAL_MARKS, NUMBERS, Trial
 
 
 class Converter:

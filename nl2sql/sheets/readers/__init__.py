@@ -1,0 +1,1 @@
+"""Each format's reader. All give a `Grid`."""

@@ -1,0 +1,1 @@
+"""Reading a column's text as numbers, dates or times."""
