@@ -134,6 +134,7 @@ def test_groups_that_are_named_once_are_asked_about(load):
         ("mid-total.csv", 42),
         ("a,b,c,d,n\nx,y,z,p,10\nx,y,z,q,20\nx,y,z,Total,30\nx,y,w,p,5\nx,y,w,q,7\nx,y,w,Total,12\n", 42),
         ("dept,item,n\nA,a,1\nA,b,2\nA Total,,3\nB,d,4\nB Total,,4\nGrand total:,,7\n", 7),
+        (FINES + "Total,33\nAverage,11\nMedian:,10\n", 33),
         ("area,n\nTotal,100\nAsh,33\nBirch,33\nCedar,33\n", 99),
         ("year,sex,n\n2020,All,28\n2021,All,32\n2020,F,11\n2020,M,17\n2021,F,13\n2021,M,19\n", 60),
         ("item,n\nTaxes,1200\nFees,345\nTotal revenue,1545\nPay,900\nRent,211\nTotal spending,1111\n", 2656),
@@ -163,6 +164,7 @@ def test_a_total_can_be_seen_or_kept_and_does_not_decide_a_type(tmp_path, load):
 @pytest.mark.parametrize(
     "text",
     [
+        "grade,n\nGood,30\nAverage,20\nPoor,10\n",
         "film,rank\nTotal Recall,3\nUp,2\nHer,1\nJaws,4\n",
         "dept,n\nPolice,1000\nFire,500\nParks,300\nRoads,200\n",
         "payee,note,n\nA,x,1\nB,y,2\nC,,3\nD,z,9\n",

@@ -153,7 +153,7 @@ class _Header:
     def _belongs_below(self, row: Row) -> bool:
         columns, above = self._columns, self._rows[self.last]
         labels = [n for n in positions(row) if n not in columns.kinds]
-        if all(cell in MISSING or not cell.strip("-=_") for cell in row.cells):  # No units, or a rule.
+        if not "".join(row.cells).strip("-=_"):  # No units, or a rule.
             self._has_units = adjoin(above, row)
             return self._has_units
         # With no column of text to leave empty, it may be data.

@@ -5,9 +5,10 @@ A label, or a gap where a label should be, only nominates a row. The arithmetic 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from operator import not_
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,13 @@ MAX_SUMMED = 6
 _ROUNDED = 0.011
 _MAX_WITH_GAPS = 6
 _MAX_LOOSE_LABELS = 10
-_HINTS = ("tota", "gesamt", "overall", *(BETWEEN + word for word in ("sum", "all ", f"all{BETWEEN}", "both")))
+_AVERAGES: dict[str, Callable[[Floats], Any]] = {"average": np.mean, "mean": np.mean, "median": np.median}
+_HINTS = (
+    "tota",
+    "gesamt",
+    "overall",
+    *(BETWEEN + word for word in ("sum", "all ", f"all{BETWEEN}", "both", *_AVERAGES)),
+)
 _LABEL = re.compile(
     r"""(?i:(grand\ |sub[-\ ]?|overall\ )?totals?(\ (all|for|of)\b.*|\ ?[:(*].*)?
       | sum:? | (ins)?gesamt | summe | totaal | totale | totalt)
@@ -47,6 +54,7 @@ class Totals:
         self._numbers: dict[str, list[Floats]] = defaultdict(list)
         self._gaps: dict[int, list[Mask]] = defaultdict(list)
         self._labelled: list[int] = []
+        self._averages: dict[int, str] = {}
         self._loosely_labelled: dict[str, list[int]] = defaultdict(list)
 
     def add(self, lines: list[int], texts: list[str], numbers: dict[str, list[Cell]]) -> None:
@@ -72,8 +80,11 @@ class Totals:
         distinct = set(cells)
         plain = set(filter(_LABEL.fullmatch, distinct))
         loose = set(filter(_LOOSE_LABEL.fullmatch, distinct - plain))
-        for at, cell in enumerate(cells, self._count) if plain or loose else []:
-            if cell in plain:
+        averages = {cell: word for cell in distinct if (word := cell.lower().rstrip(":")) in _AVERAGES}
+        for at, cell in enumerate(cells, self._count) if plain or loose or averages else []:
+            if cell in averages:
+                self._averages[at] = averages[cell]
+            elif cell in plain:
                 self._labelled.append(at)
             elif cell in loose:
                 self._loosely_labelled[cell].append(at)
@@ -83,9 +94,11 @@ class Totals:
         if not self._numbers or self._count < 2:
             return Found()
         lines = np.concatenate(self._lines)
-        columns = {name: np.nan_to_num(np.concatenate(self._numbers.pop(name))) for name in [*self._numbers]}
-        sums = Sums(list(columns.values()))
+        columns = {name: np.concatenate(self._numbers.pop(name)) for name in [*self._numbers]}
         labelled, suspected = self._mask(self._labelled), self._mask([])
+        averages = self._proven_averages(list(columns.values()), labelled)
+        sums = Sums([np.nan_to_num(column, copy=False) for column in columns.values()])
+        sums.set_aside(averages)
 
         if labelled.any():
             sums.set_aside(
@@ -107,6 +120,18 @@ class Totals:
             suspected |= labelled
         return Found(set(lines[~sums.kept].tolist()), set(lines[suspected & sums.kept].tolist()))
 
+    def _proven_averages(self, columns: list[Floats], totals: Mask) -> Mask:
+        """One often stands beside the total. Where there are many, the word is a category."""
+        others, proven = ~(totals | self._mask(list(self._averages))), []
+        for at, word in self._averages.items() if len(self._averages) <= len(_AVERAGES) else []:
+            is_at_end = not (others[:at].any() and others[at:].any())
+            known = ((column[at], column[others & ~np.isnan(column)]) for column in columns)
+            if is_at_end and any(
+                len(rest) > 1 and is_near(own, _AVERAGES[word](rest), _ROUNDED) for own, rest in known
+            ):
+                proven.append(at)
+        return self._mask(proven)
+
     def _other_nominees(self) -> Iterator[tuple[Mask, bool]]:
         groups = sorted(self._loosely_labelled.values(), key=len, reverse=True)
         if groups[1:]:
@@ -123,7 +148,9 @@ class Totals:
 def _labelled_totals(sums: Sums, labelled: Mask, withheld: list[Floats]) -> Mask:
     proven, _ = sums.each(labelled, _ROUNDED)
     mostly = proven.sum() > 1 and 2 * proven.sum() >= labelled.sum()
-    covers_withheld = any(column[labelled].sum() >= column[~labelled].sum() > 0 for column in withheld)
+    covers_withheld = any(
+        column[labelled].sum() >= column[sums.kept & ~labelled].sum() > 0 for column in withheld
+    )
     if mostly or covers_withheld or sums.together(labelled, _ROUNDED) is not None:
         return labelled
     return sums.each(labelled, EXACT)[0]
