@@ -100,13 +100,11 @@ class Parts:
                 yield Database(engine, self.root)
 
     def _workspace_findings(self, outcome: Outcome) -> list[Finding]:
-        found, chosen = [], outcome.chosen
+        found, chosen = list(self.copy.findings() if self.copy else []), outcome.chosen
         if self.copy and chosen:
             found += doubts.on_answer(chosen, self.database.schema(), self.copy.last_load())
         if outcome.rests_on and chosen:
             of_example = self.standing.of_answer(outcome.rests_on, chosen.sql)
             outcome.rests_on.warnings = [finding.message for finding in of_example]
             found += of_example
-        if self.copy:
-            found += self.copy.findings()
         return found
