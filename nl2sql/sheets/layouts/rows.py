@@ -80,7 +80,8 @@ class Columns:
 
     def is_data(self, row: Row) -> bool:
         found = self._compare(row)
-        return found["alike"] > 0 and not found["text"] and not found["date"] and found["year"] < 2
+        is_of_years = found["year"] > max(1, found["alike"])
+        return found["alike"] > 0 and not (found["text"] or found["date"] or is_of_years)
 
     def is_names(self, row: Row) -> bool:
         found = self._compare(row)

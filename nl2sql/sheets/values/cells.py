@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import product
 from typing import Literal
 
@@ -33,11 +34,12 @@ def tidy(cell: str) -> str:
     return cell if cell.isascii() else unicodedata.normalize("NFC", cell)
 
 
+@lru_cache(maxsize=5000)
 def kind_of(cell: str) -> Kind:
     if cell in MISSING:
         return ""
-    if re.fullmatch(r"(1[89]|20)\d\d", cell):
-        return "year"
+    if cell.isdecimal():
+        return "year" if len(cell) == 4 and "1800" <= cell < "2100" else "number"
     if not re.search(r"\d", cell):
         return "text"
     if read_number(".", cell) or read_number(",", cell):

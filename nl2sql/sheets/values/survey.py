@@ -94,7 +94,7 @@ class Trial:
                     self.known.add(cell)
                 self.forms.setdefault(found[1], cell)
             else:
-                self._add_stray(cell, count, line_of)
+                self.add_stray(cell, count, line_of)
                 if not self.fits and self.is_hopeless:
                     return
 
@@ -111,9 +111,9 @@ class Trial:
         for (cell, count), shape in zip(counts.items(), shapes, strict=True) if unfit else []:
             if shape in unfit:
                 self.fits -= count
-                self._add_stray(cell, count, line_of)
+                self.add_stray(cell, count, line_of)
 
-    def _add_stray(self, cell: str, count: int, line_of: Callable[[str], int]) -> None:
+    def add_stray(self, cell: str, count: int, line_of: Callable[[str], int]) -> None:
         self.misfits += count
         if len(self.strays) <= _PATIENCE and cell not in self.strays:
             self.strays[cell] = line_of(cell) if len(self.strays) <= LISTED else 0
@@ -155,9 +155,15 @@ class Survey:
         def line_of(cell: str) -> int:
             return lines[cells.index(cell)]
 
+        are_numbers = False
         for name, trial in trials.items():
             if name in DECIMAL_MARKS:
+                misfits = trial.misfits
                 trial.add_numbers(DECIMAL_MARKS[name], counts, line_of)
+                are_numbers = are_numbers or trial.misfits == misfits
+            elif are_numbers:  # Then none is a date or a time.
+                for cell, count in counts.items():
+                    trial.add_stray(cell, count, line_of)
             else:
                 trial.add(counts, line_of)
 
