@@ -115,6 +115,11 @@ class TableHelp(TypedByHand):
         names = (name for key, entry in self.columns.items() if entry.hidden for name in (key, entry.name))
         return {name.lower() for name in names if name}
 
+    def given_names(self) -> set[str]:
+        """Its plain names and its derived columns, in lower case."""
+        derived = (key for key, entry in self.columns.items() if entry.expression)
+        return {name.lower() for name in (*derived, *(entry.name for entry in self.columns.values())) if name}
+
     def column(self, name: str) -> ColumnHelp:
         return look_up(self.columns, name) or _NO_COLUMN_HELP
 

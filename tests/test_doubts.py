@@ -96,3 +96,17 @@ def test_the_values_beside_a_hidden_column_are_hidden(opened):
     assert workspace.audit(earlier.run_id).rows == []
     with pytest.raises(QueryError):
         workspace.query("SELECT games_number FROM data")
+
+
+def test_a_column_that_the_user_derived_keeps_its_name(opened):
+    workspace = opened(GAMES.replace("Indef.", "3").replace("<2", "2"))
+    expression = "CASE games WHEN 'Indef.' THEN 16 ELSE games + 0 END"
+    notes = f'tables: {{data: {{columns: {{games_number: {{expression: "{expression}"}}}}}}}}'
+    (workspace.root / "help.yaml").write_text(notes)
+    (workspace.root.parent / "data.csv").write_text(GAMES)
+    assert workspace.reload().findings == []
+    assert workspace.query("SELECT max(games_number), max(games_number_2) FROM data").rows == [[16, 10]]
+
+
+def test_doctor_does_not_ask_for_the_values_again(opened):
+    assert opened("k,pay\na,$5\nb,unknown\nc,$7\n").doctor().data == []

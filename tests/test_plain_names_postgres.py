@@ -76,3 +76,14 @@ def test_nothing_else_reaches_what_is_hidden(staff):
         with pytest.raises(QueryError) as refusal:
             staff.query(sql)
         assert "secret" not in str(refusal.value), sql
+
+
+def test_a_join_is_proposed_and_kept(postgres, tmp_path, embedded):
+    postgres.run(
+        "CREATE TABLE port AS SELECT 'P' || md5(n::text) AS code FROM generate_series(1, 30) AS n;"
+        "CREATE TABLE trip AS SELECT 'P' || md5((n % 31 + 1)::text) origin FROM generate_series(1, 62) n"
+    )
+    with nl2sql.init(tmp_path, postgres.address) as made:
+        [join] = made.doctor(write=True).joins
+        assert "REFERENCES port.code" in made.table("trip").describe()
+    assert (join.join, join.unmatched) == ("trip.origin = port.code", 2)

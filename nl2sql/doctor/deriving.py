@@ -34,6 +34,8 @@ def derivations(column: ColumnSample) -> Iterator[Advice]:
     is_text = not column.dialect.has_strict_types or re.search("text|char", column.column.type, re.IGNORECASE)
     if not (texts and is_text) or column.column.primary_key or column.column.references:
         return
+    if any(other.read_from == column.real_name for other in column.sample.table.columns):
+        return  # The load has put its values beside it.
     if found := _numbers(column, texts) or _dates(column, texts):
         yield from _unless_done(column, found)
     else:

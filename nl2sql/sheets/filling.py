@@ -11,6 +11,7 @@ import apsw
 
 from nl2sql.documents import look_up
 from nl2sql.errors import InputError, closest
+from nl2sql.help import load_help
 from nl2sql.runlog.migrations import APPLICATION_ID
 from nl2sql.settings import Settings, SheetSettings
 from nl2sql.sheets import record, sources
@@ -27,7 +28,7 @@ def fill(root: Path, files: list[Path], settings: Settings, database: Path, asid
     loaded, tables = Loaded(), _name_tables(files, record.given_names(root, settings))
     taken = {name.lower(): name for names in tables.values() for name in names.values()}
     _check_settings(settings, taken, may_be_numbered=True)  # Now, to spare the wait.
-    settings_of = partial(_settings_of, settings)
+    settings_of, notes = partial(_settings_of, settings), load_help(root)
     with closing(apsw.Connection(str(database))) as connection, aside.open("wb") as aside_file:
         connection.pragma("journal_mode", "off")  # A failure discards the whole file.
         connection.pragma("application_id", APPLICATION_ID)
@@ -41,7 +42,9 @@ def fill(root: Path, files: list[Path], settings: Settings, database: Path, asid
                 reports = (
                     LoadedTable(name=n, source=source, sheet=title) for n in _numbered(names[title], taken)
                 )
-                found = GridLoader(connection, grid, reports, settings_of, database.parent, aside_file).load()
+                found = GridLoader(
+                    connection, grid, reports, settings_of, notes, database.parent, aside_file
+                ).load()
                 loaded.sheets += found
                 loaded.warnings += [] if found else [*grid.warnings, *(one.message for one in grid.doubts)]
             if wanted and len(loaded.sheets) == before:

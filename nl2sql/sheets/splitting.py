@@ -10,6 +10,7 @@ from typing import IO
 import apsw
 
 from nl2sql.errors import InputError
+from nl2sql.help import Help
 from nl2sql.settings import SheetSettings
 from nl2sql.sheets import remarks
 from nl2sql.sheets.aside import Aside
@@ -32,6 +33,7 @@ class GridLoader:
     new_tables: Iterator[LoadedTable]
     """An empty report for each table that may be found, with its name."""
     settings_of: Callable[[str], SheetSettings]
+    notes: Help
     scratch_folder: Path
     aside_file: IO[bytes]
     _found: list[tuple[LoadedTable, int]] = field(default_factory=list)
@@ -89,7 +91,9 @@ class GridLoader:
             for _ in records:
                 pass
             return
-        loader = TableLoader(self.connection, table, self.grid, layout, settings)
+        loader = TableLoader(
+            self.connection, table, self.grid, layout, settings, self.notes.table(table.name)
+        )
         with tempfile.TemporaryFile(dir=self.scratch_folder) as scratch:
             self._names[table.name] = loader.load(records, aside, scratch)
         first = self._found[0][0].name

@@ -8,6 +8,7 @@ import apsw
 
 from nl2sql.engines.base import Cell
 from nl2sql.errors import InputError, closest
+from nl2sql.help import TableHelp
 from nl2sql.progress import progress_bar
 from nl2sql.settings import SheetSettings
 from nl2sql.sheets import hints, remarks
@@ -39,9 +40,10 @@ class TableLoader:
         grid: Grid,
         layout: Layout,
         settings: SheetSettings,
+        notes: TableHelp,
     ) -> None:
         self._connection, self._table, self._grid = connection, table, grid
-        self._layout, self._settings = layout, settings
+        self._layout, self._settings, self._notes = layout, settings, notes
         self._columns: list[SourceColumn] = []
 
     def load(self, records: Iterable[Row], aside: Aside, scratch: IO[bytes]) -> dict[int, list[str]]:
@@ -128,16 +130,14 @@ class TableLoader:
                 )
             kept[position].survey.trials.pop("decimal-comma", None)
         usual = _usual_readings(list(choosers.values()), grid.separator == ",")
+        # A column that we add gives way to the file's own, and to those that the user has named.
+        taken = {column.name.lower() for column in kept.values()} | self._notes.given_names()
         for position, column in kept.items():
-            column.decide(choosers[position].choose(usual, grid.separator == ","), table, grid.noun)
+            column.decide(choosers[position].choose(usual, grid.separator == ","), table, grid.noun, taken)
 
         outputs = [output for column in kept.values() for output in column.outputs]
         if len(outputs) > MAX_COLUMNS:
             raise InputError(f"{grid.source} would need more than the limit of {MAX_COLUMNS:,} columns.")
-        # The file's own columns have the first right to a name.
-        by_right = sorted((output.column for output in outputs), key=lambda column: bool(column.read_from))
-        for loaded, name in zip(by_right, distinct_names(column.name for column in by_right), strict=True):
-            loaded.name = name
         table.columns = [output.column for output in outputs]
         return kept
 

@@ -24,7 +24,9 @@ def use_values(parsed: ParsedQuery, probes: Probes) -> Iterator[Rewrite]:
         if not (source and table and (own := table.column(column.name))):
             continue
         beside = (one for one in table.columns if one.read_from == (own.real_name or own.name))
-        values = next((one for one in beside if not (one.real_name or one.name).endswith("_offset")), None)
+        values = next(
+            (one for one in beside if not re.search(r"_offset(_\d+)?$", one.real_name or one.name)), None
+        )
         if values and (_is_dated if values.type == "TEXT" else _is_counted)(passed_on(node), parsed):
             problem = f"{table.name}.{own.name} is text. Its values are in {values.name}."
             name = (parsed.qualifier(source) if column.text("table") else "") + display_name(values.name)

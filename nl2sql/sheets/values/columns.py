@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
+from itertools import count
 
 from nl2sql.engines.base import Cell
 from nl2sql.errors import InputError
@@ -49,14 +50,14 @@ class SourceColumn:
         self.survey = Survey(settings.columns.get(self.key), settings.missing, settings.latest_year)
         self.outputs: list[Output] = []
 
-    def decide(self, choice: Choice, table: LoadedTable, noun: str) -> None:
-        """Fill in `outputs`, and tell the table's report why."""
+    def decide(self, choice: Choice, table: LoadedTable, noun: str, taken: set[str]) -> None:
+        """Fill in `outputs`, and tell the table's report why. `taken` are names in use, in lower case."""
         own = LoadedColumn(name=self.name, header=self.header)
         # In text, NA may be Namibia.
         nulls = [mark for mark in self.survey.marks if mark in self.survey.missing]
         self.outputs = [Output(own, partial(_as_text, dict.fromkeys(["", *nulls])))]
         if isinstance(choice, Read):
-            self._read(choice, table, noun)
+            self._read(choice, table, noun, taken)
         elif isinstance(choice, Unclear):
             self._warn(choice, table)
         if isinstance(choice, Read | Text) and choice.remark:
@@ -69,12 +70,12 @@ class SourceColumn:
         last = self.outputs[-1].column
         return last.type != "TEXT" and bool(self.survey.trials[last.reading].misfits)
 
-    def _read(self, choice: Read, table: LoadedTable, noun: str) -> None:
+    def _read(self, choice: Read, table: LoadedTable, noun: str, taken: set[str]) -> None:
         trial, text = self.survey.trials[choice.reading], self.outputs[0]
         if trial.misfits and self._is_set_itself:
             raise self._misfit_error(choice.reading, table.name, noun)
         if trial.misfits or choice.keeps_text or (self.key and not self._is_set_itself):
-            read = self._add_beside(choice, trial)
+            read = self._add_beside(choice, trial, taken)
         else:
             converter = Converter(choice, trial, self.survey.marks)
             converter.describe(text.column)
@@ -96,10 +97,13 @@ class SourceColumn:
             table.doubts.append(Doubt(code="unclear_column", message=message, columns=[self.name], use="sum"))
         elif choice.reading in DATES and any(form.has_offset for form in trial.forms):
             read.help.append("Local time.")
-            self._add_beside(Read("offset"), Trial(read_offset))
+            self._add_beside(Read("offset"), Trial(read_offset), taken)
 
-    def _add_beside(self, choice: Read, trial: Trial) -> Output:
-        column = LoadedColumn(name=name_beside(self.name, choice.reading), header="", read_from=self.name)
+    def _add_beside(self, choice: Read, trial: Trial, taken: set[str]) -> Output:
+        wanted = name_beside(self.name, choice.reading)
+        name = next(one for n in count(1) if (one := f"{wanted}_{n}".removesuffix("_1")).lower() not in taken)
+        taken.add(name.lower())
+        column = LoadedColumn(name=name, header="", read_from=self.name)
         converter = Converter(choice, trial, self.survey.marks)
         converter.describe(column)
         self.outputs.append(Output(column, converter.values))
