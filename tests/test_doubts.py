@@ -109,4 +109,4 @@ def test_a_column_that_the_user_derived_keeps_its_name(opened):
 
 
 def test_doctor_does_not_ask_for_the_values_again(opened):
-    assert opened("k,pay\na,$5\nb,unknown\nc,$7\n").doctor().data == []
+    assert opened("town,pay\na,$5\nb,unknown\nc,$7\n").doctor().data == []
