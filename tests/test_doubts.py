@@ -110,3 +110,14 @@ def test_a_column_that_the_user_derived_keeps_its_name(opened):
 
 def test_doctor_does_not_ask_for_the_values_again(opened):
     assert opened("town,pay\na,$5\nb,unknown\nc,$7\n").doctor().data == []
+
+
+def test_a_models_query_does_not_make_billions_of_a_flat(opened, model):
+    model.will_say(query("SELECT max(flat) FROM flats"), "Final Answer: 4K")
+    assert opened("flats.csv").ask("What is the last flat?", effort="low").rows == [["4K"]]
+
+
+def test_a_list_of_lists_with_no_header_loses_no_record(tmp_path, load):
+    (tmp_path / "t.json").write_text('[["Ash", "834"], ["Elm", "473"], ["Fir", "5"]]')
+    table, rows = load("t.json")
+    assert (len(rows), table.doubts[0].code) == (3, "unclear_header")

@@ -91,6 +91,13 @@ GROUPED = (
             2,
         ),
         ("Year,Index\nCode,D7BT\nUnit,Points\nKind,Annual\n" + "1988,49.6\n" * 5, "year index_", 5),
+        (
+            "id,B1_E\nArea,Estimate!!Median household income\nAsh,5\nElm,7\n",
+            "id_area b1_e_estimate_median_household_income",
+            2,
+        ),
+        ("size,a,b,c\n,(1),(2),(3)\nAsh,5,6,9\nElm,7,8,4\n", "size a b c", 2),
+        ("day,a\nUnit,000\nType,Trend\nMonth,1\n" + "2020-01-01,5.5\n" * 6, "day a", 6),
         ("empty-last-header.csv", "name amount amount_number column_3", 6),
         ("odd-first-row.csv", "name age age_number score score_number", 5),
     ],
@@ -117,7 +124,12 @@ def test_a_label_that_is_merged_down_fills_its_rows_and_an_amount_does_not(tmp_p
     for merged in ("A2:A3", "B2:B3", "C2:C3"):
         book.active.merge_cells(merged)
     book.save(tmp_path / "t.xlsx")
-    assert load("t.xlsx")[1][:2] == [("Fire", 2023, 500, "a"), ("Fire", 2023, None, "b")]
+    table, rows = load("t.xlsx")
+    assert rows[:2] == [("Fire", 2023, 500, "a"), ("Fire", 2023, None, "b")]
+    assert [doubt.columns for doubt in table.doubts] == [["budget"]]
+    book.active["C2"] = 6  # Beside 7, it is more likely a ward's number.
+    book.save(tmp_path / "t.xlsx")
+    assert load("t.xlsx")[1][1] == ("Fire", 2023, 6, "b")
 
 
 def test_groups_that_are_named_once_are_asked_about(load):
@@ -135,6 +147,7 @@ def test_groups_that_are_named_once_are_asked_about(load):
         ("a,b,c,d,n\nx,y,z,p,10\nx,y,z,q,20\nx,y,z,Total,30\nx,y,w,p,5\nx,y,w,q,7\nx,y,w,Total,12\n", 42),
         ("dept,item,n\nA,a,1\nA,b,2\nA Total,,3\nB,d,4\nB Total,,4\nGrand total:,,7\n", 7),
         (FINES + "Total,33\nAverage,11\nMedian:,10\n", 33),
+        ("area,n\nNorth,5311\nA,2000\nB,3311\nSouth,5101\nC,4000\nD,1101\nGrand Total,10412\n", 10412),
         ("area,n\nTotal,100\nAsh,33\nBirch,33\nCedar,33\n", 99),
         ("year,sex,n\n2020,All,28\n2021,All,32\n2020,F,11\n2020,M,17\n2021,F,13\n2021,M,19\n", 60),
         ("item,n\nTaxes,1200\nFees,345\nTotal revenue,1545\nPay,900\nRent,211\nTotal spending,1111\n", 2656),
@@ -164,6 +177,7 @@ def test_a_total_can_be_seen_or_kept_and_does_not_decide_a_type(tmp_path, load):
 @pytest.mark.parametrize(
     "text",
     [
+        "damage,n\n" + "Minor,1\nPartial,2\nTotal,3\nMinor,9\nTotal,2\nPartial,7\nTotal,4\n",
         "grade,n\nGood,30\nAverage,20\nPoor,10\n",
         "film,rank\nTotal Recall,3\nUp,2\nHer,1\nJaws,4\n",
         "dept,n\nPolice,1000\nFire,500\nParks,300\nRoads,200\n",
@@ -176,6 +190,29 @@ def test_a_total_can_be_seen_or_kept_and_does_not_decide_a_type(tmp_path, load):
 def test_records_that_add_up_by_chance_stay(load, text):
     table, rows = load(text)
     assert (len(rows), table.warnings) == (text.count("\n") - 1, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "count", "warning"),
+    [
+        (
+            "k,n\na,10\nb,21\nTotal,31\nc,5\nd,8\nTotal,99\ne,4\nf,7\nTotal,11\n",
+            6,
+            "line 7: a total that its parts",
+        ),
+        ("k,n\na,311\nb,40\nc,522\nd,99\ne,Suppressed\nLand,994\n", 6, "may be a totals row"),
+        ("k,n\na,3.76\nb,2.11\nTotal N,5.87\nc,9\na,1.5\nb,2.25\nTotal N,3.75\n", 7, "lines 4, 8"),
+        ("k,a,b\nx,1,2\ny,3,9\nCounty,Staff,Pupils\nz,5,6\nw,7,8\n", 5, "may be the header of another table"),
+    ],
+    ids=range(4),
+)
+def test_rows_that_the_numbers_leave_in_doubt_are_warned_of(load, text, count, warning):
+    table, rows = load(text)
+    assert (len(rows), warning in table.warnings[0]) == (count, True)
+
+
+def test_a_footnotes_mark_is_no_negative_number(load):
+    assert load("k,n\na,465\nb,(1)\nc,(7)\n(1) Not available.\n")[1] == [("a", 465), ("b", None), ("c", -7)]
 
 
 def test_a_total_that_is_not_proven_is_kept_until_the_user_says(load):
@@ -224,8 +261,13 @@ def test_a_record_with_only_its_name_is_no_note(load):
         "film,year,gross\nUp,2009,7\nHer,2013,4\nAlien: Covenant,2017,\nSaw: Two,,\nJaws,1975,9\n",
         "status,court,days\nOpen,A,7\nShut,B,4\nCase continued,,\nOpen,C,9\n",
         FINES + "\nDale,Indef.\nElm,Indef.\n",
+        "town,births,deaths\nAsh,1559,8288\nElm,8786,6111\nFir,77,93\n\nDale,2019,2020\nGum,7213,7503\n",
+        "name,dept,pay\nAl,Fire,5\nBo,Fire,6\nCy,Pool,8\n\nDi,Parks,Unpaid\nEd,Parks,9\n",
+        "name,dept,a,b,pay\nAl,Fire,x,y,5\nBo,Fire,x,y,6\n\nCy Young,Parks,,,\n",
+        "year,n\n2024*,5\n2023*,6\n2022*,9\n" + "".join(f"{2021 - n},{n}\n" for n in range(9)),
+        "school,a,b\nAsh,1,5\nElm,2,7\n*Fir Academy,*,*\n",
     ],
-    ids=range(4),
+    ids=range(9),
 )
 def test_odd_records_stay(load, text):
     assert load(text)[0].rows == len(text.split("\n", 1)[1].strip().replace("\n\n", "\n").splitlines())

@@ -116,6 +116,7 @@ def test_codes_stay_text(load_column, header, cells):
         (["1.234", "12"], "1.234 or 1234", "decimal-comma", [1234, 12]),
         (["1,234", "12"], "1234 or 1.234", "number", [1234, 12]),
         (["5K", "10M"], "may not stand for", "text", ["5K", "10M"]),
+        (["5.75", "3.9 B"], "may not stand for", "text", ["5.75", "3.9 B"]),
         (["(1)", "(2)"], "may not be negative", "text", ["(1)", "(2)"]),
     ],
 )
@@ -174,6 +175,7 @@ def test_percentages_and_fractions_get_one_scale(load, load_column):
     [
         (["4", "Indef.", "1,200", "NA"], "value_number", [4, None, 1200, None]),
         (["Suppressed", "Suppressed", "<5", "12"], "value_number", [None, None, None, 12]),
+        (["5.7", "3.9 b", ":"], "value_number", [5.7, None, None]),
         (["11", "12²"], "value_number", [11, None]),
         (["31/01/2024", "30/02/2024", "1/2/2024"], "value_date", ["2024-01-31", None, "2024-02-01"]),
         (["9:05 PM", "TBD"], "value_time", ["21:05", None]),

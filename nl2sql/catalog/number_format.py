@@ -45,5 +45,8 @@ class NumberFormat:
 
 def number_format(texts: Collection[str]) -> NumberFormat | None:
     """The one that all the texts are in."""
-    formats = (NumberFormat(group, point, frozenset("".join(texts))) for group, point in (",.", ".,"))
+    used = frozenset("".join(texts))
+    if used & _SCALES.keys() and not used & set("$€£¥.,"):
+        return None  # 2B may be a flat.
+    formats = (NumberFormat(group, point, used) for group, point in (",.", ".,"))
     return next((one for one in formats if all(map(one.pattern.fullmatch, texts))), None)

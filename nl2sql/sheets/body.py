@@ -31,6 +31,8 @@ class Body:
         self._named = max((positions(row)[-1] + 1 for row in layout.header), default=0)
         self.short, self.long = Lines(grid.noun), Lines(grid.noun)
         self.filled_down, self.merged_amounts = Lines(grid.noun), Lines(grid.noun)
+        self.unfilled: set[int] = set()
+        """The columns of the merged amounts."""
 
     def read(self, records: Iterable[Row], fill_down: Collection[int]) -> Iterator[Batch]:
         """The first time. `fill_down` are the columns where an empty cell means the one above it."""
@@ -71,7 +73,7 @@ class Body:
         for merged in self._grid.merged:
             if merged.bottom > merged.top:
                 starting[merged.top].append(merged)
-        amounts = {n for n, kind in columns.kinds.items() if kind == "number"}
+        amounts = {n for n, kind in columns.kinds.items() if kind == "number" and not columns.is_numbering(n)}
         amounts -= {min(columns.well_filled, default=0), *fill_down}
         above: dict[int, tuple[str, float]] = {}
         for row in rows:
@@ -85,6 +87,7 @@ class Body:
             for merged in starting.get(row.number, []):
                 if merged.left in amounts:
                     self.merged_amounts.add(row.number)
+                    self.unfilled.add(merged.left)
                 elif any(cells[merged.left : merged.left + 1]):
                     above[merged.left] = cells[merged.left], merged.bottom
             above |= {n: (cells[n], float("inf")) for n in fill_down if any(cells[n : n + 1])}

@@ -64,7 +64,7 @@ def _serial_dates(
 
 def _names_groups_once(connection: apsw.Connection, table: LoadedTable, column: LoadedColumn) -> bool:
     """As merged cells come out when a sheet is saved as text."""
-    if column.type != "TEXT" or len(table.columns) < 3:
+    if column.type == "REAL" or len(table.columns) < 3:
         return False
     sql = f"SELECT {quote_name(column.name)} FROM {quote_name(table.name)} LIMIT 1000"
     cells = [cell for (cell,) in connection.execute(sql)]

@@ -57,12 +57,18 @@ def on_set_aside(table: LoadedTable, grid: Grid, aside: Aside) -> None:
         table.warnings.append(f"{grid.source} has a header but no rows.")
 
 
-def on_rows(table: LoadedTable, grid: Grid, body: Body) -> None:
+def on_rows(
+    table: LoadedTable, grid: Grid, body: Body, settings: SheetSettings, names: dict[int, list[str]]
+) -> None:
     if body.filled_down:
         table.notes.append(f"Filled in from the cell above: {body.filled_down}.")
-    if body.merged_amounts:
-        table.notes.append(
-            f"A number that is merged down counts in its first row only: {body.merged_amounts}."
+    if body.merged_amounts and "fill_down" not in settings.model_fields_set:
+        problem = f"{grid.source}, {body.merged_amounts}: a number that is merged down counts only once."
+        warning = f"{problem} If it is an amount, {ADD}{setting(table.name, ['fill_down'], [])}"
+        table.warnings.append(f"{warning}\n  If it is a label, such as a ward, name its column there.")
+        columns = [name for position in sorted(body.unfilled) for name in names.get(position, [])]
+        table.doubts.append(
+            Doubt(code="unclear_column", message=f"{problem} {Doubt.ADVICE}", columns=columns)
         )
     table.ragged_rows = sorted(body.short.first + body.long.first)[:1000]
     if body.short:
@@ -77,20 +83,35 @@ def on_rows(table: LoadedTable, grid: Grid, body: Body) -> None:
         )
 
 
+def on_inexact_totals(table: LoadedTable, grid: Grid, inexact: set[int]) -> None:
+    if lines := Lines(grid.noun, sorted(inexact)):
+        table.warnings.append(
+            f"{grid.source}, {lines}: a total that its parts do not add up to. It is set aside like the "
+            "other totals, so sums come from the parts. Ask the publisher which is right."
+        )
+
+
+def on_possible_headers(table: LoadedTable, grid: Grid, lines: Lines, first_table: str) -> None:
+    problem = f"{grid.source}, {lines}: a row of {table.name} that may be the header of another table."
+    offer = setting(first_table, ["one_table"], True)
+    table.warnings.append(f"{problem} If it is a header, put an empty row above it. If not, {ADD}{offer}")
+    table.doubts.append(Doubt(code="unclear_table", message=f"{problem} {Doubt.ADVICE}"))
+
+
 def on_suspected_totals(
     table: LoadedTable, grid: Grid, body: Body, suspected: set[int], settings: SheetSettings
 ) -> None:
     if not suspected:
         return
-    rows, lines = list(body.rows(set(sorted(suspected)[:1000]))), Lines(grid.noun)
-    for line in sorted(suspected):
-        lines.add(line)
+    lines = Lines(grid.noun, sorted(suspected))
+    rows = list(body.rows(set(lines.first)))
     table.totals_rows = lines.first
     # skip_rows goes by a cell, so it is offered only for cells that no other row has.
     texts = {cell for row in rows for cell in row.cells if kind_of(cell) == "text"}
     shared = Counter(c for n in range(len(rows[0].cells)) for c in body.cells(n) if c in texts)
     shared.subtract(cell for row in rows for cell in row.cells)
-    labels = [next((cell for cell in row.cells if cell in texts and shared[cell] <= 0), "") for row in rows]
+    uses = Counter(cell for row in rows for cell in row.cells if cell in texts and shared[cell] <= 0)
+    labels = [max(filter(uses.get, row.cells), key=uses.__getitem__, default="") for row in rows]
     warning = f"{grid.source}, {lines}: {quoted(text_of(rows[0]))} may be a totals row, which would double "
     warning += "every sum. The numbers do not prove it, so it is kept. If it is a total, "
     if all(labels) and len(set(labels)) <= 10 * LISTED:

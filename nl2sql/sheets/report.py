@@ -69,8 +69,8 @@ class Loaded(BaseModel):
 class Lines:
     """Counts lines of one kind, and remembers the first of them."""
 
-    def __init__(self, noun: str) -> None:
-        self.noun, self.count, self.first = noun, 0, list[int]()
+    def __init__(self, noun: str, numbers: Sequence[int] = ()) -> None:
+        self.noun, self.count, self.first = noun, len(numbers), list(numbers[:1000])
 
     def __bool__(self) -> bool:
         return self.count > 0

@@ -19,7 +19,7 @@ from nl2sql.sheets.layouts import sides
 from nl2sql.sheets.layouts.layout import SAMPLED_ROWS, Layout, find_layout, layout_at
 from nl2sql.sheets.layouts.sections import Rows, Section
 from nl2sql.sheets.layouts.tidying import Tidier
-from nl2sql.sheets.report import LoadedTable
+from nl2sql.sheets.report import LISTED, Lines, LoadedTable
 from nl2sql.sheets.tables import TableLoader
 from nl2sql.tabular import Row
 
@@ -97,5 +97,11 @@ class GridLoader:
         with tempfile.TemporaryFile(dir=self.scratch_folder) as scratch:
             self._names[table.name] = loader.load(records, aside, scratch)
         first = self._found[0][0].name
-        if section.is_unsure and self.settings_of(first).one_table is None:
+        is_settled = self.settings_of(first).one_table is not None
+        # Many such rows are a kind of record.
+        if 0 < len(section.possible_headers) <= LISTED and not is_settled:
+            remarks.on_possible_headers(
+                table, self.grid, Lines(self.grid.noun, section.possible_headers), first
+            )
+        if section.is_unsure and not is_settled:
             remarks.on_unsure_end(table, self.grid, rows.peek(1)[0].number, first)

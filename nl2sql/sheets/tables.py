@@ -1,5 +1,6 @@
 """Loading one table. Its rows are surveyed on their way to a scratch file, then converted from there."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import IO
@@ -29,6 +30,7 @@ from nl2sql.tabular import Row
 from nl2sql.words import one_line, shorten
 
 _MAX_COMMENT = 200
+_FOOTNOTE_MARK = re.compile(r"^\(\d\d?\)(?= )", re.MULTILINE)
 _CELLS_A_STATEMENT = 1000
 
 
@@ -56,23 +58,26 @@ class TableLoader:
             body.read(self._unskipped(records, aside) if settings.skip_rows else records, filled_down)
         )
         table.description = aside.description()
+        if marks := _FOOTNOTE_MARK.findall(table.description):  # Or (1) would be read as -1.
+            self._settings = settings.model_copy(update={"missing": [*settings.missing, *marks]})
+            self._survey_again(body)
         kept = self._decide(body)
         found = self._write(kept, body, Totals() if not settings.keep_totals else None)
         if found.proven:  # Without them, a column of years and one "Total" is a column of years.
             body.take_totals(found.proven, aside.add)
             self._connection.execute(f"DROP TABLE {quote_name(table.name)}")
-            self._columns, table.notes, table.warnings, table.doubts = [], [], [], []
-            self._widen(len(self._layout.headers))
-            self._survey(body.again())
+            self._survey_again(body)
             kept = self._decide(body)
             self._write(kept, body, None)
 
         remarks.on_layout(table, grid, self._layout)
         remarks.on_set_aside(table, grid, aside)
-        remarks.on_rows(table, grid, body)
+        names = {n: [output.column.name for output in one.outputs] for n, one in kept.items()}
+        remarks.on_rows(table, grid, body, settings, names)
+        remarks.on_inexact_totals(table, grid, found.inexact)
         remarks.on_suspected_totals(table, grid, body, found.suspected, settings)
         hints.on_columns(self._connection, table, list(kept.values()), settings)
-        return {n: [output.column.name for output in one.outputs] for n, one in kept.items()}
+        return names
 
     def _unskipped(self, records: Iterable[Row], aside: Aside) -> Iterator[Row]:
         skipped = set(self._settings.skip_rows)
@@ -110,6 +115,12 @@ class TableLoader:
                     column.survey.add(cells, lines)
                 self._table.rows += len(lines)
                 progress.update(len(lines))
+
+    def _survey_again(self, body: Body) -> None:
+        table = self._table
+        self._columns, table.notes, table.warnings, table.doubts = [], [], [], []
+        self._widen(len(self._layout.headers))
+        self._survey(body.again())
 
     def _decide(self, body: Body) -> dict[int, SourceColumn]:
         """The columns that have a header or a cell, by position."""

@@ -9,6 +9,7 @@ from typing import Literal
 
 from nl2sql.sheets.layouts.layout import Layout
 from nl2sql.sheets.layouts.rows import Columns, echoes, filled, opens_like_note, positions, text_of
+from nl2sql.sheets.values.cells import is_stand_in, kind_of
 from nl2sql.tabular import Row
 
 _LOOKS_LIKE_VALUE = re.compile(r"[-+($€£ ]*\d|.{0,20}\d\d").match
@@ -73,7 +74,8 @@ class Judge:
         return 2 * filled(row) > self._width and not is_doubted
 
     def _is_whole(self, row: Row) -> bool:
-        has_values = self._columns.is_data(row) if self._columns.kinds else filled(row) >= self._width
+        columns = self._columns
+        has_values = columns.is_data(row) or (filled(row) >= self._width and not columns.is_surely_names(row))
         return has_values and filled(row) > 1 and not _CREDIT.match(text_of(row))
 
     def is_marked(self, row: Row) -> bool:
@@ -106,12 +108,38 @@ class Judge:
             return is_apart and words > 4
         is_sentence = (text.endswith(".") and words > 4) or (filled(row) == 1 and words > 7)
         is_long = is_sentence and len(text) > self._longest_label
-        return is_long or self.is_misplaced(row) or (is_apart and words > 2)
+        return is_long or self.is_misplaced(row) or (is_apart and words > 2 and filled(row) == 1)
 
     def may_be_header(self, row: Row, is_apart: bool) -> bool:
         if filled(row) < 2 or self.is_marked(row) or len(text_of(row)) > _MAX_NAME_LENGTH * filled(row):
             return False
         return (is_apart or echoes(row, self._names)) and not self._columns.is_data(row)
+
+    def is_detail(self, row: Row) -> bool:
+        """Whether it has words in a first column of dates, as `Unit` and `Series ID` are above a series."""
+        is_named = self._is_word(row, self._first) and not re.search(r"\d", row.cells[self._first])
+        return is_named and self._columns.kinds.get(self._first) in ("date", "year")
+
+    def _is_word(self, row: Row, position: int) -> bool:
+        cell = "".join(row.cells[position : position + 1])
+        return kind_of(cell) == "text" and not is_stand_in(cell) and self._columns.count(position, cell) < 2
+
+    def has_only_names(self, row: Row) -> bool:
+        """Whether it has a different word in each of several columns of values."""
+        kinds = self._columns.kinds
+        return (
+            len(kinds) > 1
+            and all(self._is_word(row, n) for n in kinds)
+            and len({row.cells[n] for n in kinds}) > 1
+        )
+
+    def _has_usual_labels(self, row: Row, following: list[Row]) -> bool:
+        """A header's words do not come again below it. And two amounts may happen to look like years."""
+        labels = [n for n in positions(row) if kind_of(row.cells[n]) == "text"]
+        if any(other.cells[n : n + 1] == row.cells[n : n + 1] for n in labels for other in following):
+            return True
+        years = filled(row) - len(labels)
+        return 0 < years < 3 and labels == [self._first] and row.cells[self._first] not in self._names
 
     def is_header(
         self, row: Row, following: list[Row], *, follows_note: bool
@@ -119,8 +147,9 @@ class Judge:
         """For a row that `may_be_header`. It is "perhaps" if a record with a word for its value fits too."""
         columns, below = self._columns, Columns(following)
         values = [position for position in positions(row) if position in below.kinds | columns.kinds]
-        repeats = any(row.cells[n : n + 1] == other.cells[n : n + 1] for n in values for other in following)
-        if repeats or (self._probe in values and row.cells[self._probe] in self._words):
+        if self._has_usual_labels(row, following):
+            return "no"
+        if self._probe in values and row.cells[self._probe] in self._words:
             return "no"
         is_wider = all(positions(one)[-1] >= self._extent for one in [row, *following])
         if not below.kinds:  # A table of nothing but text. After a note, it is the key to its marks.

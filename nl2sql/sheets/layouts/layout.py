@@ -14,8 +14,10 @@ from nl2sql.tabular import ROWS_SEARCHED_FOR_HEADER, Row
 from nl2sql.words import one_line
 
 SAMPLED_ROWS = 2 * ROWS_SEARCHED_FOR_HEADER
+_LONGEST_STAND_IN = 25
 _UNIT = re.compile(
-    r"""[(\[].{2,}[)\]] | (in|per)\ .+ | .*[%$€£#/°].* | .*000s? | no\. | per\ ?cent
+    r"""[(\[].{2,}[)\]] | (in|per)\ .+ | .*[%$€£#/°].* | .*000s? | no\.
+    | per\ ?cent | anzahl | nombre | número
     | (thousand|million|billion|number|count|unit|dollar|euro|pound|person|tonne|ton)s?
     | (year|month|day|hour|minute|second)s?""",
     re.VERBOSE | re.IGNORECASE,
@@ -111,7 +113,11 @@ def _row_of_names(rows: list[Row], at: int, columns: Columns) -> int:
         above, row, below = rows[later - 1 : later + 2]
         if row.cells == rows[at].cells or (columns.is_data(row) and _ends_search(rows, at, later, columns)):
             break
-        is_apart = above.cells[0].endswith(":") or (adjoin(row, below) and not adjoin(above, row))
+        is_apart = (
+            opens_like_note(above)
+            or above.cells[0].endswith(":")
+            or (adjoin(row, below) and not adjoin(above, row))
+        )
         is_named = columns.is_names(rows[at])
         if not columns.is_surely_names(row) or filled(row) < filled(rows[at]):
             continue
@@ -140,11 +146,17 @@ class _Header:
         self._rows, self._columns = rows, columns
         self._ends = {(one.top, one.left): one.right for one in merged if one.top <= rows[-1].number}
         self.first = self.last = at
-        self._has_units = False
-        while self.last + 2 < len(rows) and not self._has_units and self._belongs_below(rows[self.last + 1]):
+        self._has_units = self._is_numbered = self._is_described = False
+        while (
+            self.last + 2 < len(rows) and not self._is_closed() and self._belongs_below(rows[self.last + 1])
+        ):
             self.last += 1
         while self.first and self._belongs_above(rows[self.first - 1]):
             self.first -= 1
+
+    def _is_closed(self) -> bool:
+        """Whether its last row is of a kind that ends it."""
+        return self._has_units or self._is_numbered or self._is_described
 
     def layout(self, other_header: int | None) -> Layout:
         titles, header = self._rows[: self.first], self._rows[self.first : self.last + 1]
@@ -156,6 +168,12 @@ class _Header:
         if not "".join(row.cells).strip("-=_"):  # No units, or a rule.
             self._has_units = adjoin(above, row)
             return self._has_units
+        if _numbers_columns(row) and adjoin(above, row):
+            self._is_numbered = True
+            return True
+        if self.last == self.first and adjoin(above, row) and self._describes_columns(row):
+            self._is_described = True
+            return True
         # With no column of text to leave empty, it may be data.
         if not columns.is_names(row) or columns.well_filled <= columns.kinds.keys():
             return False
@@ -168,6 +186,16 @@ class _Header:
         has_need = _lacks_names(self._names(spread=False), columns)
         return has_need and is_of_words and adjoin(above, row) and not is_under_name
 
+    def _describes_columns(self, row: Row) -> bool:
+        """As the line of labels under a line of codes. A record would not have so many different words."""
+        columns, below = self._columns, self._rows[self.last + 2]
+        words = {cell for n, cell in enumerate(row.cells) if n in columns.kinds}
+        needed = 2 if min(columns.well_filled, default=0) in columns.kinds else 3
+        needed = 1 if all(len(word) > _LONGEST_STAND_IN for word in words) else needed
+        is_full = columns.well_filled <= set(positions(row)) and not any(map(is_stand_in, words))
+        are_words = len(words) >= needed and set(map(kind_of, words)) == {"text"}
+        return is_full and are_words and columns.is_names(row) and columns.is_data(below)
+
     def _belongs_above(self, row: Row) -> bool:
         if not adjoin(row, self._rows[self.first]) or opens_like_note(row):
             return False
@@ -176,14 +204,14 @@ class _Header:
             [end - left for (top, left), end in self._ends.items() if top == row.number],
         )
         is_indented = positions(row)[0] > min(self._columns.well_filled, default=0)
-        is_grouped = self.last - self._has_units > self.first or any(spans)
+        is_grouped = self.last - self._is_closed() > self.first or any(spans)
         if filled(row) == 1:
             return is_indented and (is_grouped or _lacks_names(names, self._columns))
         unnamed = [n for n in positions(row) if n >= len(names) or not names[n]]
         return is_indented or is_grouped or bool(unnamed) or _lacks_names(names, self._columns)
 
     def _names(self, *, spread: bool = True) -> list[str]:
-        rows = self._rows[self.first : self.last + 1]
+        rows = self._rows[self.first : self.last + 1 - self._is_numbered]
         width = max(len(row.cells) for row in rows)
         lines = [[*map(one_line, row.cells), *[""] * (width - len(row.cells))] for row in rows]
         if self._has_units:
@@ -208,6 +236,13 @@ class _Header:
             elif position <= ends.get(start, -1) if ends else is_named[start] and is_named[position]:
                 spread[position] = groups[start]
         return spread
+
+
+def _numbers_columns(row: Row) -> bool:
+    """(1), (2), (3), which a workbook may store as negative numbers."""
+    cells = list(filter(None, row.cells))
+    numbers = range(1, len(cells) + 1)
+    return len(cells) > 2 and cells in ([f"({n})" for n in numbers], [f"-{n}" for n in numbers])
 
 
 def _is_unit(cell: str) -> bool:

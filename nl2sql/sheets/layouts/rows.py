@@ -51,6 +51,7 @@ class Columns:
         wide = [row for row in rows if filled(row) > 1] or rows
         lower = [row.cells for row in wide[len(wide) // 2 :]]
         self._cells = [Counter(cells) for cells in zip_longest(*lower, fillvalue="")]
+        self._all = list(zip_longest(*(row.cells for row in rows), fillvalue=""))
         self.kinds: dict[int, str] = {}
         """Of the columns that are not text."""
         for position, cells in enumerate(self._cells):
@@ -62,6 +63,12 @@ class Columns:
 
     def count(self, position: int, cell: str) -> int:
         return self._cells[position][cell] if position < len(self._cells) else 0
+
+    def is_numbering(self, position: int) -> bool:
+        """Whether it runs 1, 2, 3, as wards do and amounts do not."""
+        cells = set(self._all[position]) - {""}
+        numbers = sorted(int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10)
+        return len(numbers) > 1 and numbers[-1] - numbers[0] < 1.5 * len(numbers)
 
     def _compare(self, row: Row) -> Counter[str]:
         """How many of a row's cells are "alike" their column, and the kinds of the others."""

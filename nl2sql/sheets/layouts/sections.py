@@ -60,6 +60,7 @@ class Section:
         self._has_begun = False
         self.is_unsure = False
         """Whether the header that ended it could be a record."""
+        self.possible_headers: list[int] = []
 
     def records(self, set_aside: SetAside) -> Iterator[Row]:
         judge, previous, size = self._judge, None, STEP
@@ -68,9 +69,9 @@ class Section:
             previous = row
         while step := self._rows.take(size):
             follows_on = previous and (step[-1].number == previous.number + len(step) or not self._gaps_tell)
-            if follows_on and not self._held and judge.are_plain(step):
+            if follows_on and self._has_begun and not self._held and judge.are_plain(step):
                 yield from step
-                previous, size, self._has_begun = step[-1], min(2 * size, STEP), True
+                previous, size = step[-1], min(2 * size, STEP)
             elif size > 1:  # Close in on the row that needs a look.
                 self._rows.hand_back(step)
                 size //= 2
@@ -90,12 +91,15 @@ class Section:
     def _place(self, row: Row, is_apart: bool, set_aside: SetAside) -> Iterator[Row]:
         judge = self._judge
         is_title = is_apart and any(below.cells in judge.header for below in self._rows.peek(1))
+        is_detail = not self._has_begun and judge.is_detail(row)
         follows_note = bool(self._held) and judge.is_marked(self._held[0].row)
         if row.cells in judge.header:  # Where files were joined, or at the top of each printed page.
             yield from self._release(set_aside)
             set_aside(row, "header")
-        elif not is_title and judge.is_record(row, follows_note=follows_note):
+        elif not (is_title or is_detail) and judge.is_record(row, follows_note=follows_note):
             yield from self._release(set_aside)
+            if judge.has_only_names(row):
+                self.possible_headers.append(row.number)
             judge.learn(row)
             self._has_begun = True
             yield row
@@ -107,7 +111,7 @@ class Section:
         """The table goes on below the held rows."""
         judge, rows, self._held = self._judge, [held.row for held in self._held], []
         # Details of a series, such as its unit and its release date, between the header and the years.
-        are_details = not self._has_begun and sum(map(judge.is_misplaced, rows)) > 2
+        are_details = not self._has_begun and sum(map(judge.is_detail, rows)) > 2
         for row in rows:
             if judge.is_of_page(row):
                 set_aside(row, "title")

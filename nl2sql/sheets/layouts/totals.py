@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from operator import not_
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ MAX_SUMMED = 6
 _ROUNDED = 0.011
 _MAX_WITH_GAPS = 6
 _MAX_LOOSE_LABELS = 10
+_Nomination = Literal["gap", "same label", "own labels"]
 _AVERAGES: dict[str, Callable[[Floats], Any]] = {"average": np.mean, "mean": np.mean, "median": np.median}
 _HINTS = (
     "tota",
@@ -42,7 +43,8 @@ _LOOSE_LABEL = re.compile(r"(?i)((sub-?)?totals?|all|overall|both)\b.{0,40}|.{1,
 class Found:
     proven: set[int] = field(default_factory=set)
     suspected: set[int] = field(default_factory=set)
-    """Both are line numbers."""
+    inexact: set[int] = field(default_factory=set)
+    """Totals like the proven ones, which their own parts do not add up to. All three are line numbers."""
 
 
 class Totals:
@@ -100,25 +102,26 @@ class Totals:
         sums = Sums([np.nan_to_num(column, copy=False) for column in columns.values()])
         sums.set_aside(averages)
 
-        if labelled.any():
-            sums.set_aside(
-                _labelled_totals(sums, labelled, [columns[name] for name in columns.keys() & withheld])
-            )
-        for nominees, are_gaps in self._other_nominees():
+        partial = [columns[name] for name in columns.keys() & withheld]
+        if _is_category(sums, labelled):
+            labelled = self._mask([])
+        proven, inexact = _labelled_totals(sums, labelled, partial)
+        sums.set_aside(proven)
+        for nominees, kind in self._other_nominees():
             nominees = (nominees | labelled) & sums.kept
             if (nominees & ~labelled).any() and 3 * nominees.sum() <= 2 * sums.kept.sum():
-                proven, likely = _nominated_totals(sums, nominees, are_gaps)
+                proven, likely = _nominated_totals(sums, nominees, kind)
                 sums.set_aside(proven)
                 suspected |= likely
         for rows, evidence in sorted(sums.outlines().items(), key=lambda item: item[1])[-1:]:
             sums.set_aside(self._mask(list(rows) if evidence >= 4 else []))
+            sums.set_aside(_labelled_totals(sums, labelled & sums.kept, [])[0])
         if sums.kept.all():
-            proven, likely = _unlabelled_total(sums)
+            proven, likely = _unlabelled_total(sums, partial)
             sums.set_aside(proven)
             suspected |= likely
-        if not labelled.all():
-            suspected |= labelled
-        return Found(set(lines[~sums.kept].tolist()), set(lines[suspected & sums.kept].tolist()))
+        masks = ~sums.kept, (suspected | labelled) & sums.kept, inexact
+        return Found(*(set(lines[mask].tolist()) for mask in masks))
 
     def _proven_averages(self, columns: list[Floats], totals: Mask) -> Mask:
         """One often stands beside the total. Where there are many, the word is a category."""
@@ -132,12 +135,16 @@ class Totals:
                 proven.append(at)
         return self._mask(proven)
 
-    def _other_nominees(self) -> Iterator[tuple[Mask, bool]]:
+    def _other_nominees(self) -> Iterator[tuple[Mask, _Nomination]]:
         groups = sorted(self._loosely_labelled.values(), key=len, reverse=True)
         if groups[1:]:
-            yield self._mask([at for group in groups for at in group]), False
-        yield from ((self._mask(group), False) for group in groups[:_MAX_LOOSE_LABELS])
-        yield from ((np.concatenate(gaps), True) for gaps in self._gaps.values())
+            yield (
+                self._mask([at for group in groups for at in group]),
+                "same label" if groups[0][1:] else "own labels",
+            )
+        for group in groups[:_MAX_LOOSE_LABELS]:
+            yield self._mask(group), "same label" if group[1:] else "own labels"
+        yield from ((np.concatenate(gaps), "gap") for gaps in self._gaps.values())
 
     def _mask(self, indexes: list[int]) -> Mask:
         mask = np.zeros(self._count, bool)
@@ -145,37 +152,53 @@ class Totals:
         return mask
 
 
-def _labelled_totals(sums: Sums, labelled: Mask, withheld: list[Floats]) -> Mask:
+def _is_category(sums: Sums, labelled: Mask) -> bool:
+    """As among insurance claims, or eclipses. Totals are larger than their parts."""
+    others = sums.kept & ~labelled
+    if labelled.sum() < 3 or not others.any():
+        return not others.any()
+    means = ((np.abs(column[labelled]).mean(), np.abs(column[others]).mean()) for column in sums.columns)
+    return all(own <= 1.2 * rest for own, rest in means)
+
+
+def _labelled_totals(sums: Sums, labelled: Mask, partial: list[Floats]) -> tuple[Mask, Mask]:
+    """The totals, and those of them that do not add up. `partial` are the columns that lack some parts."""
+    none, others = np.zeros_like(labelled), sums.kept & ~labelled
+    if not labelled.any():
+        return none, none
+    covers_parts = any(column[labelled].sum() >= column[others].sum() > 0 for column in partial)
+    if covers_parts or sums.together(labelled, _ROUNDED) is not None:
+        return labelled, none
     proven, _ = sums.each(labelled, _ROUNDED)
-    mostly = proven.sum() > 1 and 2 * proven.sum() >= labelled.sum()
-    covers_withheld = any(
-        column[labelled].sum() >= column[sums.kept & ~labelled].sum() > 0 for column in withheld
-    )
-    if mostly or covers_withheld or sums.together(labelled, _ROUNDED) is not None:
-        return labelled
-    return sums.each(labelled, EXACT)[0]
+    if proven.sum() > 1 and 2 * proven.sum() >= labelled.sum():
+        return labelled, labelled & ~proven
+    # Among many that fail, one that fits does so by chance.
+    return (sums.each(labelled, EXACT)[0] if labelled.sum() < 3 else none), none
 
 
-def _nominated_totals(sums: Sums, nominees: Mask, are_gaps: bool) -> tuple[Mask, Mask]:
+def _nominated_totals(sums: Sums, nominees: Mask, kind: _Nomination) -> tuple[Mask, Mask]:
     """Those that are proven, and those that are likely."""
     none, together = np.zeros_like(nominees), sums.together(nominees, EXACT)
     # One gap amid the rows is most likely a value that nobody filled in.
-    is_lone_gap = are_gaps and nominees.sum() == 1
+    is_lone_gap = kind == "gap" and nominees.sum() == 1
     if is_lone_gap and (together is None or (together < 3 and not nominees[[0, -1]].any())):
         return none, none
     proven, evidence = sums.each(nominees, EXACT)
     share = proven.sum() / nominees.sum()
-    if together is not None and (share >= 0.5 or not are_gaps):
+    if together is not None and (share >= 0.5 or kind != "gap"):
         return (nominees, none) if max(together, evidence.sum()) >= 1 else (none, nominees)
     if share == 1 and evidence.sum() >= 2:
         return nominees, none
-    return (none if are_gaps else evidence >= 3), none
+    if kind == "own labels":
+        return evidence >= 3, none
+    # Rows of one label are treated alike.
+    return none, nominees if kind == "same label" and share >= 0.1 and evidence.sum() >= 2 else none
 
 
-def _unlabelled_total(sums: Sums) -> tuple[Mask, Mask]:
+def _unlabelled_total(sums: Sums, partial: list[Floats]) -> tuple[Mask, Mask]:
     """Such as a country among its states. It is the largest row, and half of the sum, or a third."""
     count = len(sums.kept)
-    once, more = np.zeros(count), np.zeros(count)
+    once, more, nearly = np.zeros(count), np.zeros(count), np.zeros(count, bool)
     for column in sums.columns if count > 3 else []:
         at = int(np.argmax(np.abs(column)))
         own, rest = column[at], column.sum() - column[at]
@@ -183,5 +206,9 @@ def _unlabelled_total(sums: Sums) -> tuple[Mask, Mask]:
             levels = round(rest / own)
             if 0 < levels <= 3 and is_near(rest, levels * own, 10 * EXACT):
                 (once if levels == 1 else more)[at] += sums.digits(column, own)
+            nearly[at] |= (
+                count > 5 and 0 < rest <= own <= 1.1 * rest and any(column is one for one in partial)
+            )
     is_at_end = np.isin(np.arange(count), [0, count - 1])
-    return (once > 3) | ((once == 3) & is_at_end), (once >= 3) | ((once >= 2) & is_at_end) | (more > 3)
+    likely = (once >= 3) | (((once >= 2) | nearly) & is_at_end) | (more > 3)
+    return (once > 3) | ((once == 3) & is_at_end), likely

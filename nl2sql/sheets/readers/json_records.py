@@ -14,6 +14,7 @@ from nl2sql.errors import InputError
 from nl2sql.files import MEGABYTE, read_lines, read_text, reading
 from nl2sql.sheets.grid import Grid
 from nl2sql.sheets.readers.delimited import MAX_LINE_LENGTH
+from nl2sql.sheets.values.cells import kind_of
 from nl2sql.tabular import Row
 from nl2sql.words import as_text, shorten
 
@@ -135,7 +136,8 @@ def _grid(source: str, noun: str, records: Numbered, names: list[str] | None = N
     grid = Grid(source, iter(()), noun=noun, has_keys=True)
     first = next((record for _, record in records() if record is not None), None)
     if isinstance(first, list):
-        grid.has_keys = bool(names) or _is_names(first)
+        is_values = _is_names(first) and any(kind_of(item) in ("number", "date") for item in first)
+        grid.has_keys = bool(names) or (_is_names(first) and not is_values)
         grid.notes += ["The first list is taken as the header."] if grid.has_keys and not names else []
         grid.rows = _list_rows(grid, chain([(0, names)] if names else [], records()))
     else:

@@ -108,7 +108,9 @@ class Worksheet:
                         row.cells[position] = ""
                         covered.update([row.number] if cell != shown else [])
         if covered:
-            self._grid.notes.append(f"Text that a merged cell covers is left out: {_rows(covered)}.")
+            self._grid.notes.append(
+                f"Text that a merged cell covers is left out: {Lines('row', sorted(covered))}."
+            )
 
     def _empty_uncalculated(self) -> None:
         if not self._uncalculated:
@@ -118,8 +120,9 @@ class Worksheet:
                 if position < len(row.cells):
                     row.cells[position] = ""
         numbers, positions = map(set, zip(*self._uncalculated, strict=True))
+        rows = Lines("row", sorted(numbers))
         message = (
-            f"{self._grid.source}: formulas in {_rows(numbers)} were never calculated, so they are NULL. "
+            f"{self._grid.source}: formulas in {rows} were never calculated, so they are NULL. "
             "Open the workbook in a spreadsheet program, recalculate all of it, and save it."
         )
         self._grid.doubts.append(Unsure("uncalculated", message, frozenset(positions)))
@@ -132,13 +135,6 @@ class Worksheet:
             notes.append(f"Hidden in the workbook, but loaded and counted: {self._hidden_rows}.")
         if hidden := [position for position in self.hidden_columns if position < self._width]:
             notes.append(f"Hidden in the workbook, but loaded: {_columns(hidden)}.")
-
-
-def _rows(numbers: set[int]) -> Lines:
-    lines = Lines("row")
-    for number in sorted(numbers):
-        lines.add(number)
-    return lines
 
 
 def _columns(positions: list[int]) -> str:

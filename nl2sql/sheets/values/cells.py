@@ -12,7 +12,7 @@ from nl2sql.sheets.values.times import read_clock_time, read_duration
 
 Kind = Literal["", "year", "number", "date", "text"]
 
-_MARKS = ["", "na", "n/a", "n.a.", "nan", "null", "none", "\\n", "?", ".", "..", "...", "…", "$-", "$ -"]
+_MARKS = ["", "na", "n/a", "n.a.", "nan", "null", "none", "\\n", "?", ":", ".", "..", "...", "…", "$-", "$ -"]
 _MARKS += ["-", "--", "---", "–", "—", "−"]
 _MARKS += ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
 MISSING = {"".join(letters) for mark in _MARKS for letters in product(*({c, c.upper()} for c in mark))}

@@ -59,7 +59,7 @@ class Chooser:
     def settled(self, readings: tuple[str, ...]) -> str | None:
         """The one of these readings that fits the column, if just one does."""
         best = [] if self.survey.chosen else self.survey.best(*readings)
-        return best[0] if len(best) == 1 and not self.survey.trials[best[0]].misfits else None
+        return best[0] if len(best) == 1 and not self._two_ways(best, readings) else None
 
     def choose(self, usual: set[str], is_comma_separated: bool) -> Choice:
         """`usual` are the readings that the rest of the table agrees on."""
@@ -216,8 +216,10 @@ def _unclear_numbers(forms: dict[NumberForm, str], reading: str) -> Unclear | No
         return Unclear("it mixes units", f"It has {both}. Give all its cells one unit")
     if_numbers = f'If they are numbers, the setting below must say "{reading}"'
     lettered = {form: cell for form, cell in forms.items() if len(form.scale) == 1}
-    if lettered and not units and not any(form.decimals for form in lettered):
-        example = f"{quoted(next(iter(lettered.values())))} may be a name, as of a flat. {if_numbers}"
+    # 1.2K beside 950 is a multiple. 3.9 B beside 5.7 is a grade.
+    are_multiples = {bool(form.scale) for form in forms if form.decimals} == {True}
+    if lettered and not units and not are_multiples:
+        example = f"{quoted(next(iter(lettered.values())))} may be a flat, or have a grade. {if_numbers}"
         return Unclear("its letters may not stand for multiples", example, ["text"])
     if all(form.sign in ("()", "x-") and not form.unit and form.is_whole for form in forms):
         example = f"{quoted(next(iter(forms.values())))} may be a mark of another kind. {if_numbers}"

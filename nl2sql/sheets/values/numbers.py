@@ -96,8 +96,8 @@ def read_number(mark: str, text: str) -> tuple[int | float, NumberForm] | None:
     sign, grouping, unit = sign + inner_sign + end, grouping or lakhs, before or after
     if sign not in ("", "+", "-", "()") or (before and after):
         return None
-    if scale == "m" and not unit:
-        return None  # Metres, minutes or millions.
+    if scale in ("m", "b", "t") and not unit:
+        return None  # Metres, minutes or millions; tonnes; a statistician's flag for a break in the series.
 
     digits = whole.replace(grouping, "") if grouping else whole
     written = f"{'-' if sign in ('-', '()') else ''}{digits}.{fraction}0"
