@@ -276,3 +276,13 @@ def test_odd_records_stay(load, text):
 def test_printed_pages_are_one_table(load):
     page = "Fines report,,\ntown,kind,n\nA,x,{0}\nB,y,7\nPage {0} of 2,,\n"
     assert [row[2] for row in load(f"{page.format(1)}\n{page.format(2)}")[1]] == [1, 7, 2, 7]
+
+
+def test_hidden_rows_are_loaded_and_pointed_out(tmp_path, load):
+    book = openpyxl.Workbook()
+    for row in [("town", "fines"), *ROWS]:
+        book.active.append(row)
+    book.active.row_dimensions[3].hidden = True
+    book.save(tmp_path / "t.xlsx")
+    table, rows = load("t.xlsx")
+    assert (rows, table.notes) == (ROWS, ["Hidden in the workbook, but loaded and counted: row 3."])
