@@ -130,8 +130,7 @@ class _Finder:
         return [*tests, f"({value}) <> 0" if picks_rows else f"({value}) IS NOT NULL"]
 
     def _digest(self, sql: str) -> Digest:
-        with closing(self.database.execute(sql).rows) as rows:
-            return Digest.of(rows, ordered=False)
+        return self.database.digest(sql, ordered=False)
 
     def _rows(self, query: Clauses) -> list[Row]:
         result = self.database.query(str(query), self.run.settings["max_rows"])

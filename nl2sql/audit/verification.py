@@ -1,10 +1,9 @@
 """Whether a recorded result still holds."""
 
 from collections import Counter
-from contextlib import closing
 
 from nl2sql.catalog.database import Database
-from nl2sql.engines.base import Digest, Row
+from nl2sql.engines.base import Row
 from nl2sql.errors import QueryError
 from nl2sql.runlog.audit_results import Verification
 from nl2sql.runlog.record import Run
@@ -20,8 +19,7 @@ def verify(run: Run, database: Database) -> Verification:
     try:
         now = database.query(run.sql, run.settings["max_rows"])
         if run.whole_result:
-            with closing(database.execute(run.sql).rows) as rows:
-                is_same = Digest.of(rows, ordered=is_ordered(run.sql)) == run.whole_result
+            is_same = database.digest(run.sql, ordered=is_ordered(run.sql)) == run.whole_result
         else:
             is_same = now.truncated == run.truncated and same_result(run.sql, run.rows, now.rows)
             found.is_partial = is_same and run.truncated and data_changed is not False

@@ -1,13 +1,14 @@
 """An engine with help.yaml laid over it. The rest of nl2sql reads the user's data only through this."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 from nl2sql.catalog.overlay import build_schema
 from nl2sql.catalog.real_names import start
 from nl2sql.catalog.removed import read_removed
 from nl2sql.catalog.schema import Schema
-from nl2sql.engines.base import SAMPLED_ROWS, Cursor, Engine, Result
+from nl2sql.engines.base import SAMPLED_ROWS, Cursor, Digest, Engine, Result
 from nl2sql.help import HELP_FILE, Help, load_help
 from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import quote_name
@@ -58,6 +59,11 @@ class Database:
 
     def query(self, sql: str, max_rows: int, seconds: float | None = None) -> Result:
         return self.execute(sql, seconds=seconds).fetch(max_rows)
+
+    def digest(self, sql: str, *, ordered: bool, seconds: float | None = None) -> Digest:
+        """Of every row that a query gives."""
+        with closing(self.execute(sql, seconds=seconds).rows) as rows:
+            return Digest.of(rows, ordered=ordered)
 
     def short_texts(self, ref: ColumnRef) -> Iterator[str]:
         """A column's distinct texts that are short enough to be named in a question."""

@@ -4,7 +4,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from nl2sql.catalog.database import MAX_VALUE_LENGTH, MAX_VALUES_PER_COLUMN, Database
 from nl2sql.catalog.spellings import Spellings
@@ -62,8 +62,8 @@ class Probes:
         return [int(cell or 0) for cell in rows[0]] if rows else None
 
     def digest(self, sql: str, *, ordered: bool) -> Digest | None:
-        with self._looking(), closing(self._database.execute(sql, seconds=self._time_left()).rows) as rows:
-            return Digest.of(rows, ordered=ordered)
+        with self._looking():
+            return self._database.digest(sql, ordered=ordered, seconds=self._time_left())
         return None
 
     def _time_left(self) -> float:

@@ -44,9 +44,6 @@ class LoadedCopy:
         """Read each time, as the user edits them between one load and the next."""
         return read_settings(self.root).changed(self.arguments)
 
-    def files(self) -> list[Path]:
-        return record.source_files(self.root, self.settings())
-
     def _record(self) -> record.Record | None:
         """Every answer needs it, and that of many files is long, so it is read only when it has changed."""
         stamp = _stamp(self.root / record.RECORD_FILE)

@@ -46,7 +46,7 @@ def fill(root: Path, files: list[Path], settings: Settings, database: Path, asid
                     connection, grid, reports, settings_of, notes, database.parent, aside_file
                 ).load()
                 loaded.sheets += found
-                loaded.warnings += [] if found else [*grid.warnings, *(one.message for one in grid.doubts)]
+                loaded.warnings += [] if found else [one.message for one in grid.doubts]
             if wanted and len(loaded.sheets) == before:
                 raise InputError(" ".join([f"{path} is empty.", *loaded.warnings]))
         if not loaded.sheets:

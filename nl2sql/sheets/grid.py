@@ -45,6 +45,5 @@ class Grid:
     stored_decimals: set[int] = field(default_factory=set)
     """The columns where the file itself holds a fraction, so that `1.234` has one reading."""
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
     doubts: list[Unsure] = field(default_factory=list)
     """Shown as warnings at the load too."""

@@ -6,7 +6,7 @@ from typing import Literal
 import apsw
 
 from nl2sql.settings import SheetSettings
-from nl2sql.sheets.report import ADD, Doubt, LoadedColumn, LoadedTable, setting
+from nl2sql.sheets.report import ADD, LoadedColumn, LoadedTable, setting
 from nl2sql.sheets.values.columns import SourceColumn
 from nl2sql.sql.text import quote_name
 from nl2sql.words import name_words
@@ -26,23 +26,16 @@ def on_columns(
         if not column.key and (likelihood := _serial_dates(connection, table, loaded)):
             problem = f"{table.name}.{loaded.name} holds numbers that may be a spreadsheet's count of days."
             likely, other = ("serial-date", "number") if likelihood == "likely" else ("number", "serial-date")
-            table.warnings.append(
-                f"{problem} If they are {'dates' if likelihood == 'likely' else 'amounts'}, {ADD}"
-                + setting(table.name, ["columns", column.name], likely)
-                + f'\n  If not, give "{other}" there.'
-            )
-            message = f"{problem} {Doubt.ADVICE}"
-            table.doubts.append(Doubt(code="unclear_column", message=message, columns=[loaded.name]))
+            advice = f"If they are {'dates' if likelihood == 'likely' else 'amounts'}, {ADD}"
+            advice += setting(table.name, ["columns", column.name], likely)
+            advice += f'\n  If not, give "{other}" there.'
+            table.raise_doubt("unclear_column", problem, advice, [loaded.name])
     first = table.columns[0]
     if "fill_down" not in settings.model_fields_set and _names_groups_once(connection, table, first):
         problem = f"{table.name}.{first.name} is empty in many rows, as if it named each group only once."
-        table.warnings.append(
-            f"{problem} If an empty cell means the one above it, {ADD}"
-            + setting(table.name, ["fill_down"], [first.name])
-            + "\n  If not, give [] there."
-        )
-        message = f"{problem} {Doubt.ADVICE}"
-        table.doubts.append(Doubt(code="unclear_column", message=message, columns=[first.name]))
+        offer = setting(table.name, ["fill_down"], [first.name])
+        advice = f"If an empty cell means the one above it, {ADD}{offer}\n  If not, give [] there."
+        table.raise_doubt("unclear_column", problem, advice, [first.name])
 
 
 def _serial_dates(

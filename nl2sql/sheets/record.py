@@ -33,7 +33,11 @@ def read_record(root: Path) -> Record | None:
 
 
 def source_paths(root: Path, settings: Settings) -> list[Path]:
-    return [Path(os.path.normpath(root.resolve() / expand_home(source))) for source in settings.sources]
+    return [_path_of(root, source) for source in settings.sources]
+
+
+def _path_of(root: Path, source: str) -> Path:
+    return Path(os.path.normpath(root.resolve() / expand_home(source)))
 
 
 def source_files(root: Path, settings: Settings) -> list[Path]:
@@ -42,11 +46,7 @@ def source_files(root: Path, settings: Settings) -> list[Path]:
 
 def given_names(root: Path, settings: Settings) -> dict[Place, str]:
     """The tables whose settings say which file they are from."""
-    return {
-        (Path(os.path.normpath(root.resolve() / expand_home(own.file))), own.sheet): name
-        for name, own in settings.sheets.items()
-        if own.file
-    }
+    return {(_path_of(root, own.file), own.sheet): name for name, own in settings.sheets.items() if own.file}
 
 
 def relative_name(root: Path, path: Path) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from nl2sql.settings import SheetSettings
 from nl2sql.sheets.aside import Aside
 from nl2sql.sheets.body import Body
-from nl2sql.sheets.grid import Grid
+from nl2sql.sheets.grid import BETWEEN, Grid
 from nl2sql.sheets.layouts.layout import Layout
 from nl2sql.sheets.layouts.rows import text_of
 from nl2sql.sheets.layouts.tidying import Tidier
@@ -22,12 +22,9 @@ def on_layout(table: LoadedTable, grid: Grid, layout: Layout) -> None:
         taken = f"{noun} {numbers[-1]} is taken as the header" if numbers else "no header was found"
         problem = f"{grid.source}: {taken}, but {noun} {layout.other_header} may be the one."
         # The line to paste changes nothing. The other choice would be wrong more often than not.
-        table.warnings.append(
-            f"{problem} If that is right as it is, {ADD}"
-            + setting(table.name, ["header_row"], numbers[-1] if numbers else 0)
-            + f"\n  If not, give the header's {noun} there."
-        )
-        table.doubts.append(Doubt(code="unclear_header", message=f"{problem} {Doubt.ADVICE}"))
+        offer = setting(table.name, ["header_row"], numbers[-1] if numbers else 0)
+        advice = f"If that is right as it is, {ADD}{offer}\n  If not, give the header's {noun} there."
+        table.raise_doubt("unclear_header", problem, advice)
     elif layout.is_assumed:
         table.notes.append(
             f"All its cells are text, so {noun} {numbers[-1]} is assumed to be the header: "
@@ -64,12 +61,10 @@ def on_rows(
         table.notes.append(f"Filled in from the cell above: {body.filled_down}.")
     if body.merged_amounts and "fill_down" not in settings.model_fields_set:
         problem = f"{grid.source}, {body.merged_amounts}: a number that is merged down counts only once."
-        warning = f"{problem} If it is an amount, {ADD}{setting(table.name, ['fill_down'], [])}"
-        table.warnings.append(f"{warning}\n  If it is a label, such as a ward, name its column there.")
+        advice = f"If it is an amount, {ADD}{setting(table.name, ['fill_down'], [])}"
+        advice += "\n  If it is a label, such as a ward, name its column there."
         columns = [name for position in sorted(body.unfilled) for name in names.get(position, [])]
-        table.doubts.append(
-            Doubt(code="unclear_column", message=f"{problem} {Doubt.ADVICE}", columns=columns)
-        )
+        table.raise_doubt("unclear_column", problem, advice, columns)
     table.ragged_rows = sorted(body.short.first + body.long.first)[:1000]
     if body.short:
         table.warnings.append(
@@ -94,8 +89,8 @@ def on_inexact_totals(table: LoadedTable, grid: Grid, inexact: set[int]) -> None
 def on_possible_headers(table: LoadedTable, grid: Grid, lines: Lines, first_table: str) -> None:
     problem = f"{grid.source}, {lines}: a row of {table.name} that may be the header of another table."
     offer = setting(first_table, ["one_table"], True)
-    table.warnings.append(f"{problem} If it is a header, put an empty row above it. If not, {ADD}{offer}")
-    table.doubts.append(Doubt(code="unclear_table", message=f"{problem} {Doubt.ADVICE}"))
+    advice = f"If it is a header, put an empty row above it. If not, {ADD}{offer}"
+    table.raise_doubt("unclear_table", problem, advice)
 
 
 def on_suspected_totals(
@@ -108,7 +103,8 @@ def on_suspected_totals(
     table.totals_rows = lines.first
     # skip_rows goes by a cell, so it is offered only for cells that no other row has.
     texts = {cell for row in rows for cell in row.cells if kind_of(cell) == "text"}
-    shared = Counter(c for n in range(len(rows[0].cells)) for c in body.cells(n) if c in texts)
+    columns = (text for _, batch in body.again() for text in batch[: len(rows[0].cells)])
+    shared = Counter(cell for text in columns for cell in text.split(BETWEEN) if cell in texts)
     shared.subtract(cell for row in rows for cell in row.cells)
     uses = Counter(cell for row in rows for cell in row.cells if cell in texts and shared[cell] <= 0)
     labels = [max(filter(uses.get, row.cells), key=uses.__getitem__, default="") for row in rows]
@@ -131,7 +127,7 @@ def on_grid(
         cells = counted(tidier.respelt, "cell")
         first.notes.append(f"Hard spaces, line ends or accents were given their usual form in {cells}.")
     first.notes += grid.notes
-    first.warnings += [*grid.warnings, *(doubt.message for doubt in grid.doubts)]
+    first.warnings += [doubt.message for doubt in grid.doubts]
     for table in tables:
         for code, message, positions in grid.doubts:
             columns = [name for position in sorted(positions) for name in names[table.name].get(position, [])]
@@ -152,5 +148,5 @@ def on_several_tables(found: list[tuple[LoadedTable, int]], grid: Grid) -> None:
 def on_unsure_end(table: LoadedTable, grid: Grid, line: int, first_table: str) -> None:
     problem = f"{grid.source}: {grid.noun} {line} is read as a header, but may be a row of {table.name}."
     offer = setting(first_table, ["one_table"], False)
-    table.warnings.append(f"{problem} If it is a header, {ADD}{offer}\n  If not, give true there.")
-    table.doubts.append(Doubt(code="unclear_table", message=f"{problem} {Doubt.ADVICE}"))
+    advice = f"If it is a header, {ADD}{offer}\n  If not, give true there."
+    table.raise_doubt("unclear_table", problem, advice)

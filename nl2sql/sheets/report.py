@@ -56,6 +56,11 @@ class LoadedTable(BaseModel):
     ragged_rows: list[int] = []
     """Line numbers of rows in the table that may be totals, and of ragged ones: the first thousand."""
 
+    def raise_doubt(self, code: str, problem: str, advice: str, columns: Sequence[str] = ()) -> None:
+        """The load shows the advice. Answers repeat only the problem, so that must quote no cell."""
+        self.warnings.append(f"{problem} {advice}")
+        self.doubts.append(Doubt(code=code, message=f"{problem} {Doubt.ADVICE}", columns=list(columns)))
+
 
 class Loaded(BaseModel):
     sheets: list[LoadedTable] = []

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
@@ -34,10 +33,8 @@ class Figure:
 
     @classmethod
     def asked(cls, database: Database, sql: str) -> "Figure":
-        result, whole = database.query(sql, MAX_COMPARED_ROWS), None
-        if result.truncated:
-            with closing(database.execute(sql).rows) as rows:
-                whole = Digest.of(rows, ordered=is_ordered(sql))
+        result = database.query(sql, MAX_COMPARED_ROWS)
+        whole = database.digest(sql, ordered=is_ordered(sql)) if result.truncated else None
         return cls(result.sql, result.columns, result.rows, result.truncated, whole)
 
     @property

@@ -85,9 +85,8 @@ class Judge:
 
     def is_misplaced(self, row: Row) -> bool:
         """Whether it has no value, and words even in a first column of years or ids."""
-        return positions(row)[0] in self._columns.kinds.keys() & {
-            self._first
-        } and self._columns.is_surely_names(row)
+        starts_in_values = positions(row)[0] == self._first and self._first in self._columns.kinds
+        return starts_in_values and self._columns.is_surely_names(row)
 
     def is_of_page(self, row: Row) -> bool:
         """Whether it is what each printed page has."""
