@@ -121,3 +121,10 @@ def test_a_list_of_lists_with_no_header_loses_no_record(tmp_path, load):
     (tmp_path / "t.json").write_text('[["Ash", "834"], ["Elm", "473"], ["Fir", "5"]]')
     table, rows = load("t.json")
     assert (len(rows), table.doubts[0].code) == (3, "unclear_header")
+
+
+def test_a_table_that_is_only_joined_keeps_its_doubts(opened, tmp_path):
+    workspace = opened("k,n\na,1\nb,2\nTotal,9\n")
+    (tmp_path / "towns.csv").write_text("k,people\na,5\nb,7\n")
+    workspace.add_sources(tmp_path / "towns.csv")
+    assert "totals_row" in codes(workspace, "SELECT sum(people) FROM towns JOIN data USING (k)")

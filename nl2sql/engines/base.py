@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from nl2sql.files import MEGABYTE
 from nl2sql.sql.dialect import Dialect
+from nl2sql.sql.syntax import table_names
 from nl2sql.sql.tables import Table
 
 MAX_RESULT_BYTES = 50 * MEGABYTE
@@ -33,6 +34,10 @@ class Result(BaseModel):
     def is_empty(self) -> bool:
         """No rows, or nothing but NULL, as an aggregate over no rows gives."""
         return all(cell is None for row in self.rows for cell in row)
+
+    def every_table(self) -> set[str]:
+        """In lower case. SQLite does not report in `tables` one that is only joined with USING."""
+        return {name.lower() for name in (*self.tables, *table_names(self.sql).values())}
 
     def sha256(self) -> str:
         return hashlib.sha256(json.dumps([self.columns, self.rows]).encode()).hexdigest()

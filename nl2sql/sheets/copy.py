@@ -14,7 +14,6 @@ from nl2sql.settings import SHEET_SETTINGS, SHEETS_FILE, Settings, read_settings
 from nl2sql.sheets import record
 from nl2sql.sheets.copy_file import State, state_of
 from nl2sql.sheets.report import LISTED, Loaded
-from nl2sql.sql.syntax import table_names
 from nl2sql.words import listed
 
 
@@ -59,8 +58,7 @@ class LoadedCopy:
         """Those of the tables that a query read."""
         if (last := self._record()) is None:
             return []
-        # SQLite does not report a table that is only joined with USING.
-        read = {name.lower() for name in (*result.tables, *table_names(result.sql).values())}
+        read = result.every_table()
         names = dict.fromkeys(table.source for table in last.loaded.sheets if table.name.lower() in read)
         return [SourceFile(name=name, sha256=(last.sha256 or {}).get(name)) for name in names]
 

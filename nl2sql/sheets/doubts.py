@@ -19,7 +19,7 @@ _USES = ("any", "value", "sum")
 
 def on_answer(chosen: Candidate, schema: Schema, loaded: Loaded) -> list[Finding]:
     """It also adds the totals that were set aside to the answer's `basis`."""
-    read = {name.lower() for name in chosen.result.tables}
+    read = chosen.result.every_table()
     found = []
     for table in (table for table in loaded.sheets if table.name.lower() in read):
         if chosen.basis and (count := table.set_aside.get("total")):
