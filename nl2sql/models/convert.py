@@ -1,4 +1,4 @@
-"""Turn a SmolLM2 or SmolLM3 safetensors folder into a GGUF file for llama.cpp."""
+"""Turn a SmolLM2, SmolLM3 or Granite 3.3 safetensors folder into a GGUF file for llama.cpp."""
 
 import ctypes
 import json
@@ -22,6 +22,7 @@ from nl2sql.progress import track
 _FAMILIES = {
     ("LlamaForCausalLM", 49152): (gguf.MODEL_ARCH.LLAMA, "smollm"),
     ("SmolLM3ForCausalLM", 128256): (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
+    ("GraniteForCausalLM", 49159): (gguf.MODEL_ARCH.GRANITE, "refact"),
 }
 # Eight bits stay close to the original weights, and a CPU reads a prompt no slower than with four.
 QUANTISATION = "Q8_0"
@@ -33,8 +34,8 @@ def family_of(config: Config, name: str) -> tuple[gguf.MODEL_ARCH, str]:
     family = _FAMILIES.get((architecture, config.get("vocab_size", 0)))
     if family is None or config.get("rope_scaling"):
         raise ModelError(
-            f"{name} holds a {architecture} that is not SmolLM2 or SmolLM3, the only kinds that nl2sql "
-            "converts from safetensors. Name a repository with GGUF files: hf:OWNER/REPO:FILE.gguf."
+            f"{name} holds a {architecture} that is not SmolLM2, SmolLM3 or Granite 3.3, the only kinds that "
+            "nl2sql converts from safetensors. Name a repository with GGUF files: hf:OWNER/REPO:FILE.gguf."
         )
     return family
 
@@ -45,6 +46,8 @@ def write_gguf(folder: Path, target: Path) -> None:
     architecture, pre_tokenizer = family_of(config, str(folder))
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     _describe_network(writer, config)
+    if architecture == gguf.MODEL_ARCH.GRANITE:
+        _describe_scales(writer, config)
     _describe_tokenizer(writer, folder, config["vocab_size"], pre_tokenizer)
 
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
@@ -56,7 +59,7 @@ def write_gguf(folder: Path, target: Path) -> None:
                 dtype = np.dtype(np.float32 if len(shape) == 1 else np.float16)
                 new_name = names.get_name(name, try_suffixes=(".weight",))
                 if new_name is None:
-                    raise ModelError(f"{shard} holds a tensor, {name}, that SmolLM models do not have.")
+                    raise ModelError(f"{shard} holds a tensor, {name}, that nl2sql cannot convert.")
                 writer.add_tensor_info(new_name, shape, dtype, int(np.prod(shape)) * dtype.itemsize)
                 tensors.append((shard, name, dtype))
 
@@ -99,6 +102,14 @@ def _describe_network(writer: gguf.GGUFWriter, config: Config) -> None:
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
 
 
+def _describe_scales(writer: gguf.GGUFWriter, config: Config) -> None:
+    """All that sets Granite's network apart from Llama's."""
+    writer.add_attention_scale(config["attention_multiplier"])
+    writer.add_embedding_scale(config["embedding_multiplier"])
+    writer.add_residual_scale(config["residual_multiplier"])
+    writer.add_logit_scale(config["logits_scaling"])
+
+
 def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int, pre_tokenizer: str) -> None:
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
     tokens = [f"[PAD{number}]" for number in range(size)]
@@ -119,10 +130,10 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int, pre_to
     special.add_to_gguf(writer, quiet=True)
 
 
-def quantise(source: Path, target: Path) -> None:
+def quantise(source: Path, target: Path, quantisation: str = QUANTISATION) -> None:
     logging.getLogger("llama-cpp-python").setLevel(logging.ERROR)
     parameters = llama_cpp.llama_model_quantize_default_params()
-    parameters.ftype = gguf.LlamaFileType[f"MOSTLY_{QUANTISATION}"]
+    parameters.ftype = gguf.LlamaFileType[f"MOSTLY_{quantisation}"]
     parameters.nthread = available_cores()
     paths = os.fsencode(source), os.fsencode(target)
     if llama_cpp.llama_model_quantize(*paths, ctypes.byref(parameters)):

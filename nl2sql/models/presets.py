@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 PRESETS = {
     "qwen-7b": HubModel("Qwen/Qwen2.5-Coder-7B-Instruct-GGUF", "qwen2.5-coder-7b-instruct-q4_k_m.gguf"),
     "qwen-1.5b": HubModel("Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF", "qwen2.5-coder-1.5b-instruct-q4_k_m.gguf"),
+    "granite-2b": HubModel("ibm-granite/granite-3.3-2b-instruct"),
     "smol-3b": HubModel("HuggingFaceTB/SmolLM3-3B"),
     "smol-1.7b": HubModel("HuggingFaceTB/SmolLM2-1.7B-Instruct"),
     "smol-360m": HubModel("HuggingFaceTB/SmolLM2-360M-Instruct"),
