@@ -22,7 +22,8 @@ from nl2sql.progress import track
 _FAMILIES = {
     ("LlamaForCausalLM", 49152): (gguf.MODEL_ARCH.LLAMA, "smollm"),
     ("SmolLM3ForCausalLM", 128256): (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
-    ("GraniteForCausalLM", 49159): (gguf.MODEL_ARCH.GRANITE, "refact"),
+    # Not "refact", which splits the spaces before a digit unlike tokenizer.json.
+    ("GraniteForCausalLM", 49159): (gguf.MODEL_ARCH.GRANITE, "gpt-2"),
 }
 # Eight bits stay close to the original weights, and a CPU reads a prompt no slower than with four.
 QUANTISATION = "Q8_0"
