@@ -164,6 +164,42 @@ def test_options_that_a_reasoning_model_refuses_are_dropped(ask, server):
     assert not {"stop", "max_tokens"} & set(server.requests[-1])
 
 
+def thinker(tokens):
+    """Responds as a model that reasons for so many tokens, which its server keeps apart."""
+
+    def respond(body):
+        options = body.get("options", {})
+        allowed = min(options["num_predict"], options["num_ctx"] - 500) if options else body["max_tokens"]
+        text, finish = (COUNT, "stop") if allowed > tokens else ("", "length")
+        return from_ollama(text, done_reason=finish) if options else completion(text, finish)
+
+    return respond
+
+
+@pytest.mark.parametrize("name", ["openai:m", "ollama:m"])
+def test_raising_max_tokens_as_advised_lets_a_model_reason(ask, server, monkeypatch, name):
+    server.pages["/api/show"], server.otherwise = {"model_info": {}}, thinker(6000)
+    assert "raise max_tokens" in ask(model=name, status=1)["reason"]
+    monkeypatch.setenv("NL2SQL_MAX_TOKENS", "8000")
+    assert ask(model=name)["rows"] == [[4]]
+
+
+def test_where_the_servers_context_ends_the_reasoning_that_is_named(ask, server, monkeypatch):
+    server.pages["/v1/models"] = {"data": [{"id": "m", "max_model_len": 5000}]}
+    server.otherwise = thinker(6000)
+    monkeypatch.setenv("NL2SQL_MAX_TOKENS", "8000")
+    reason = ask(status=1)["reason"]
+    assert "server's context ran out" in reason and "max_tokens" not in reason
+    assert server.requests[0]["max_tokens"] < 5000
+
+
+def test_a_server_with_no_room_for_max_tokens_is_asked_for_fewer(ask, server, monkeypatch):
+    refusal = (400, {"error": {"message": "This model's maximum context length is 4096 tokens."}})
+    server.otherwise = lambda body: refusal if body["max_tokens"] > 4096 else COUNT
+    monkeypatch.setenv("NL2SQL_MAX_TOKENS", "8000")
+    assert ask()["rows"] == [[4]]
+
+
 def test_a_prompt_that_the_server_shortened_is_a_warning(ask):
     [warning] = ask(completion(COUNT, prompt_tokens=20), "Final Answer: 4")["warnings"]
     assert "may not have seen all of the examples" in warning

@@ -61,7 +61,7 @@ class OllamaModel(ServedModel):
 
     def _chat(self, chat: list[dict[str, str]], asked: Sampling, deadline: float) -> Reply:
         options = {
-            "num_ctx": self.context_tokens,
+            "num_ctx": self._whole_context,
             "num_predict": asked.max_tokens,
             "temperature": asked.temperature,
             "seed": asked.seed,

@@ -12,7 +12,7 @@ import pydantic
 from nl2sql.errors import ReplyError
 from nl2sql.models.base import Limits, Message, ModelIdentity, Reply, turns
 from nl2sql.models.reasoning import blank_reasoning, may_be_reasoning
-from nl2sql.models.server import Server
+from nl2sql.models.server import Server, TooLongError
 from nl2sql.settings import Settings
 from nl2sql.words import as_text
 
@@ -32,6 +32,9 @@ class Sampling:
     temperature: float
     seed: int
 
+    def within(self, room: int) -> "Sampling":
+        return replace(self, max_tokens=min(self.max_tokens, max(room, 1)))
+
 
 class ServedModel(ABC):
     can_fork = False
@@ -39,9 +42,11 @@ class ServedModel(ABC):
     def __init__(self, server: Server, identity: ModelIdentity, context: Any, settings: Settings) -> None:
         """`context` is the most tokens that the server says it can take, if it says."""
         self.identity = identity
-        self.context_tokens = settings.context_tokens
-        if isinstance(context, int) and 0 < context < self.context_tokens:
-            self.context_tokens = context
+        # The setting bounds the prompt. The reply comes on top, or a model would have no room to reason.
+        self._whole_context = settings.context_tokens + settings.max_tokens
+        if isinstance(context, int) and 0 < context < self._whole_context:
+            self._whole_context = context
+        self.context_tokens = min(settings.context_tokens, self._whole_context)
         self._server, self._settings = server, settings
         self._reasons: bool | None = None
         """Whether the model thinks aloud, once that is known."""
@@ -58,11 +63,19 @@ class ServedModel(ABC):
     def reply(self, messages: Sequence[Message], opening: str, limits: Limits, variant: int = 0) -> Reply:
         """`opening` is not sent: some servers would continue it, and others start a new turn after it."""
         safe = [Message(role=m.role, text=_CONTROL.sub(r"\g<0> ", m.text)) for m in messages]
-        room = max(self.context_tokens - self.count_tokens(messages), 1)
         temperature = max(self._settings.temperature, _VARIANT_TEMPERATURE if variant else 0)
         stop, seed = [] if self._reasons else list(limits.stop[:MAX_STOPS]), self._settings.seed + variant
-        asked = Sampling(stop, min(limits.max_tokens, room), temperature, seed)
-        reply = self._ask(turns(safe), asked, limits.deadline)
+        prompt_tokens = self.count_tokens(messages)
+        asked = Sampling(stop, limits.max_tokens, temperature, seed).within(
+            self._whole_context - prompt_tokens
+        )
+        try:
+            reply = self._ask(turns(safe), asked, limits.deadline)
+        except TooLongError:
+            # A server that does not give its context may refuse for the reply's sake alone.
+            if (shorter := asked.within(self.context_tokens - prompt_tokens)) == asked:
+                raise
+            asked, reply = shorter, self._ask(turns(safe), shorter, limits.deadline)
         # A server stops inside the reasoning too, and would leave us a draft.
         is_stopped = stop and not reply.cut_off and (reply.text or reply.generated_tokens)
         if is_stopped and self._reasons is None and may_be_reasoning(reply.text):
@@ -73,7 +86,7 @@ class ServedModel(ABC):
 
         reply.text = blank_reasoning(reply.text).lstrip()
         if not reply.text.strip():
-            advice = "It may think before it writes, so raise max_tokens." if reply.cut_off else ""
+            advice = _how_to_make_room(reply, asked, limits) if reply.cut_off else ""
             raise ReplyError(f"{self.identity.name} gave an empty reply. {advice}".strip())
         if (end := limits.stop_in(reply.text)) is not None:
             reply.text, reply.cut_off = reply.text[:end], False
@@ -91,3 +104,9 @@ class ServedModel(ABC):
 
     def close(self) -> None:
         self._server.close()
+
+
+def _how_to_make_room(reply: Reply, asked: Sampling, limits: Limits) -> str:
+    if asked.max_tokens < limits.max_tokens or 0 < reply.generated_tokens < asked.max_tokens:
+        return "It may think before it writes, and the server's context ran out. It needs a larger one."
+    return "It may think before it writes, so raise max_tokens."

@@ -39,6 +39,10 @@ class RefusedError(ModelError):
         self.status, self.said = status, said
 
 
+class TooLongError(ReplyError):
+    """The request does not fit the server's context."""
+
+
 @cache
 def say_data_leaves(destination: str) -> None:
     log.warning(
@@ -160,7 +164,7 @@ class Server:
             return self.unreadable()
         said = self._safe(_explanation(answer) or response.reason_phrase)
         if status != 429 and _TOO_LONG.search(json.dumps(answer)):
-            return ReplyError(
+            return TooLongError(
                 f"The prompt is too long for the model server at {self.address}: {said} "
                 "Give the server a larger context, or lower context_tokens to match it."
             )
