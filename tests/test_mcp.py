@@ -198,6 +198,11 @@ def test_what_libraries_print_never_reaches_standard_output(workspace, server):
     assert errors.count("chatter") >= 3
 
 
+def test_an_sdk_that_is_too_old_is_named(cli, monkeypatch):
+    monkeypatch.setattr(sys.modules["nl2sql.cli.mcp"], "version", lambda package: "2.0.1")
+    assert "mcp>=2.4" in cli("mcp", status=1).stderr
+
+
 def test_a_missing_extra_is_named(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     assert "`mcp` extra" in cli("mcp", status=1).stderr

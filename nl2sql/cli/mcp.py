@@ -1,6 +1,8 @@
 """`nl2sql mcp`."""
 
+import re
 import sys
+from importlib.metadata import version
 from importlib.util import find_spec
 
 import click
@@ -20,10 +22,10 @@ def mcp(model: str | None, allow_add: bool, no_log: bool) -> None:
 
     Rows of your data then go to that assistant.
     """
-    if not find_spec("mcp") or not find_spec("mcp.server.mcpserver"):
+    if not find_spec("mcp") or _release_of("mcp") < (2, 4):
         raise InputError(
-            "`nl2sql mcp` needs version 2 of the MCP SDK. Install nl2sql with its `mcp` extra, "
-            "or run: pip install 'mcp>=2,<3'"
+            "`nl2sql mcp` needs version 2.4 of the MCP SDK. Install nl2sql with its `mcp` extra, "
+            "or run: pip install 'mcp>=2.4,<3'"
         )
     workspace = open_workspace(model=model)
     from nl2sql.mcp_server import serve
@@ -31,3 +33,7 @@ def mcp(model: str | None, allow_add: bool, no_log: bool) -> None:
     if sys.stdin.isatty():
         notice("Waiting for an MCP client on standard input. A client starts this command itself.")
     serve(workspace, allow_add=allow_add, log=not no_log)
+
+
+def _release_of(package: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version(package))[:2])
