@@ -76,7 +76,10 @@ def _export(name: str, folder: Path) -> None:
         scratch.mkdir()
         # With -P, no file in the user's folder can pass for a module.
         command = [sys.executable, "-P", "-m", "nl2sql.embedding.export", name, str(scratch)]
-        subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        progress = None if os.isatty(2) else subprocess.DEVNULL
+        subprocess.run(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=progress, check=False
+        )
         if record := _current_record(scratch):
             shutil.rmtree(folder, ignore_errors=True)
             scratch.rename(folder)

@@ -4,6 +4,7 @@ Run as `python -m nl2sql.embedding.export NAME FOLDER`, so that PyTorch's memory
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -48,7 +49,7 @@ def export(model: SentenceTransformer, folder: Path) -> None:
     )
     tokenizer.save(str(folder / TOKENIZER_FILE))
     prompt = model.prompts.get(model.default_prompt_name or "", "")
-    (folder / TEXT_FILE).write_text(json.dumps({"prompt": prompt}))
+    (folder / TEXT_FILE).write_text(json.dumps({"prompt": prompt}), "utf-8")
 
     inputs = dict(given(_SAMPLES[:3], padding=True, return_tensors="pt"))
     shape = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
@@ -79,7 +80,11 @@ def _source_files(name: str) -> list[Path]:
 
 
 def main(name: str, folder: Path) -> None:
-    model, refusal = load_original(name), ""
+    try:
+        model, refusal = load_original(name), ""
+    finally:
+        # Standard error is for the download's progress. The caller explains a failure in its own words.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     try:
         export(model, folder)
         check(model, folder)
