@@ -1,5 +1,6 @@
 """Choosing and fetching models, against a hub that these tests play themselves."""
 
+import hashlib
 import json
 from types import SimpleNamespace
 
@@ -9,20 +10,24 @@ import pytest
 import nl2sql
 from nl2sql.errors import ModelError
 from nl2sql.models import convert, llama, presets
+from nl2sql.models.cache import checksum
 from nl2sql.models.loading import load_model
 
 SMOL = {"architectures": ["LlamaForCausalLM"], "vocab_size": 49152, "hidden_size": 2048}
+PARTS = ["q4/m-q4_k_m-00001-of-00002.gguf", "q4/m-q4_k_m-00002-of-00002.gguf"]
 
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     """Serves `hub.repositories`, refuses the rest, and lists what was asked for in `hub.calls`."""
-    state = SimpleNamespace(calls=[], config=SMOL, repositories={})
+    state = SimpleNamespace(calls=[], config=SMOL, repositories={}, is_reachable=True)
     for name in ("smol-1.7b", "smol-3b"):
         state.repositories[presets.PRESETS[name].repository] = ["config.json", "model.safetensors"]
 
     def list_files(repository):
         state.calls.append(repository)
+        if not state.is_reachable:
+            raise OSError("No route to host")
         if repository not in state.repositories:
             error = OSError("Forbidden")
             error.response = SimpleNamespace(status_code=403)
@@ -30,16 +35,18 @@ def hub(monkeypatch, tmp_path):
         return state.repositories[repository]
 
     def download(repository, file):
-        (tmp_path / file).write_text(json.dumps(state.config))
-        return str(tmp_path / file)
-
-    def cached(repository, file):
-        return str(tmp_path / file) if (tmp_path / file).exists() else None
+        folder = tmp_path / "hub" / f"models--{repository.replace('/', '--')}"
+        path = folder / "snapshots" / ("a" * 40) / file
+        for target, text in ((folder / "refs" / "main", "a" * 40), (path, json.dumps(state.config))):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_text(text)
+        return str(path)
 
     monkeypatch.setenv("NL2SQL_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(huggingface_hub, "list_repo_files", list_files)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", cached)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda url: SimpleNamespace(size=12 * 10**8))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(convert, "write_gguf", lambda folder, target: target.write_text("full"))
     monkeypatch.setattr(convert, "quantise", lambda source, target: target.write_text("whole"))
     monkeypatch.setattr(presets, "suits_a_large_model", lambda: False)
@@ -92,12 +99,66 @@ def test_a_gguf_repository_gives_its_usual_file_or_the_named_one(hub):
     assert presets.model_file("hf:some/model").name == "m-Q4_K_M.gguf"
 
 
+@pytest.mark.parametrize("name", ["hf:some/model", f"hf:some/model:{PARTS[0]}", f"hf:some/model:{PARTS[1]}"])
+def test_a_split_model_is_fetched_whole_and_its_size_is_told(hub, caplog, name):
+    caplog.set_level("INFO", "nl2sql")
+    hub.repositories["some/model"] = [*PARTS, "m-q8_0.gguf"]
+    first = presets.model_file(name)
+    assert first.match(PARTS[0]) and "(2.40GB)" in caplog.text
+    assert presets.file_on_disk(name) == first
+
+    (first.parents[1] / PARTS[1]).unlink()
+    assert presets.file_on_disk(name) is None
+    assert presets.model_file(name) == first and (first.parents[1] / PARTS[1]).exists()
+
+
+def test_a_model_that_is_there_both_whole_and_split_is_fetched_whole(hub):
+    hub.repositories["some/model"] = [*PARTS, "q4/m-q4_k_m.gguf"]
+    assert presets.model_file("hf:some/model").name == "m-q4_k_m.gguf"
+
+
+def test_every_part_of_a_local_model_counts(hub, tmp_path):
+    first, second = (tmp_path / part for part in PARTS)
+    first.parent.mkdir()
+    first.write_text("one")
+    with pytest.raises(ModelError, match=f"{second.name} does not exist. The model is split into 2"):
+        presets.model_file(str(first))
+
+    second.write_text("two")
+    assert presets.model_file(str(second)) == first
+    before = checksum(first)
+    with second.open("ab") as file:
+        file.write(b"more")
+    assert checksum(first) != before
+    assert checksum(first.rename(tmp_path / "whole.gguf")) == hashlib.sha256(b"one").hexdigest()
+
+
+@pytest.mark.parametrize("setting", ["qwen-1.5b", "auto"])
+def test_with_no_network_a_file_on_disk_is_offered_by_a_name_that_works(hub, workspace, setting):
+    repository, file = presets.PRESETS["qwen-1.5b"].repository, "qwen2.5-coder-1.5b-instruct-q4_k_m.gguf"
+    huggingface_hub.hf_hub_download(repository, file)
+    hub.is_reachable = False
+    reason = nl2sql.open(workspace.root, model=setting).ask("How many cities?").reason
+    assert reason.endswith(f" hf:{repository}:{file}")
+    assert presets.model_file(reason.split()[-1]).name == file
+
+
+def test_before_a_download_another_file_of_that_model_is_offered(hub, caplog):
+    caplog.set_level("INFO", "nl2sql")
+    hub.repositories["some/model"] = ["old.gguf", "new.gguf"]
+    presets.model_file("hf:some/model:old.gguf")
+    assert "on disk already" not in caplog.text
+    presets.model_file("hf:some/model:new.gguf")
+    assert "setting to hf:some/model:old.gguf" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [
         ("hf:some/gpt", "GPT2LMHeadModel that is not SmolLM"),
         ("hf:some/many", "Name one of these"),
         ("hf:some/many:c.gguf", "has no file c.gguf"),
+        ("hf:some/half", "has no file q4/m-q4_k_m-00002-of-00002.gguf"),
         ("hf:nonsense", "not of the form"),
         ("gpt-9", "Use a preset"),
         ("missing.gguf", "does not exist"),
@@ -106,6 +167,7 @@ def test_a_gguf_repository_gives_its_usual_file_or_the_named_one(hub):
 def test_a_model_that_cannot_be_used_is_refused_by_name(hub, name, message):
     hub.config = {"architectures": ["GPT2LMHeadModel"]}
     hub.repositories |= {"some/gpt": ["config.json", "model.safetensors"], "some/many": ["a.gguf", "b.gguf"]}
+    hub.repositories["some/half"] = PARTS[:1]
     with pytest.raises(ModelError, match=message):
         presets.model_file(name)
 

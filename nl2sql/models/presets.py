@@ -6,13 +6,14 @@ from pathlib import Path
 from nl2sql.errors import ModelError
 from nl2sql.models.download import HubModel, HubRefusedError
 from nl2sql.models.machine import suits_a_large_model
+from nl2sql.models.split_files import part_files
 from nl2sql.settings import is_model_path
 
 log = logging.getLogger(__name__)
 
 PRESETS = {
     "qwen-7b": HubModel("Qwen/Qwen2.5-Coder-7B-Instruct-GGUF", "qwen2.5-coder-7b-instruct-q4_k_m.gguf"),
-    "qwen-1.5b": HubModel("Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF", "qwen2.5-coder-1.5b-instruct-q4_k_m.gguf"),
+    "qwen-1.5b": HubModel("Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF", "qwen2.5-coder-1.5b-instruct-q8_0.gguf"),
     "granite-2b": HubModel("ibm-granite/granite-3.3-2b-instruct"),
     "smol-3b": HubModel("HuggingFaceTB/SmolLM3-3B"),
     "smol-1.7b": HubModel("HuggingFaceTB/SmolLM2-1.7B-Instruct"),
@@ -35,9 +36,7 @@ def model_source(name: str) -> HubModel | Path:
             f"There is no model called {name!r}. Use a preset ({', '.join(PRESETS)}), "
             "the path of a .gguf file, hf:OWNER/REPO[:FILE], ollama:NAME or openai:NAME."
         )
-    if not Path(name).is_file():
-        raise ModelError(f"The model file {name} does not exist.")
-    return Path(name)
+    return part_files(Path(name))[0]
 
 
 def model_file(name: str) -> Path:
