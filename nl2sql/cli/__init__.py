@@ -24,7 +24,7 @@ from nl2sql.cli import (
     sources,
 )
 from nl2sql.cli.options import folder_option
-from nl2sql.cli.terminal import notice, printable
+from nl2sql.cli.terminal import notice, printable, use_utf8_output
 from nl2sql.errors import Nl2sqlError
 from nl2sql.files import DISK_FULL, is_disk_full
 
@@ -40,6 +40,10 @@ class _Notices(logging.Handler):
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        use_utf8_output()
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         logger, handler = logging.getLogger("nl2sql"), _Notices()
         logger.setLevel(logging.INFO)

@@ -1,5 +1,6 @@
 """Printing. Everything passes through here, so that no text from data or a model can steer the terminal."""
 
+import io
 import json
 import re
 import shutil
@@ -15,6 +16,13 @@ from nl2sql.words import shorten
 _UNSAFE = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # The key in click's `meta` that a command with many results sets, to give each one line.
 JSON_LINES = "nl2sql.json_lines"
+
+
+def use_utf8_output() -> None:
+    """Windows would write cp1252 to a file or a pipe. A terminal keeps its encoding, and escapes the rest."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def printable(text: str) -> str:

@@ -136,7 +136,7 @@ def write_rows(workspace: "Workspace", answer: "Answer | Records", target: str) 
         workspace.write_csv(answer, text)
         sys.stdout.write(printable(text.getvalue()))
     else:
-        sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+        sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
         workspace.write_csv(answer, sys.stdout)
 
 

@@ -1,19 +1,18 @@
 """Whether this machine can run nl2sql. Nothing is downloaded, and no weights are loaded."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib.util import find_spec
-from pathlib import Path
 
 import apsw
-import psutil
 
 from nl2sql.doctor.report import Check
 from nl2sql.errors import ModelError, Nl2sqlError
 from nl2sql.index_file import IndexConnection
 from nl2sql.models import presets
 from nl2sql.models.loading import AUTO, check_model
-from nl2sql.models.machine import available_cores
+from nl2sql.models.machine import available_cores, free_memory
+from nl2sql.models.split_files import part_files
 from nl2sql.settings import Settings, is_server_model
 
 _GIGABYTE = 10**9
@@ -39,8 +38,11 @@ def attempt(name: str, describe: Callable[[], str]) -> Check:
         return Check(name=name, ok=False, detail=str(error))
 
 
-def _weights(settings: Settings) -> Path | None:
-    return presets.file_on_disk(settings.model) if settings.model else None
+def _size_on_disk(settings: Settings) -> int:
+    with suppress(ModelError):  # The check of the model says what is wrong.
+        if settings.model and (file := presets.file_on_disk(settings.model)):
+            return sum(part.stat().st_size for part in part_files(file))
+    return 0
 
 
 def _model(settings: Settings) -> str:
@@ -52,14 +54,13 @@ def _model(settings: Settings) -> str:
         return (
             f"None is named, so `ask` picks one. On disk: {', '.join(here) or 'none, so it downloads one'}."
         )
-    if file := _weights(settings):
-        return f"{settings.model}, {file.stat().st_size / _GIGABYTE:.1f} GB on disk."
+    if size := _size_on_disk(settings):
+        return f"{settings.model}, {size / _GIGABYTE:.1f} GB on disk."
     return f"{settings.model}, which the first question downloads."
 
 
 def _memory(settings: Settings) -> str:
-    free, file = psutil.virtual_memory().available, _weights(settings)
-    needed = _WORKING_MEMORY + (file.stat().st_size if file and file.is_file() else 0)
+    free, needed = free_memory(), _WORKING_MEMORY + _size_on_disk(settings)
     text = f"{free / _GIGABYTE:.1f} GB free"
     if free < needed:
         raise ModelError(

@@ -18,6 +18,7 @@ from nl2sql.engines.sqlite.catalog import read_tables
 from nl2sql.engines.sqlite.dialect import SQLITE
 from nl2sql.engines.sqlite.errors import explain
 from nl2sql.engines.sqlite.sources import Definitions
+from nl2sql.engines.sqlite_uri import sqlite_uri
 from nl2sql.engines.statement import ONE_STATEMENT, VALUE_TOO_LARGE, only_statement, out_of_time
 from nl2sql.errors import DatabaseError, QueryError, WriteRefusedError
 from nl2sql.files import MEGABYTE
@@ -144,7 +145,7 @@ class SQLiteEngine:
     def _connect(self) -> apsw.Connection:
         def connect(options: str) -> apsw.Connection:
             flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
-            connection = apsw.Connection(self.path.absolute().as_uri() + options, flags=flags)
+            connection = apsw.Connection(sqlite_uri(self.path.absolute()) + options, flags=flags)
             connection.set_busy_timeout(LOCK_WAIT_SECONDS * 1000)
             connection.pragma("schema_version")
             return connection
