@@ -7,7 +7,6 @@ from contextlib import closing
 from pathlib import Path
 
 import click
-import huggingface_hub as hub
 import llama_cpp
 import torch
 import transformers
@@ -25,9 +24,8 @@ TEXTS = [
 @click.argument("preset", type=click.Choice([name for name, source in PRESETS.items() if not source.file]))
 def main(preset: str) -> None:
     path, repository = model_file(preset), PRESETS[preset].repository
-    folder = Path(hub.hf_hub_download(repository, "config.json")).parent
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    reference = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(repository)
+    reference = transformers.AutoModelForCausalLM.from_pretrained(repository, dtype=torch.float32)
     pages = [page.read_text("utf-8") for page in sorted((Path(__file__).parents[2] / "docs").glob("*.md"))]
 
     ours = llama_cpp.Llama(str(path), logits_all=True, n_threads_batch=available_cores(), verbose=False)
@@ -35,7 +33,7 @@ def main(preset: str) -> None:
         wanted = [tokenizer.encode(text) for text in TEXTS + pages]
         found = [ours.tokenize(text.encode(), special=True) for text in TEXTS + pages]
         same = sum(one == other for one, other in zip(wanted, found, strict=True))
-        print(f"The same tokens for {same} of {len(wanted)} texts, which have {sum(map(len, wanted)):,}")
+        print(f"The same tokens for {same} of {len(wanted)} texts, {sum(map(len, wanted)):,} tokens in all")
 
         for tokens in wanted[: len(TEXTS)]:
             ours.reset()
