@@ -141,6 +141,13 @@ def test_a_command_that_is_only_parsed_can_fail(text):
         check_usage(main, text.split()[1:])
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/installing.md"])
+def test_pip_is_given_the_versions_of_llama_cpp_python_that_we_need(page):
+    versions = re.compile(r'"llama-cpp-python[<=>][^"]*"')
+    needed = versions.findall((ROOT / "pyproject.toml").read_text("utf-8"))
+    assert versions.findall((ROOT / page).read_text("utf-8")) == needed
+
+
 def anchors(page):
     """As GitHub makes them."""
     headings = [text for opening, text in pairwise(markdown(page)) if opening.type == "heading_open"]
