@@ -80,7 +80,7 @@ class ScriptedModel:
     _last = ""
 
     def __init__(self):
-        self.replies, self.prompts, self.openings, self.variants = [], [], [], []
+        self.replies, self.prompts, self.openings, self.numbers = [], [], [], []
 
     def will_say(self, *replies):
         self.replies += replies
@@ -89,7 +89,7 @@ class ScriptedModel:
         return sum(len(message.text.split()) for message in messages)
 
     def reply(self, messages, opening, limits, variant=0):
-        self.variants.append(variant)
+        self.numbers.append(variant)
         self.prompts.append(list(messages))
         self.openings.append(opening)
         is_doubted = variant or (len(messages) > 2 and messages[-2].text == self._last)
@@ -103,6 +103,12 @@ class ScriptedModel:
         return Reply(
             text=reply, prompt_tokens=self.count_tokens(messages), generated_tokens=len(reply.split())
         )
+
+    def variants(self, messages, opening, limits, count):
+        """One that can fork has only as many as are queued."""
+        for number in range(1, count + 1):
+            if self.replies or not self.can_fork:
+                yield self.reply(messages, opening, limits, number)
 
     def _has_worded_rows(self, messages):
         return str(self._last).startswith("Final Answer: ") and "Error:" not in messages[-1].text

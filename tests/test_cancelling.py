@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 import nl2sql
-from nl2sql.models import decoding, presets
+from nl2sql.models import decoding, presets, writing
 from nl2sql.models.base import Limits, Message
 from nl2sql.models.llama import LlamaModel
 from nl2sql.progress import Cancellation, CancelledError
@@ -76,12 +76,12 @@ def test_a_local_model_stops_midway_and_then_replies_as_before(monkeypatch, duri
         return real(*arguments)
 
     cancellation, calls = Cancellation(), []
-    name = {"reading": "is_cancelled", "writing": "_choose"}[during]
-    real = getattr(decoding, name)
+    module, name = {"reading": (decoding, "is_cancelled"), "writing": (writing, "_choose")}[during]
+    real = getattr(module, name)
     with closing(LlamaModel("smol", presets.model_file("smol-135m"), Settings(threads=1))) as model:
         before = reply("Name three rivers.")
         reply("Hello.")
-        monkeypatch.setattr(decoding, name, cancel_on_second_call)
+        monkeypatch.setattr(module, name, cancel_on_second_call)
         with cancellation.heeded(), pytest.raises(CancelledError):
             reply("Name three rivers.")
         assert len(calls) == 2

@@ -7,7 +7,6 @@ import pytest
 from conftest import query
 from nl2sql.answering.wording import plain_wording
 from nl2sql.engines.base import Result
-from nl2sql.models.decoding import draft
 
 TEAMS = "SELECT team_name FROM team"
 
@@ -83,7 +82,7 @@ def test_a_near_value_in_place_of_the_questions_is_pointed_out(league, model):
 def test_a_query_that_does_not_fit_the_words_gives_way_to_one_that_does(league, model, question, misfit, fit):
     model.will_say(misfit, fit)
     assert league.ask(question).sql == fit
-    assert (model.variants, model.prompts[0]) == ([0, 1], model.prompts[1])
+    assert (model.numbers, model.prompts[0]) == ([0, 1], model.prompts[1])
     assert [step.input for step in league.example(league.add(run="last").id).trace.steps] == [fit]
 
 
@@ -97,7 +96,7 @@ def test_high_effort_prefers_the_result_that_most_agree_on(league, model, form):
     counted = ["DISTINCT city_id", "*", "id", "DISTINCT id > 0", "team_name"]
     model.will_say(*(form(f"SELECT COUNT({what}) FROM team") for what in counted), "Final Answer: 3")
     answer = league.ask("How many teams are there?", effort="high")
-    assert (answer.rows, model.variants[:5]) == ([[3]], [0, 1, 2, 3, 4])
+    assert (answer.rows, model.numbers[:5]) == ([[3]], [0, 1, 2, 3, 4])
     assert [finding.code for finding in answer.findings] == ["rival_result"] * 2
 
 
@@ -105,7 +104,7 @@ def test_a_model_that_can_fork_is_told_of_a_mistake_only_when_its_variants_fail_
     model.can_fork = True
     model.will_say(*(f"SELECT shoe_{n} FROM team" for n in range(4)), "SELECT shoe_0 FROM team")
     answer = league.ask("List the teams")
-    assert model.variants == [0, 1, 2, 3, 0]
+    assert model.numbers == [0, 1, 2, 3, 0]
     assert "There is no column shoe_0" in model.prompts[-1][-1].text
     assert (answer.status, "repeat itself" in answer.reason) == ("no_answer", True)
 
@@ -124,14 +123,6 @@ def test_a_model_that_can_fork_is_told_of_a_mistake_only_when_its_variants_fail_
 )
 def test_a_result_is_worded_without_the_model(columns, rows, words):
     assert plain_wording(Result(columns=columns, rows=rows, truncated=False, tables=[])) == words
-
-
-def test_tokens_are_guessed_from_the_latest_longest_match():
-    known = [1, 2, 3, 4, 5, 6, 9, 2, 3, 7, 8, 9]
-    assert draft([*known, 0, 1, 2, 3]) == [4, 5, 6]
-    assert draft([*known, 0, 2, 3]) == [7, 8, 9]
-    assert draft([*known, 0, 3]) == []
-    assert draft(list(range(20))) == []  # A text is no match for itself.
 
 
 def test_no_garbled_query_upsets_the_checks(league, model):

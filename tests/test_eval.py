@@ -114,7 +114,7 @@ def test_settings_are_compared_on_the_same_questions(cli, model):
         ("scripted, terse.txt, none", 1, 0),
     ]
     assert [len(c["outcomes"][0]["examples"]) for c in contenders] == [1, 2, 0] * 2
-    asked = zip(model.prompts, model.variants, strict=True)
+    asked = zip(model.prompts, model.numbers, strict=True)
     firsts = [prompt for prompt, variant in asked if prompt[-1].kind == "question" and not variant]
     assert [prompt[0].text.startswith("Be terse") for prompt in firsts] == [False] * 6 + [True] * 6
 

@@ -14,16 +14,17 @@ import llama_cpp
 import numpy as np
 import pytest
 from huggingface_hub import try_to_load_from_cache
-from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 import nl2sql
 from conftest import ROOT, run_sql
-from nl2sql.agent.replies import STOP, FinalAnswer, read_reply
+from nl2sql.agent.replies import FinalAnswer, read_reply
+from nl2sql.agent.reply_end import end_of_reply
 from nl2sql.examples.embedder import SentenceEmbedder
 from nl2sql.models import convert, presets
 from nl2sql.models.base import Limits, Message
-from nl2sql.models.decoding import Choice
 from nl2sql.models.llama import LlamaModel
+from nl2sql.models.template import Template
+from nl2sql.models.writing import Choice
 from nl2sql.settings import Settings
 
 SMOL = "smol-135m"
@@ -40,16 +41,19 @@ def smol():
         yield model
 
 
-def reply(model, text, opening="", variant=0, stop=(), max_tokens=12, deadline=math.inf):
-    return model.reply(
-        [Message(role="user", text=text)], opening, Limits(stop, max_tokens, deadline), variant
-    )
+def replies(model, text, opening="", variants=0, stop=(), max_tokens=12, deadline=math.inf, parsed_end=None):
+    request = [Message(role="user", text=text)], opening, Limits(stop, max_tokens, deadline, parsed_end)
+    return [model.reply(*request), *model.variants(*request, variants)]
 
 
-@pytest.mark.parametrize("variants", [1, 2])
+def reply(model, text, **options):
+    return replies(model, text, **options)[0]
+
+
+@pytest.mark.parametrize("variants", [0, 3])
 def test_a_reply_has_the_log_probabilities_that_scoring_gives_it(smol, variants):
     request, opening = "Tell a story about a harbour.", "Once,"
-    *_, written = [reply(smol, request, opening=opening, variant=n) for n in range(variants)]
+    *_, written = replies(smol, request, opening, variants)
     scored = smol.score([Message(role="user", text=request)], opening, written.text.removeprefix(opening))
     ends, scores = zip(*written.log_probabilities[: len(scored)], strict=True)
     wanted_ends, wanted = zip(*scored, strict=True)
@@ -75,7 +79,7 @@ def test_a_converted_model_agrees_with_transformers(smol, tmp_path):
             expected = reference(torch.tensor([tokens])).logits[0].detach().numpy()
             assert np.abs(ours.scores[: len(tokens)] - expected).max() < 0.25
     chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello"}]
-    assert smol.render([Message(role=turn["role"], text=turn["content"]) for turn in chat]) == (
+    assert smol.template.render([Message(role=turn["role"], text=turn["content"]) for turn in chat]) == (
         tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
     )
 
@@ -171,30 +175,41 @@ def test_a_wheel_works_outside_the_checkout(smol, tmp_path):
 def test_guessing_tokens_does_not_change_what_the_model_writes(smol, monkeypatch):
     text = "Repeat this line: SELECT name FROM games WHERE visits > 5 ORDER BY name"
     guessed = reply(smol, text, opening="SELECT name FROM", max_tokens=10)
-    monkeypatch.setattr("nl2sql.models.decoding.draft", lambda *_: [])
+    monkeypatch.setattr("nl2sql.models.decoding.guess", lambda *_: [])
     assert "games WHERE visits" in guessed.text
     assert reply(smol, text, opening="SELECT name FROM", max_tokens=10).text == guessed.text
 
 
-def test_variants_differ_and_read_little_again(smol):
-    replies = [reply(smol, "Name a colour.", variant=variant) for variant in range(4)]
-    assert len({one.text for one in replies}) == 4
-    assert all(one.evaluated_tokens <= 12 for one in replies[1:])
+def test_variants_differ_and_read_nothing_again(smol):
+    first, *others = replies(smol, "Name a colour.", variants=4)
+    assert len({one.text for one in (first, *others)}) == 5
+    assert [one.evaluated_tokens for one in others] == [1] * 4
 
 
-def test_no_stop_word_ends_a_reply_inside_its_reasoning(smol, monkeypatch):
-    template = smol._template.template + "{{ '<think>\\n' }}"
-    monkeypatch.setattr(smol, "_template", Jinja2ChatFormatter(template, "<|im_end|>", "<|im_start|>"))
+def test_variants_of_an_earlier_turn_are_those_that_it_would_have_had_at_once(smol):
+    request = [Message(role="user", text="Count to twenty.")], "1, 2,", Limits((), 6, math.inf)
+    smol.reply(*request)
+    at_once = [one.opening for one in smol.variants(*request, 2)]
+    smol.reply(*request)
+    reply(smol, "Name a river.")
+    assert [one.opening for one in smol.variants(*request, 2)] == at_once
+
+
+def test_nothing_ends_a_reply_inside_its_reasoning(smol, monkeypatch):
+    def written(**options):
+        choices = (Choice(token, 0, []) for token in smol._vocabulary.tokenize(text))
+        monkeypatch.setattr("nl2sql.models.writing._choose", lambda *_: next(choices))
+        return reply(smol, "Count.", parsed_end=end_of_reply, **options).text
+
+    source = smol.template._formatter.template + "{{ '<think>\\n' }}"
+    monkeypatch.setattr(smol, "template", Template(source, smol._vocabulary))
     text = "Maybe SELECT 1;\nObservation: no.</think> SELECT 2\nObservation: 2"
-    choices = [Choice(token, 0, []) for token in smol._llama.tokenize(text.encode(), add_bos=False)]
-    monkeypatch.setattr(smol._decoder, "write", lambda *_: iter(choices))
-
-    whole = reply(smol, "Count.", stop=STOP, max_tokens=50)
-    assert whole.text == "<think>\n" + text.removesuffix("Observation: 2")
-    assert read_reply(whole.text).input == "SELECT 2"
-    assert read_reply(reply(smol, "Count.", stop=STOP, max_tokens=7).text, True) == FinalAnswer("", "")
+    whole = written(max_tokens=50)
+    assert whole == "<think>\n" + text.removesuffix("\nObservation: 2")
+    assert read_reply(whole).input == "SELECT 2"
+    assert read_reply(written(max_tokens=7), True) == FinalAnswer("", "")
     # A turn that is begun for the model is not begun inside the tag.
-    assert reply(smol, "Count.", opening="SELECT", stop=STOP, max_tokens=50).text == "SELECTMaybe SELECT 1;\n"
+    assert written(opening="SELECT", max_tokens=50) == "SELECTMaybe SELECT 1;"
 
 
 @pytest.mark.parametrize(

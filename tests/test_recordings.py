@@ -40,13 +40,14 @@ def real(monkeypatch):
     return model
 
 
-def ask(path, messages=ASKED, settings=None, may_ask=True, opening="", variant=0, **changes):
+def ask(path, messages=ASKED, settings=None, may_ask=True, opening="", variants=0, **changes):
     """As a new process would."""
     model = ReplayedModel(
         Recording(path, may_ask=may_ask), Settings(**{"model": "m"} | (settings or {})), None
     )
     limits = {"stop": ["\n"], "max_tokens": 9, "deadline": math.inf}
-    return model.reply(messages, opening, Limits(**limits | changes), variant)
+    request = messages, opening, Limits(**limits | changes)
+    return list(model.variants(*request, variants))[-1] if variants else model.reply(*request)
 
 
 def test_a_reply_is_replayed_whole_and_the_file_holds_no_question(real, tmp_path):
@@ -63,7 +64,8 @@ def test_a_reply_is_replayed_whole_and_the_file_holds_no_question(real, tmp_path
         {"opening": "SELECT"},
         {"stop": [";"]},
         {"max_tokens": 8},
-        {"variant": 1},
+        {"variants": 1},
+        {"parsed_end": len},
         {"settings": {"temperature": 1}},
         {"settings": {"model": "other"}},
     ],
@@ -79,14 +81,14 @@ def test_a_limit_that_is_added_later_is_in_the_key(real, tmp_path):
     constrained = make_dataclass("Constrained", ["grammar"], bases=(Limits,), frozen=True)
     real.will_say("a", "b")
     model = ReplayedModel(Recording(tmp_path / "r.gz"), Settings(model="m"), None)
-    replies = [model.reply(ASKED, "", constrained([], 9, math.inf, grammar)).text for grammar in "aba"]
+    replies = [model.reply(ASKED, "", constrained([], 9, math.inf, None, grammar)).text for grammar in "aba"]
     assert replies == ["a", "b", "a"]
 
 
-def test_a_new_variant_has_the_replies_before_it_written_again(real, tmp_path):
+def test_a_new_variant_has_the_first_reply_written_again(real, tmp_path):
     real.will_say("first", "first", "second", "third")
     ask(tmp_path / "r.gz")
-    assert (ask(tmp_path / "r.gz", variant=2).text, real.variants) == ("third", [0, 0, 1, 2])
+    assert (ask(tmp_path / "r.gz", variants=2).text, real.numbers) == ("third", [0, 0, 1, 2])
 
 
 def test_a_reply_that_ran_out_of_time_is_not_kept(real, tmp_path):

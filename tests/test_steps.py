@@ -263,7 +263,7 @@ def test_a_value_that_is_not_there_is_repaired_in_steps_too(club, model, form, c
     model.can_fork = can_fork
     model.will_say(form(STUDYING.format("Nutrition")), *[STUDYING.format("Nutrition Science")] * 5)
     assert club.ask("How many members study nutrition?").rows == [[1]]
-    assert model.variants[:2] == variants
+    assert model.numbers[:2] == variants
     assert "Final Answer" not in model.prompts[1][-1].text
 
 

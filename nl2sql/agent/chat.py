@@ -1,9 +1,10 @@
 """Calling the model for one question, within the limits on replies, time and context."""
 
 import time
+from collections.abc import Iterator
 
 from nl2sql.agent.prompt import Part
-from nl2sql.agent.replies import STOP
+from nl2sql.agent.reply_end import end_of_reply
 from nl2sql.agent.transcript import Transcript
 from nl2sql.models.base import Limits, Model, Reply
 from nl2sql.progress import stop_if_cancelled
@@ -11,13 +12,16 @@ from nl2sql.settings import Settings
 from nl2sql.trace import labelled, lines
 
 _MIN_REPLY_TOKENS = 32
+# For a server, which cannot be given our parse.
+STOP = ("Observation:", "\nQuestion:")
 
 
 class Chat:
     def __init__(self, model: Model, prompt: list[Part], settings: Settings, transcript: Transcript) -> None:
         self.model, self.transcript, self._settings = model, transcript, settings
         self.parts = transcript.parts = list(prompt)
-        self._limits = Limits(STOP, settings.max_tokens, time.monotonic() + settings.max_seconds)
+        deadline = time.monotonic() + settings.max_seconds
+        self._limits = Limits(STOP, settings.max_tokens, deadline, end_of_reply)
 
     @property
     def replies_left(self) -> int:
@@ -36,11 +40,18 @@ class Chat:
             return f"the end of its context of {self.model.context_tokens:,} tokens (context_tokens)"
         return ""
 
-    def reply(self, parts: list[Part], opening: str, variant: int = 0) -> Reply:
+    def reply(self, parts: list[Part], opening: str) -> Reply:
         stop_if_cancelled()
-        reply = self.model.reply(parts, opening, self._limits, variant)
+        reply = self.model.reply(parts, opening, self._limits)
         self.transcript.replies.append(reply)
         return reply
+
+    def variants(self, parts: list[Part], opening: str, count: int) -> Iterator[Reply]:
+        stop_if_cancelled()
+        for reply in self.model.variants(parts, opening, self._limits, min(count, self.replies_left)):
+            self.transcript.replies.append(reply)
+            yield reply
+            stop_if_cancelled()
 
     def add_turn(self, said: str, observation: str, prompting: str) -> None:
         shown = lines(labelled("Observation", observation), prompting)

@@ -99,18 +99,22 @@ class Dialogue:
         self.chat.parts[:], self._fork = [*prompt, *self._led], None
         self._moves.forget()
 
-    def variant(self, number: int) -> tuple[Move | None, Reply]:
-        """Another reply in place of the first try at an answer. It is carried out if it is such a try too."""
+    def variants(self, count: int) -> Iterator[tuple[Move | None, Reply]]:
+        """Other replies in place of the first try at an answer. Those that are tries too are carried out."""
         assert self._fork
         parts, opening, was_answer = self._fork
-        reply = self.chat.reply(parts, opening, number)
-        said, is_answer = read_reply(reply.text, reply.cut_off), is_bare_query(reply.text)
-        if isinstance(said, FinalAnswer) or said.action != QUERY:
-            return None, reply
-        if not is_answer and (was_answer or self._is_a_look(said.input)):
-            return None, reply
-        said.source, said.turn = "variant", _turn(parts)
-        return self._moves.make(said, is_answer=is_answer), reply
+        for reply in self.chat.variants(parts, opening, count):
+            said, is_answer = read_reply(reply.text, reply.cut_off), is_bare_query(reply.text)
+            is_query = isinstance(said, Step) and said.action == QUERY
+            if (
+                isinstance(said, Step)
+                and is_query
+                and (is_answer or not (was_answer or self._is_a_look(said.input)))
+            ):
+                said.source, said.turn = "variant", _turn(parts)
+                yield self._moves.make(said, is_answer=is_answer), reply
+            else:
+                yield None, reply
 
     def tell(self, move: Move) -> None:
         step = move.step

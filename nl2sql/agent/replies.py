@@ -7,10 +7,8 @@ from nl2sql.models.reasoning import blank_reasoning
 from nl2sql.sql.text import KEYWORDS, tokens
 from nl2sql.trace import ACTIONS, LABELS, QUERY, Step, join_inputs, split_action
 
-STOP = ("Observation:", "\nQuestion:")
-
 # A label at the start of a line, perhaps dressed in Markdown or numbered.
-_LABEL = re.compile(
+LABEL = re.compile(
     rf"^[ \t>#*-]*(?:\d\. )?\**({LABELS}|answer)\**[ \t]*:(?:\*\*)?", re.IGNORECASE | re.MULTILINE
 )
 _RUN_ON_LABEL = re.compile(r"[ \t,]+(?=Action(?: Input(?: \d)?)?:)")
@@ -29,7 +27,7 @@ _RESULT = re.compile(
 _ONE_WORD_LABEL = re.compile(r"[A-Za-z]+:\s")
 _WRAPPER = re.compile(r"\A\s*<(response|answer)>(.*?)(?:</\1>|\Z)", re.DOTALL)
 _OWN_OBSERVATION = re.compile(r"^\W*Observation\W*:", re.IGNORECASE | re.MULTILINE)
-_SECOND_THOUGHT = re.compile(
+SECOND_THOUGHT = re.compile(
     r"""(?:(?:but|oh|hmm),?\ )?(?:
         (?:wait|actually|oops|sorry|correction|on\ second\ thoughts?|I\ (?:made\ a\ mistake|forgot|meant))\b
       | (?:no|wrong|incorrect)[.,!] | (?:use\ this\ )?instead[,:] | let\ me\ (?:fix|correct|rewrite)
@@ -48,7 +46,7 @@ class FinalAnswer:
 
 def read_reply(text: str, cut_off: bool = False) -> Step | FinalAnswer:
     """The reply's first action, or else its answer. An action that a limit cut short is marked `failed`."""
-    fields = _fields(_as_meant(text))
+    fields = _fields(as_meant(text))
     for position, (label, _) in enumerate(fields):
         # Whatever follows an observation that the model wrote itself rests on rows that nobody fetched.
         if label == "observation" or (label == "question" and position > 1):
@@ -79,11 +77,11 @@ def read_reply(text: str, cut_off: bool = False) -> Step | FinalAnswer:
 def is_bare_query(text: str) -> bool:
     """Whether a reply that holds a query gives it as its answer, rather than as an action to learn from."""
     return isinstance(read_reply(text), Step) and not any(
-        "action" in label for label, _ in _fields(_as_meant(text))
+        "action" in label for label, _ in _fields(as_meant(text))
     )
 
 
-def _as_meant(text: str) -> str:
+def as_meant(text: str) -> str:
     """A reply without its reasoning, and without the queries that it takes back."""
     text = blank_reasoning(text).lstrip()
     text = _HALF_STOP.sub("", wrapped[2] if (wrapped := _WRAPPER.match(text)) else text)
@@ -102,7 +100,7 @@ def _second_thought(text: str) -> int | None:
     previous, previous_end = "SELECT", 0
     for token in tokens(rest):
         gap, start = rest[previous_end : token.start()], first.end() + token.start()
-        cue = _SECOND_THOUGHT.match(text, start)
+        cue = SECOND_THOUGHT.match(text, start)
         follows_a_stop = previous in (";", ":", "*", "#") or (gap and previous in ".!?-–—")
         is_apart = follows_a_stop or (("\n" in gap or (cue and ":" in cue[0])) and not _goes_on(previous))
         later = _BARE_SQL.search(text, cue.end()) if cue and is_apart else None
@@ -120,9 +118,13 @@ def _second_thought(text: str) -> int | None:
 def _fields(text: str) -> list[tuple[str, str]]:
     """Each label with its text. The text before any label comes first, with an empty label."""
     lines = [_break_run_on(line) for line in text.split("\n")]
-    before, *pieces = _LABEL.split("\n".join(lines))
-    labels = [re.sub("[^a-z]", "", label.lower()) for label in pieces[::2]]
+    before, *pieces = LABEL.split("\n".join(lines))
+    labels = map(label_name, pieces[::2])
     return [("", before.strip()), *zip(labels, (piece.strip() for piece in pieces[1::2]), strict=True)]
+
+
+def label_name(written: str) -> str:
+    return re.sub("[^a-z]", "", written.lower())
 
 
 def _break_run_on(line: str) -> str:

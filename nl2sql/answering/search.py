@@ -132,15 +132,14 @@ def _wants_variants(move: Move, effort: str, *, is_due: bool) -> bool:
 
 def _variants(dialogue: Dialogue, effort: str) -> Iterator[Move]:
     chat, tokens = dialogue.chat, 0
-    for number in range(1, _VARIANTS[effort] + 1):
-        if (tokens > _VARIANT_TOKENS and effort != "high") or chat.replies_left <= 0 or chat.is_out_of_time:
-            return
-        move, reply = dialogue.variant(number)
+    for move, reply in dialogue.variants(0 if chat.is_out_of_time else _VARIANTS[effort]):
         tokens += reply.generated_tokens
         if move:
             yield move
-            if is_convincing(move.candidate) and effort != "high":
-                return
+        # A local model has written them all at once, so there is nothing to save.
+        is_enough = effort != "high" and (tokens > _VARIANT_TOKENS or is_convincing(_candidate(move)))
+        if not chat.model.can_fork and (is_enough or chat.is_out_of_time):
+            return
 
 
 def _best_move(moves: Sequence[Move]) -> Move | None:

@@ -28,7 +28,11 @@ Each question stands alone: the model does not see the ones before it.
 HISTORY_RUNS = 1000
 MAX_LINE_LENGTH = 200_000
 # A native module that is half imported cannot be imported again, and a callback from C swallows errors.
-_NOT_TO_INTERRUPT = {"importlib._bootstrap", "llama_cpp._logger", "nl2sql.models.decoding"}
+_NOT_TO_INTERRUPT = {
+    "importlib._bootstrap",
+    "nl2sql.models.weights",
+    "nl2sql.models.decoding",
+}
 
 
 def take_questions(asker: Asker) -> None:

@@ -5,7 +5,7 @@ database, the index and the embedder need not be safe for threads.
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -54,12 +54,22 @@ class _SharedModel:
     def count_tokens(self, messages: Sequence[Message]) -> int:
         return self._model.count_tokens(messages)
 
-    def reply(self, messages: Sequence[Message], opening: str, limits: Limits, variant: int = 0) -> Reply:
+    def reply(self, messages: Sequence[Message], opening: str, limits: Limits) -> Reply:
+        return self._waiting_for(lambda: self._model.reply(messages, opening, limits))
+
+    def variants(
+        self, messages: Sequence[Message], opening: str, limits: Limits, count: int
+    ) -> Iterator[Reply]:
+        replies = self._model.variants(messages, opening, limits, count)
+        while reply := self._waiting_for(lambda: next(replies, None)):
+            yield reply
+
+    def _waiting_for(self, request: Callable[[], Done]) -> Done:
         if self._workers.stopping:
             raise CancelledError("Interrupted.")
         self._workers.turn.release()
         try:
-            return self._model.reply(messages, opening, limits, variant)
+            return request()
         finally:
             self._workers.turn.acquire()
 

@@ -1,6 +1,6 @@
 """What the agent needs from a language model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, Protocol, runtime_checkable
@@ -33,8 +33,13 @@ class Limits:
     max_tokens: int
     deadline: float
     """On the clock of `time.monotonic`."""
+    parsed_end: Callable[[str], int | None] | None = None
+    """Where a text is complete, if it is. A server is still sent `stop`, as it cannot be sent this."""
 
-    def stop_in(self, text: str) -> int | None:
+    def end_in(self, text: str) -> int | None:
+        return (self.parsed_end or self._stop_word_in)(text)
+
+    def _stop_word_in(self, text: str) -> int | None:
         """Where the first stop word begins, if there is one outside the model's reasoning."""
         text = blank_reasoning(text)
         return min((text.index(word) for word in self.stop if word in text), default=None)
@@ -68,15 +73,17 @@ class Model(Protocol):
     identity: ModelIdentity
     context_tokens: int
     can_fork: bool
-    """Whether a variant costs only the tokens in which it differs."""
+    """Whether its variants are written together, and cost only the tokens in which they differ."""
 
     def count_tokens(self, messages: Sequence[Message]) -> int: ...
 
-    def reply(self, messages: Sequence[Message], opening: str, limits: Limits, variant: int = 0) -> Reply:
-        """Write the next turn. A back end that can begin the turn with `opening` does so.
+    def reply(self, messages: Sequence[Message], opening: str, limits: Limits) -> Reply:
+        """Write the next turn. A back end that can begin the turn with `opening` does so."""
 
-        Each further `variant` of one prompt, from 1 up, asks for another reply than those before.
-        """
+    def variants(
+        self, messages: Sequence[Message], opening: str, limits: Limits, count: int
+    ) -> Iterator[Reply]:
+        """Up to `count` other replies to a prompt that has had its `reply`."""
 
     def close(self) -> None: ...
 

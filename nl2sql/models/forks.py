@@ -5,45 +5,42 @@ gives another, costs only the tokens after that place, and is the same on every 
 """
 
 import heapq
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from nl2sql.models.decoding import Choice
+from nl2sql.models.vocabulary import Vocabulary
+from nl2sql.models.writing import Choice, Writing
 
 
 @dataclass(order=True)
 class Fork:
     cost: float
     """The log-probability given up to get here."""
-    tokens: list[int]
-    log_probabilities: list[float]
+    choices: list[Choice] = field(compare=False)
 
 
-@dataclass
 class Forks:
-    prompt: list[int]
-    earlier: list[int] = field(default_factory=list)
-    """The replies so far, end to end."""
-    _waiting: list[Fork] = field(default_factory=list)
+    def __init__(self, first: Writing, vocabulary: Vocabulary) -> None:
+        self.first, self._vocabulary = first, vocabulary
+        self.earlier: list[int] = []
+        """The replies so far, end to end."""
+        self._waiting: list[Fork] = []
+        self.note(first, 0)
 
-    def take(self) -> Fork:
-        return heapq.heappop(self._waiting) if self._waiting else Fork(0, [], [])
+    def take(self, count: int) -> list[Fork]:
+        return [heapq.heappop(self._waiting) for _ in range(min(count, len(self._waiting)))]
 
-    def note(self, fork: Fork, choices: Sequence[Choice], text_of: Callable[[list[int]], str]) -> None:
-        """Remember the ways not taken by the reply that went on from `fork`."""
-        written, scores = list(fork.tokens), list(fork.log_probabilities)
-        for choice in choices:
-            taken = _gist(text_of([choice.token]))
+    def note(self, reply: Writing, cost: float) -> None:
+        """Remember the ways that a reply did not take."""
+        for place, choice in enumerate(reply.used[reply.given :], reply.given):
+            taken = self._gist(choice.token)
             for gap, other, score in choice.runners_up:
-                offered = _gist(text_of([other]))
+                offered = self._gist(other)
                 same_word = taken and offered and (taken.startswith(offered) or offered.startswith(taken))
                 if offered != taken and not same_word:
-                    heapq.heappush(self._waiting, Fork(fork.cost + gap, [*written, other], [*scores, score]))
-            written.append(choice.token)
-            scores.append(choice.log_probability)
-        self.earlier += written
+                    choices = [*reply.choices[:place], Choice(other, score, [])]
+                    heapq.heappush(self._waiting, Fork(cost + gap, choices))
+        self.earlier += [choice.token for choice in reply.choices]
 
-
-def _gist(text: str) -> str:
-    """Tokens that differ only in spacing, case or a closing semicolon lead to the same query."""
-    return text.strip().rstrip(";").lower()
+    def _gist(self, token: int) -> str:
+        """Tokens that differ only in spacing, case or a closing semicolon lead to the same query."""
+        return self._vocabulary.text_of([token]).strip().rstrip(";").lower()

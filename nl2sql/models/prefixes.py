@@ -2,12 +2,9 @@
 
 import hashlib
 
-from llama_cpp import Llama
-
-from nl2sql.models.decoding import Decoder
+from nl2sql.models.decoding import BLOCK, Decoder
 from nl2sql.models.prompt_cache import PromptCache
-
-_BLOCK = 16
+from nl2sql.models.vocabulary import shared_length
 
 
 class Prefixes:
@@ -24,13 +21,14 @@ class Prefixes:
 
     def prepare(self, prompt: list[int], fixed: int, *, is_variant: bool) -> int:
         """Leave the decoder holding a start of `prompt`, and return how many tokens were not read anew."""
-        kept: int = Llama.longest_token_prefix(self._decoder.held, prompt[:-1])
+        kept = shared_length(self._decoder.held, prompt[:-1])
         if is_variant:
             self._last_prompt_length = min(self._last_prompt_length, kept)
         else:
             if not 0 < self._last_prompt_length <= kept:
-                beyond = min(kept, self._first_prompt_length - 1) - fixed
-                kept = fixed + beyond // _BLOCK * _BLOCK if fixed == self._fixed and beyond >= 0 else 0
+                # A batch of one token takes another kernel, so two at least are left to read.
+                beyond = min(kept, self._first_prompt_length - 1, len(prompt) - 2) - fixed
+                kept = fixed + beyond // BLOCK * BLOCK if fixed == self._fixed and beyond >= 0 else 0
                 self._fixed, self._first_prompt_length = fixed, len(prompt)
             self._last_prompt_length = len(prompt)
         return self._decoder.keep(kept) or self._start_afresh(prompt[:fixed])
@@ -40,10 +38,12 @@ class Prefixes:
         self._fixed, self._last_prompt_length = -1, 0
         if not self._decoder.held:
             self._start_afresh(prompt[:fixed])
-        self._decoder.keep(Llama.longest_token_prefix(self._decoder.held, prompt[:-1]))
+        self._decoder.keep(shared_length(self._decoder.held, prompt[:-1]))
 
     def _start_afresh(self, fixed: list[int]) -> int:
-        decoder, cache = self._decoder, self._cache if fixed else None
+        decoder = self._decoder
+        # Past a sliding window, a saved state lacks the earlier tokens, so it cannot be gone back into.
+        cache = self._cache if 0 < len(fixed) < decoder.window else None
         key = hashlib.sha256(f"{self._made_by} {fixed}".encode()).hexdigest()[:32]
         if cache and (saved := cache.find(key)) and decoder.restore(saved, fixed):
             return len(fixed)

@@ -3,7 +3,7 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -88,11 +88,17 @@ class ServedModel(ABC):
         if not reply.text.strip():
             advice = _how_to_make_room(reply, asked, limits) if reply.cut_off else ""
             raise ReplyError(f"{self.identity.name} gave an empty reply. {advice}".strip())
-        if (end := limits.stop_in(reply.text)) is not None:
+        if (end := limits.end_in(reply.text)) is not None:
             reply.text, reply.cut_off = reply.text[:end], False
         # Every word is at least one token.
         reply.prompt_may_be_cut = 0 < reply.prompt_tokens < sum(len(m.text.split()) for m in messages)
         return reply
+
+    def variants(
+        self, messages: Sequence[Message], opening: str, limits: Limits, count: int
+    ) -> Iterator[Reply]:
+        """Each is a request, made only when it is wanted."""
+        return (self.reply(messages, opening, limits, number) for number in range(1, count + 1))
 
     def _ask(self, chat: list[dict[str, str]], asked: Sampling, deadline: float) -> Reply:
         try:

@@ -74,6 +74,7 @@ def main(model: str, rows: int) -> None:
 
         inside, rest = Stopwatch(), []
         inside.watch(LlamaModel, "reply")
+        inside.watch(LlamaModel, "_write_forks")
         inside.watch(Actions, "query")
         with nl2sql.open(folder, model=model) as workspace:
             workspace.ask("How many rows does payments have?")  # Loads the model and the embedder.

@@ -29,7 +29,7 @@ RECORDINGS = Path(__file__).with_name("recordings")
 # Noon, so that it is the same day in nearly every time zone.
 FROZEN_DATE = datetime(2026, 1, 15, 12, tzinfo=UTC)
 # Raise this when a back end would write another reply to the same request, as under a new stop rule.
-DECODING_VERSION = 1
+DECODING_VERSION = 2
 _SHAPE_A_REPLY = {"model", "context_tokens", "prompt_format", "temperature", "seed"}
 
 
@@ -62,7 +62,7 @@ class ReplayedModel:
     def __init__(self, recording: Recording, settings: Settings, root: Path | None) -> None:
         self._recording, self._settings, self._root = recording, settings, root
         self._loaded: Model | None = None
-        self._next_variant: dict[str, int] = {}
+        self._last_written: tuple[list[Message], str] | None = None
         about = self._kept(self._key("about"), self._about)
         self.identity = ModelIdentity(name=settings.model, sha256=recording.sha256)
         self.context_tokens, self.can_fork = about["context_tokens"], about["can_fork"]
@@ -70,25 +70,41 @@ class ReplayedModel:
     def count_tokens(self, messages: Sequence[Message]) -> int:
         return self._kept(self._key("count", messages), lambda: self._model().count_tokens(messages))
 
-    def reply(self, messages: Sequence[Message], opening: str, limits: Limits, variant: int = 0) -> Reply:
-        request = asdict(limits) | {"opening": opening}
-        deadline = request.pop("deadline")  # Every other limit is in the key.
-        recording, key = self._recording, self._key("reply", messages, variant=variant, **request)
-        if kept := recording.entries.get(key):
-            recording.replayed += 1
-            return _with_questions(kept, messages)
-
-        # A variant forks from the replies before it, so the model must have written those.
-        turn = self._key("turn", messages, **request)
-        written = self._next_variant.get(turn, 0)
-        for number in range(written if written <= variant else 0, variant + 1):
-            reply = self._model().reply(messages, opening, limits, number)
-        self._next_variant[turn] = variant + 1
-        recording.asked += 1
-        if time.monotonic() <= deadline:  # Otherwise this machine's speed shaped the reply.
-            recording.entries[key] = _without_questions(reply, messages)
-            recording.save()
+    def reply(self, messages: Sequence[Message], opening: str, limits: Limits) -> Reply:
+        [reply] = self._replies(messages, opening, limits, lambda: [self._write(messages, opening, limits)])
         return reply
+
+    def variants(
+        self, messages: Sequence[Message], opening: str, limits: Limits, count: int
+    ) -> Iterator[Reply]:
+        def write() -> list[Reply]:
+            # They fork from the first reply, so the model must have written that.
+            if self._last_written != (list(messages), opening):
+                self._write(messages, opening, limits)
+            self._last_written = None
+            return list(self._model().variants(messages, opening, limits, count))
+
+        return iter(self._replies(messages, opening, limits, write, variants=count) if count else [])
+
+    def _write(self, messages: Sequence[Message], opening: str, limits: Limits) -> Reply:
+        self._last_written = list(messages), opening
+        return self._model().reply(messages, opening, limits)
+
+    def _replies(
+        self, messages: Sequence[Message], opening: str, limits: Limits, write, **asked
+    ) -> list[Reply]:
+        request = asdict(limits) | {"opening": opening, "parsed_end": bool(limits.parsed_end)} | asked
+        deadline = request.pop("deadline")  # Every other limit is in the key.
+        recording, key = self._recording, self._key("reply", messages, **request)
+        if (kept := recording.entries.get(key)) is not None:
+            recording.replayed += len(kept)
+            return [_with_questions(one, messages) for one in kept]
+        replies = write()
+        recording.asked += len(replies)
+        if time.monotonic() <= deadline:  # Otherwise this machine's speed shaped the reply.
+            recording.entries[key] = [_without_questions(reply, messages) for reply in replies]
+            recording.save()
+        return replies
 
     def close(self) -> None:
         if self._loaded:
