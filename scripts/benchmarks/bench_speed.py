@@ -1,22 +1,28 @@
-"""Where a question's time goes, beside a conventional baseline that is asked in turn with it."""
+"""Where a question's time goes, beside others that are asked the same question in turn."""
 
 import json
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
+from unittest import mock
 
 import click
 
 import nl2sql
-from benchmark import is_right, read_jsonl, stocked_workspace
+from benchmark import benchmark_folders, data_files, read_jsonl, stocked_workspace
 from conventional import Conventional
 from nl2sql.answering import pipeline
 from nl2sql.catalog.actions import Actions
+from nl2sql.evaluation.rows import holds_rows, same_set
 from nl2sql.models.decoding import Decoder
+from nl2sql.sql.syntax import is_ordered
+from rival import rival, timed_answer
 
-STAGES = ("retrieval", "reading", "generation", "query", "the rest", "to the result", "to the answer")
+OURS = "nl2sql"
+STAGES = ("retrieval", "reading", "writing", "query", "the rest", "to the answer")
 
 
 class Timed:
@@ -24,95 +30,112 @@ class Timed:
 
     def __init__(self, workspace: nl2sql.Workspace) -> None:
         self._workspace = workspace
-        self._spent: Counter[str] = Counter()
-        self._first_called: dict[str, float] = {}
-        self._watch(pipeline, "build_prompt", "prompt")
-        self._watch(Decoder, "read", "reading")
-        self._watch(Decoder, "_evaluate", "model")
-        self._watch(Actions, "query", "query")
-
-    def _watch(self, owner: object, name: str, stage: str) -> None:
-        function = getattr(owner, name)
-
-        def timed(*arguments: object, **options: object) -> object:
-            began = time.perf_counter()
-            self._first_called.setdefault(stage, began)
-            try:
-                return function(*arguments, **options)
-            finally:
-                self._spent[stage] += time.perf_counter() - began
-
-        setattr(owner, name, timed)
 
     def ask(self, question: str) -> dict:
-        self._spent.clear()
-        self._first_called.clear()
-        began, steps = time.perf_counter(), []
-        answer = self._workspace.ask(question, on_step=lambda _: steps.append(time.perf_counter()))
-        ended, spent = time.perf_counter(), self._spent
-        retrieval = self._first_called.get("prompt", began) - began
-        return {
-            "sql": answer.sql if answer.status == "answered" else None,
-            "reached the model": "model" in spent,
-            "retrieval": retrieval,
-            "reading": spent["reading"],
-            "generation": spent["model"] - spent["reading"],
-            "query": spent["query"],
-            "the rest": ended - began - retrieval - spent["model"] - spent["query"],
-            "to the result": (steps[-1] if steps else ended) - began,
-            "to the answer": ended - began,
-            "outside the model": 1 - spent["model"] / (ended - began),
-            "tokens": answer.usage.evaluated_tokens + answer.usage.generated_tokens,
-        }
+        spent, began = Counter(), time.perf_counter()
+        build_prompt, query, evaluate = pipeline.build_prompt, Actions.query, Decoder._evaluate
+
+        def timed_prompt(*arguments):
+            spent["retrieval"] = time.perf_counter() - began
+            return build_prompt(*arguments)
+
+        def timed_query(*arguments, **options):
+            start = time.perf_counter()
+            try:
+                return query(*arguments, **options)
+            finally:
+                spent["query"] += time.perf_counter() - start
+
+        def timed_batch(decoder, parts):
+            """A batch that holds the end of a prompt and the start of its reply is shared out by tokens."""
+            start, places = time.perf_counter(), evaluate(decoder, parts)
+            seconds = time.perf_counter() - start
+            read, scored = (sum(len(part[n]) for part in parts.values()) for n in (0, 1))
+            spent["reading"] += seconds * read / (read + scored)
+            spent["writing"] += seconds * scored / (read + scored)
+            return places
+
+        with (
+            mock.patch.object(pipeline, "build_prompt", timed_prompt),
+            mock.patch.object(Actions, "query", timed_query),
+            mock.patch.object(Decoder, "_evaluate", timed_batch),
+        ):
+            found = timed_answer(self._workspace, question)
+        return {"the rest": found["to the answer"] - spent.total(), **spent, **found}
 
 
-def seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
+def holds_gold(workspace: nl2sql.Workspace, rows: list | None, record: dict, *, is_tolerant: bool) -> bool:
+    for sql in [record["sql"], *record.get("sql_alternatives", [])] if rows is not None else []:
+        gold = workspace._parts.database.query(workspace.schema().as_meant(sql), 100_000).rows
+        if holds_rows(gold, rows, is_ordered(sql)) if is_tolerant else same_set(gold, rows):
+            return True
+    return False
 
 
-def report(pairs: list[dict[str, dict]]) -> None:
-    reached = [pair for pair in pairs if pair["nl2sql"]["reached the model"]]
-    others = [pair["nl2sql"]["to the answer"] for pair in pairs if pair not in reached]
+def ask_all(
+    folder: Path, model: str, rivals: list[tuple[Path, str]], count: int
+) -> Iterator[dict[str, dict]]:
+    examples = folder / "examples.jsonl"
+    with stocked_workspace(folder, model=model) as workspace, ExitStack() as stack:
+        workspace.search("Load the embedder.")
+        others = {
+            f"{checkout.resolve().name} {Path(name).stem}": stack.enter_context(
+                rival(checkout, name, examples, data_files(folder))
+            )
+            for checkout, name in rivals
+        } or {"conventional": Conventional(workspace)}
+        for record in read_jsonl(folder / "dev.jsonl")[:count]:
+            found = {OURS: Timed(workspace).ask(record["question"])}
+            if "writing" in found[OURS]:
+                found |= {name: other.ask(record["question"]) for name, other in others.items()}
+            for figures in found.values():
+                is_tolerant = folder.parent.name == "newsroom"
+                figures["right"] = holds_gold(workspace, figures.pop("rows"), record, is_tolerant=is_tolerant)
+            yield found
 
-    def middle(who: str, figure: str) -> float:
-        return median(pair[who][figure] for pair in reached)
 
-    print(f"{len(reached)} of {len(pairs)} reach the model; the others take {median(others or [0]):.3f} s")
-    print(f"{'median':20}{'nl2sql':>10}{'baseline':>10}")
-    for figure in (*STAGES, "outside the model", "tokens"):
-        cells = (f"{middle(who, figure):10.3f}" for who, found in reached[0].items() if figure in found)
-        print(f"{figure:20}{''.join(cells)}")
-    print(f"{'right':20}" + "".join(f"{sum(p[who]['right'] for p in reached):10}" for who in reached[0]))
-    print(f"{'right, of all':20}{sum(pair['nl2sql']['right'] for pair in pairs):10}")
-    for figure in ("to the result", "to the answer"):
-        lead = middle("baseline", "to the result") / middle("nl2sql", figure)
-        print(f"{figure}: 1/{lead:.1f} of the baseline")
+def report(asked: list[dict[str, dict]]) -> None:
+    reached = [found for found in asked if len(found) > 1]
+    stored = [found[OURS]["to the answer"] for found in asked if len(found) == 1]
+    print(f"{len(reached)} of {len(asked)} reach the model; the others take {median(stored or [0]):.3f} s")
+    for who in reached[0]:
+        print(f"{who:20}{'median':>10}{'mean':>10}{'most':>10}")
+        for figure in (*STAGES, "tokens read", "tokens written"):
+            if values := [found[who][figure] for found in reached if figure in found[who]]:
+                print(f"  {figure:18}{median(values):10.3f}{mean(values):10.3f}{max(values):10.3f}")
+        pairs = Counter((found[OURS]["right"], found[who]["right"]) for found in reached)
+        print(f"  right: {pairs[True, True] + pairs[False, True]}")
+        if who != OURS:
+            ours, theirs = ([found[name]["to the answer"] for found in reached] for name in (OURS, who))
+            print(f"  against it, {OURS} wins {pairs[True, False]} answers and loses {pairs[False, True]},")
+            print(
+                f"  in {median(ours) / median(theirs):.2f} of the median time "
+                f"and {sum(ours) / sum(theirs):.2f} of the mean"
+            )
 
 
 @click.command()
-@click.argument("folder", type=click.Path(exists=True, path_type=Path))
+@click.argument("data", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--model", default="smol-1.7b")
-@click.option("--questions", "count", default=60, help="How many of the first questions to ask.")
+@click.option(
+    "--rival",
+    "rivals",
+    type=(click.Path(exists=True, path_type=Path), str),
+    multiple=True,
+    metavar="CHECKOUT MODEL",
+    help="Compare with this, not with the conventional baseline.",
+)
+@click.option("--questions", "count", default=60, help="How many of each database's first questions to ask.")
 @click.option("--each", type=click.File("w"), help="Write each question's figures here, as JSON lines.")
-def main(folder: Path, model: str, count: int, each: click.File | None) -> None:
-    """FOLDER holds a database, its examples and its questions."""
-    with stocked_workspace(folder, model=model) as workspace:
-        print(f"start-up: the model loads in {seconds(workspace._parts.model):.2f} s")
-        workspace._parts.retriever.embed_new("plain")
-        ours, baseline = Timed(workspace), Conventional(workspace)
-        pairs = []
-        for record in read_jsonl(folder / "dev.jsonl")[:count]:
-            pair = {"nl2sql": ours.ask(record["question"])}
-            if pair["nl2sql"]["reached the model"]:
-                pair["baseline"] = baseline.ask(record["question"])
-            for figures in pair.values():
-                figures["right"] = is_right(workspace, figures["sql"], record["sql"])
-            pairs.append(pair)
+def main(data: list[Path], each: click.File | None, **options) -> None:
+    """DATA holds benchmark folders, or is one."""
+    asked = []
+    for folder in (folder for given in data for folder in benchmark_folders(given.absolute())):
+        for found in ask_all(folder, **options):
+            asked.append(found)
             if each:
-                print(json.dumps(pair), file=each, flush=True)
-    report(pairs)
+                print(json.dumps(found), file=each, flush=True)
+    report(asked)
 
 
 if __name__ == "__main__":

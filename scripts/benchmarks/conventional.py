@@ -1,7 +1,7 @@
 """Text to SQL as it is commonly done, to time nl2sql against: the whole schema, ten examples, one query."""
 
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import llama_cpp
 
@@ -28,6 +28,7 @@ class Conventional:
             n_threads_batch=threads,
             verbose=False,
         )
+        workspace._parts.retriever.embed_new("plain")
         tables = workspace._parts.database.execute("SELECT sql FROM sqlite_master WHERE type = 'table'").rows
         self._system = "Answer each question with one SQLite query and nothing else.\n\n" + "\n\n".join(
             definition for (definition,) in tables
@@ -49,18 +50,21 @@ class Conventional:
             first_token = first_token or time.perf_counter()
             text += chunk["choices"][0]["delta"].get("content") or ""
         written, tokens = time.perf_counter(), self._llama.input_ids[: self._llama.n_tokens].tolist()
+        written_tokens = len(self._llama.tokenize(text.encode(), add_bos=False))
 
         step = read_reply(text)
         sql = step.input if isinstance(step, Step) else None
-        with suppress(QueryError), closing(self._workspace._parts.database.execute(sql or "").rows) as rows:
-            list(zip(range(self._workspace.settings.max_rows), rows, strict=False))
+        rows = None
+        with suppress(QueryError):
+            rows = self._workspace._parts.actions.query(sql or "").rows
         ended = time.perf_counter()
         return {
-            "sql": sql,
+            "rows": rows,
             "retrieval": retrieved - began,
             "reading": first_token - retrieved,
-            "generation": written - first_token,
+            "writing": written - first_token,
             "query": ended - written,
-            "to the result": ended - began,
-            "tokens": len(tokens) - llama_cpp.Llama.longest_token_prefix(held, tokens),
+            "to the answer": ended - began,
+            "tokens read": len(tokens) - written_tokens - llama_cpp.Llama.longest_token_prefix(held, tokens),
+            "tokens written": written_tokens,
         }
