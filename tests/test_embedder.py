@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 
+import nl2sql
 from nl2sql.embedding.copies import exported_copy, folder_of
 from nl2sql.embedding.original import load_original
 from nl2sql.errors import ModelError
@@ -84,6 +85,24 @@ def test_searching_loads_no_large_library_and_leaves_nothing_in_the_home_folder(
     assert "onnxruntime" in loaded
     assert not {"torch", "transformers", "llama_cpp", "huggingface_hub", "httpx", "openpyxl"} & set(loaded)
     assert list(home.iterdir()) == []
+
+
+def test_another_model_behind_the_same_name_rebuilds_the_stored_vectors(tmp_path, atlas, monkeypatch):
+    encode, question, seen = _load(DEFAULT_EMBEDDER), "How long is the longest river?", []
+    with nl2sql.init(tmp_path / "workspace", atlas) as workspace:
+        workspace.add(question, "SELECT max(length) FROM river")
+
+    def reversed_vectors(texts):
+        seen.extend(texts)
+        return encode(texts)[:, ::-1]
+
+    monkeypatch.setattr("nl2sql.examples.embedder._load", lambda name: reversed_vectors)
+    for embeddings in (2, 1):  # The example is embedded anew only once.
+        seen.clear()
+        with nl2sql.open(tmp_path / "workspace") as workspace:
+            best = workspace.search(question)[0]
+        assert (best.question, best.similarity) == (question, pytest.approx(1, abs=1e-3))
+        assert seen.count(question) == embeddings
 
 
 def test_a_damaged_copy_is_named(own_cache):

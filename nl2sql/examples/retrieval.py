@@ -114,9 +114,11 @@ class Retriever:
         def attempt(index: ExampleIndex) -> tuple[list[str], list[Done]]:
             db = index.db
             self.linker.follow_data(db)
-            if db.fact("embedder") != self.embedder.name:
-                index.drop_vectors()
-                db.set_fact("embedder", self.embedder.name)
+            made_by = {"embedder": self.embedder.name, "embedder_fingerprint": self.embedder.fingerprint}
+            for fact, value in made_by.items():
+                if value and db.fact(fact) != value:
+                    index.drop_vectors()
+                    db.set_fact(fact, value)
             index.put_vectors(fresh)
             if db.last_checked.get(form) != db.revision() and (missing := index.without_vectors(form)):
                 return missing, []

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import apsw
 
+from nl2sql.engines.sqlite_uri import sqlite_uri
 from nl2sql.errors import StorageError
 from nl2sql.files import create_private, is_writable, why_unwritten
 from nl2sql.runlog import migrations
@@ -22,7 +23,7 @@ def connect(path: Path) -> Iterator[apsw.Connection]:
         create_private(path)
         # In a folder that cannot be written, SQLite can read a WAL file only if told it will not change.
         frozen = not is_writable(path.parent) and not Path(f"{path}-wal").exists()
-        address = f"{path.as_uri()}?immutable=1" if frozen else path.as_uri()
+        address = sqlite_uri(path) + ("?immutable=1" if frozen else "")
         with closing(apsw.Connection(address, flags=apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)) as db:
             db.set_busy_timeout(_BUSY_SECONDS * 1000)
             db.pragma("secure_delete", True)

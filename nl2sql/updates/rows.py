@@ -9,6 +9,7 @@ from typing import Any
 import apsw
 
 from nl2sql.engines.base import Row
+from nl2sql.engines.sqlite_uri import sqlite_uri
 from nl2sql.errors import closest
 from nl2sql.sheets.report import LISTED, LoadedTable
 from nl2sql.sql.text import quote_name
@@ -28,7 +29,7 @@ def both_copies(old: Path, new: Path) -> Iterator[apsw.Connection]:
     """Read-only, as the schemas `old` and `new`."""
     with closing(apsw.Connection("", flags=apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)) as connection:
         for name, path in (("old", old), ("new", new)):
-            connection.execute(f"ATTACH ? AS {name}", (f"{path.absolute().as_uri()}?mode=ro",))
+            connection.execute(f"ATTACH ? AS {name}", (f"{sqlite_uri(path.absolute())}?mode=ro",))
         yield connection
 
 
