@@ -137,7 +137,19 @@ def test_a_loop_is_cut_at_once_and_only_its_first_round_is_kept(again):
 def test_no_variant_forks_from_what_was_not_used(rest):
     writing, vocabulary = write(SQL + rest)
     places = {len(fork.choices) - 1 for fork in Forks(writing, vocabulary).take(999)}
-    assert places == set(range(len(writing.text) + 1))
+    assert places == set(range(1, len(writing.text) + 1))
+
+
+def test_no_variant_differs_only_in_an_alias_or_after_the_semicolon():
+    writing, vocabulary = write("SELECT a AS big_one FROM t;", pattern=r" ?[A-Za-z]+|.")
+    places = {len(fork.choices) - 1 for fork in Forks(writing, vocabulary).take(999)}
+    assert [vocabulary.text_of([writing.choices[n].token]) for n in sorted(places)] == [
+        " a",
+        " AS",
+        " FROM",
+        " t",
+        ";",
+    ]
 
 
 def test_tokens_are_guessed_from_the_longest_match_and_then_the_latest():
@@ -148,8 +160,8 @@ def test_tokens_are_guessed_from_the_longest_match_and_then_the_latest():
 
 
 def test_only_likely_guesses_are_checked_and_never_more_than_there_is_room_for():
-    sure, unsure = [(n, 0.99**n) for n in range(1, 8)], [(1, 0.2), (2, 0.05)]
+    sure, unsure = [(n, 0.99**n) for n in range(1, 16)], [(1, 0.2), (2, 0.05)]
     assert worth_checking([unsure], 1, 99) == [[]]
-    assert worth_checking([sure], 1, 99) == [[1, 2, 3, 4, 5, 6, 7]]
-    assert len(worth_checking([sure], 1, 5)[0]) <= 5
-    assert worth_checking([unsure, sure[:6]], 2, 6) == [[], [1, 2, 3, 4, 5, 6]]
+    assert worth_checking([sure], 1, 99) == [list(range(1, 16))]
+    assert worth_checking([sure], 1, 5) == [[1, 2, 3]]
+    assert worth_checking([unsure, sure], 2, 2) == [[], [1, 2]]

@@ -99,22 +99,19 @@ class Dialogue:
         self.chat.parts[:], self._fork = [*prompt, *self._led], None
         self._moves.forget()
 
-    def variants(self, count: int) -> Iterator[tuple[Move | None, Reply]]:
+    def variants(self, count: int) -> Iterator[Move | None]:
         """Other replies in place of the first try at an answer. Those that are tries too are carried out."""
         assert self._fork
         parts, opening, was_answer = self._fork
         for reply in self.chat.variants(parts, opening, count):
             said, is_answer = read_reply(reply.text, reply.cut_off), is_bare_query(reply.text)
-            is_query = isinstance(said, Step) and said.action == QUERY
-            if (
-                isinstance(said, Step)
-                and is_query
-                and (is_answer or not (was_answer or self._is_a_look(said.input)))
-            ):
+            if isinstance(said, FinalAnswer) or said.action != QUERY:
+                yield None
+            elif is_answer or not (was_answer or self._is_a_look(said.input)):
                 said.source, said.turn = "variant", _turn(parts)
-                yield self._moves.make(said, is_answer=is_answer), reply
+                yield self._moves.make(said, is_answer=is_answer)
             else:
-                yield None, reply
+                yield None
 
     def tell(self, move: Move) -> None:
         step = move.step

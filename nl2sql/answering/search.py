@@ -14,8 +14,8 @@ from nl2sql.examples.leading import Lead
 
 # How many variants may be drawn for one question.
 _VARIANTS = {"low": 0, "normal": 3, "high": 4}
-# At normal effort, how many tokens they may take together. A long query that is wrong is seldom rescued.
-_VARIANT_TOKENS = 110
+# At normal effort, how long they may be together. A long query that is wrong is seldom rescued.
+_VARIANT_TOKENS = 90
 
 
 @dataclass
@@ -131,13 +131,14 @@ def _wants_variants(move: Move, effort: str, *, is_due: bool) -> bool:
 
 
 def _variants(dialogue: Dialogue, effort: str) -> Iterator[Move]:
-    chat, tokens = dialogue.chat, 0
-    for move, reply in dialogue.variants(0 if chat.is_out_of_time else _VARIANTS[effort]):
-        tokens += reply.generated_tokens
+    chat, count = dialogue.chat, _VARIANTS[effort]
+    if effort == "normal":
+        count = min(count, max(_VARIANT_TOKENS // max(chat.transcript.replies[-1].generated_tokens, 1), 1))
+    for move in dialogue.variants(0 if chat.is_out_of_time else count):
         if move:
             yield move
+        is_enough = effort != "high" and is_convincing(_candidate(move))
         # A local model has written them all at once, so there is nothing to save.
-        is_enough = effort != "high" and (tokens > _VARIANT_TOKENS or is_convincing(_candidate(move)))
         if not chat.model.can_fork and (is_enough or chat.is_out_of_time):
             return
 

@@ -21,11 +21,11 @@ _MOST_GUESSES = 32
 _WEIGHT, _LONGEST_MATCH = 2.5, 5
 _DOUBT = 4.0  # The vote for a token that no earlier place suggests.
 _HOPELESS = 0.03
-# llama.cpp's kernels take four tokens at a time, and a batch of five takes longer than one of eight.
-_TILE = 4
-# In units of the time for one token alone: a batch, each token in it, and what a token that is kept is worth.
-# These are for two cores. They are not measured as we go, since the size of a batch changes its rounding.
-_BATCH_COST, _TOKEN_COST, _TOKEN_WORTH = 1.3, 0.22, 0.65
+# What a batch of each size costs, in units of the time for one token alone. llama.cpp's kernels work on tiles,
+# so a size between these is no quicker than the next. The figures are for two cores. They are not measured
+# as we go, since the size of a batch changes its rounding, and so could change an answer.
+_COSTS = {1: 1.0, 2: 1.6, 4: 2.2} | {size: 2.2 + 0.15 * size for size in range(16, 257, 16)}
+_TOKEN_WORTH = 0.65
 
 Guess = tuple[int, float]
 """A token, and the chance that it and all the guesses before it are right."""
@@ -60,15 +60,12 @@ def worth_checking(guesses: Sequence[Sequence[Guess]], needed: int, room: int) -
     ranked = sorted(((chance, n) for n, own in enumerate(guesses) for _, chance in own), reverse=True)
     kept = [0, *accumulate(chance for chance, _ in ranked)]
 
-    def gain(count: int) -> float:
-        cost = 1 if needed + count == 1 else _BATCH_COST + _TOKEN_COST * (needed + count)
-        return _TOKEN_WORTH * kept[min(count, len(ranked))] - cost
-
-    counts = [
-        *([0] if needed == 1 else []),
-        *range(-needed % _TILE, min(len(ranked) + _TILE, room + 1), _TILE),
-    ]
-    count = max(counts, key=gain, default=0)
+    gains = {
+        size - needed: _TOKEN_WORTH * kept[min(size - needed, len(ranked))] - cost
+        for size, cost in _COSTS.items()
+        if 0 <= size - needed <= room
+    }
+    count = max(gains, key=gains.__getitem__, default=0)
     owners = [n for _, n in ranked[:count]]
     chosen = [[token for token, _ in own[: owners.count(n)]] for n, own in enumerate(guesses)]
     chosen[0] += [0] * (count - len(owners))  # Any token will do to fill a tile.

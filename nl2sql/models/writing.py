@@ -78,11 +78,10 @@ class Writing:
         self.text, self.is_over = self.text[:end], True
 
     @property
-    def used(self) -> list[Choice]:
-        """The choices that made the text, and the one that ended it. Only these are worth a fork."""
-        starts = [0, *self._ends]
-        used = [one for one, start in zip(self.choices, starts, strict=False) if start <= len(self.text)]
-        return used[: self._limit - 1]
+    def used(self) -> list[tuple[str, Choice]]:
+        """The choices that made the text and the one that ended it, each with the text before it."""
+        starts = zip([len(self._turn.opening), *self._ends], self.choices[: self._limit - 1], strict=False)
+        return [(self.text[:start], choice) for start, choice in starts if start <= len(self.text)]
 
     def reply(self, evaluated: int) -> Reply:
         turn, start = self._turn, len(self._turn.prompt)
