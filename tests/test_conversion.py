@@ -56,10 +56,9 @@ def test_granite_has_the_tokens_and_logits_of_transformers(granite):
 
 
 @pytest.mark.parametrize(
-    ("asked", "wanted"),
-    [((), llama_cpp.LLAMA_FTYPE_MOSTLY_Q8_0), (("Q4_0",), llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_0)],
+    ("width", "wanted"), [(576, llama_cpp.LLAMA_FTYPE_MOSTLY_Q8_0), (2048, llama_cpp.LLAMA_FTYPE_MOSTLY_Q6_K)]
 )
-def test_it_is_quantised_as_asked(granite, tmp_path, asked, wanted):
-    convert.quantise(granite[0], tmp_path / "small.gguf", *asked)
+def test_six_bits_are_used_where_their_blocks_fit(granite, tmp_path, width, wanted):
+    convert.quantise(granite[0], tmp_path / "small.gguf", convert.quantisation_for({"hidden_size": width}))
     with closing(llama_cpp.Llama(str(tmp_path / "small.gguf"), verbose=False)) as small:
         assert int(small.metadata["general.file_type"]) == wanted

@@ -25,8 +25,6 @@ _FAMILIES = {
     # Not "refact", which splits the spaces before a digit unlike tokenizer.json.
     ("GraniteForCausalLM", 49159): (gguf.MODEL_ARCH.GRANITE, "gpt-2"),
 }
-# Eight bits stay close to the original weights, and a CPU reads a prompt no slower than with four.
-QUANTISATION = "Q8_0"
 Config = dict[str, Any]
 
 
@@ -131,7 +129,16 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int, pre_to
     special.add_to_gguf(writer, quiet=True)
 
 
-def quantise(source: Path, target: Path, quantisation: str = QUANTISATION) -> None:
+def quantisation_for(config: Config) -> str:
+    """Six bits stay close to the original weights, and a CPU reads a prompt much faster than with eight.
+
+    They come in blocks, which do not fit the rows of the smallest models.
+    """
+    block, _ = gguf.GGML_QUANT_SIZES[gguf.GGMLQuantizationType.Q6_K]
+    return "Q8_0" if config["hidden_size"] % block else "Q6_K"
+
+
+def quantise(source: Path, target: Path, quantisation: str) -> None:
     logging.getLogger("llama-cpp-python").setLevel(logging.ERROR)
     parameters = llama_cpp.llama_model_quantize_default_params()
     parameters.ftype = gguf.LlamaFileType[f"MOSTLY_{quantisation}"]

@@ -98,7 +98,9 @@ class HubModel:
         if "config.json" not in files or not any(re.fullmatch(r"model.*\.safetensors", f) for f in files):
             raise ModelError(f"{self.repository} holds neither a GGUF file nor a safetensors model.")
         config = Path(hub.hf_hub_download(self.repository, "config.json"))
-        convert.family_of(json.loads(config.read_bytes()), self.repository)  # Before gigabytes are fetched.
+        described = json.loads(config.read_bytes())
+        convert.family_of(described, self.repository)  # Before gigabytes are fetched.
+        quantisation = convert.quantisation_for(described)
 
         self._folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / "lock"):
@@ -106,7 +108,7 @@ class HubModel:
                 return finished_meanwhile
             self._download_files(list(filter(_NEEDED_TO_CONVERT.fullmatch, files)), self.repository)
             source = config.parent
-            target = self._folder / f"{source.name[:12]}-{convert.QUANTISATION}.gguf"
+            target = self._folder / f"{source.name[:12]}-{quantisation}.gguf"
             # One fixed scratch folder, so that the next try clears what a killed one left.
             scratch = self._folder / "unfinished"
             scratch.mkdir(exist_ok=True)
@@ -114,7 +116,7 @@ class HubModel:
                 log.info("Converting it for llama.cpp.")
                 convert.write_gguf(source, scratch / "full")
                 log.info("Quantising it. This can take a minute or two.")
-                convert.quantise(scratch / "full", scratch / "quantised")
+                convert.quantise(scratch / "full", scratch / "quantised", quantisation)
                 return (scratch / "quantised").replace(target)
             finally:
                 shutil.rmtree(scratch)

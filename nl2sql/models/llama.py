@@ -44,7 +44,7 @@ class LlamaModel:
         made_by = f"{self.identity.sha256} {llama_cpp.__version__} {settings.gpu_layers}"
         self._prefixes = Prefixes(self._decoder, cache, made_by)
         self._common = self._vocabulary.tokenize(COMMON_SQL)
-        self._forks: list[tuple[list[int], Forks]] = []
+        self._forks: dict[tuple[int, ...], Forks] = {}
 
     def _template_source(self, name: str) -> str:
         source = llama_cpp.llama_model_chat_template(self._weights.model, None) or b""
@@ -66,14 +66,16 @@ class LlamaModel:
         with self._running():
             reused = self._prefixes.prepare(prompt, self._fixed_length(messages, prompt), is_variant=False)
             self._decoder.write(writing, self._common)
-        self._forks = [*self._forks[-_TURNS_KEPT:], (prompt, Forks(writing, self._vocabulary))]
+        kept = [(known, forks) for known, forks in self._forks.items() if known != tuple(prompt)]
+        self._forks = dict([*kept[-_TURNS_KEPT:], (tuple(prompt), Forks(writing, self._vocabulary))])
         return writing.reply(len(prompt) - reused)
 
     def variants(
         self, messages: Sequence[Message], opening: str, limits: Limits, count: int
     ) -> Iterator[Reply]:
         turn = self._turn(messages, opening, limits)
-        forks = next(known for prompt, known in reversed(self._forks) if prompt == turn.prompt)
+        if (forks := self._forks.get(tuple(turn.prompt))) is None:
+            return
         first, fixed = forks.first.tokens, self._fixed_length(messages, turn.prompt)
         while taken := forks.take(min(count, MOST_FORKS if self._weights.can_rewind else 1)):
             count -= len(taken)

@@ -20,7 +20,7 @@ LIMITS = Limits([], 256, math.inf, end_of_reply)
 def compare(model: LlamaModel, messages: list) -> tuple[float, float, list[float]]:
     """Seconds together and in turn. For each fork whose text differs, how near a tie it parted at."""
     turn = model._turn(messages, "", LIMITS)
-    _, forks = next(known for known in reversed(model._forks) if known[0] == turn.prompt)
+    forks = model._forks[tuple(turn.prompt)]
     taken, earlier = forks.take(FORKS), [*model._common, *forks.earlier]
     together, in_turn = ([Writing(turn, fork.choices, 200) for fork in taken] for _ in range(2))
 
