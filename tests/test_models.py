@@ -48,7 +48,7 @@ def hub(monkeypatch, tmp_path):
     monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda url: SimpleNamespace(size=12 * 10**8))
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(convert, "write_gguf", lambda folder, target: target.write_text("full"))
-    monkeypatch.setattr(convert, "quantise", lambda source, target: target.write_text("whole"))
+    monkeypatch.setattr(convert, "quantise", lambda source, target, kind: target.write_text("whole"))
     monkeypatch.setattr(presets, "suits_a_large_model", lambda: False)
     return state
 
@@ -79,7 +79,7 @@ def test_only_a_first_choice_is_written_down(hub, workspace, monkeypatch, settin
 
 
 def test_an_interrupted_conversion_leaves_no_model(hub, monkeypatch, tmp_path):
-    def interrupted(source, target):
+    def interrupted(source, target, kind):
         target.write_text("ha")
         assert presets.PRESETS["smol-1.7b"].on_disk() is None
         raise KeyboardInterrupt
@@ -176,4 +176,4 @@ def test_a_file_that_is_no_model_fails_the_run_clearly(workspace, tmp_path):
     (tmp_path / "bad.gguf").write_text("not a model")
     answer = nl2sql.open(workspace.root, model="bad.gguf").ask("How many cities?")
     assert answer.status == "failed"
-    assert "not a GGUF model" in answer.reason
+    assert "expected 'GGUF'" in answer.reason

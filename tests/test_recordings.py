@@ -78,7 +78,7 @@ def test_any_other_request_is_not_replayed(real, tmp_path, change):
 
 
 def test_a_limit_that_is_added_later_is_in_the_key(real, tmp_path):
-    constrained = make_dataclass("Constrained", ["grammar"], bases=(Limits,), frozen=True)
+    constrained = make_dataclass("Constrained", [("grammar", str, "")], bases=(Limits,), frozen=True)
     real.will_say("a", "b")
     model = ReplayedModel(Recording(tmp_path / "r.gz"), Settings(model="m"), None)
     replies = [model.reply(ASKED, "", constrained([], 9, math.inf, None, grammar)).text for grammar in "aba"]

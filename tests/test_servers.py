@@ -58,7 +58,7 @@ def test_a_turn_is_never_begun_for_a_server(ask, server):
 
 def test_text_past_a_stop_string_and_thinking_are_dropped(ask, cli):
     ask(f"<think>SELECT 1 FROM river</think>{COUNT}\nObservation: 99\nFinal Answer: 99", "Final Answer: 4")
-    assert cli("audit", "--json")["replies"][0]["text"] == COUNT + "\n"
+    assert cli("audit", "--json")["replies"][0]["text"] == COUNT
 
 
 @pytest.mark.parametrize("opening", ["", "<think>"])

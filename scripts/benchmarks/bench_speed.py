@@ -73,7 +73,7 @@ def holds_gold(workspace: nl2sql.Workspace, rows: list | None, record: dict, *, 
 
 
 def ask_all(
-    folder: Path, model: str, rivals: list[tuple[Path, str]], count: int
+    folder: Path, model: str, rivals: list[tuple[Path, str]], count: int, every: int
 ) -> Iterator[dict[str, dict]]:
     examples = folder / "examples.jsonl"
     with stocked_workspace(folder, model=model) as workspace, ExitStack() as stack:
@@ -84,7 +84,7 @@ def ask_all(
             )
             for checkout, name in rivals
         } or {"conventional": Conventional(workspace)}
-        for record in read_jsonl(folder / "dev.jsonl")[:count]:
+        for record in read_jsonl(folder / "dev.jsonl")[:count:every]:
             found = {OURS: Timed(workspace).ask(record["question"])}
             if "writing" in found[OURS]:
                 found |= {name: other.ask(record["question"]) for name, other in others.items()}
@@ -126,6 +126,7 @@ def report(asked: list[dict[str, dict]]) -> None:
     help="Compare with this, not with the conventional baseline.",
 )
 @click.option("--questions", "count", default=60, help="How many of each database's first questions to ask.")
+@click.option("--every", default=1, help="Of those, ask only every so many.")
 @click.option("--each", type=click.File("w"), help="Write each question's figures here, as JSON lines.")
 def main(data: list[Path], each: click.File | None, **options) -> None:
     """DATA holds benchmark folders, or is one."""
