@@ -21,9 +21,9 @@ _MOST_GUESSES = 32
 _WEIGHT, _LONGEST_MATCH = 2.5, 5
 _DOUBT = 4.0  # The vote for a token that no earlier place suggests.
 _HOPELESS = 0.03
-# What a batch of each size costs, in units of the time for one token alone. llama.cpp's kernels work on tiles,
-# so a size between these is no quicker than the next. The figures are for two cores. They are not measured
-# as we go, since the size of a batch changes its rounding, and so could change an answer.
+# What a batch of each size costs, in units of the time for one token alone. llama.cpp's kernels work on
+# tiles, so a size between these is little quicker than the next. The figures are for two cores. They are not
+# measured as we go, since the size of a batch changes its rounding, and so could change an answer.
 _COSTS = {1: 1.0, 2: 1.6, 4: 2.2} | {size: 2.2 + 0.15 * size for size in range(16, 257, 16)}
 _TOKEN_WORTH = 0.65
 
