@@ -43,4 +43,6 @@ class Context:
         """Whether the constant is from an example's question, and not from this one."""
         text = condition.text
         is_telling = len(bare(text)) > 1 and not self.says(text)
-        return is_telling and any(is_said(text, e.question) and text in (e.sql or "") for e in self.examples)
+        # A starter's constants are this question's, as the data spells them.
+        others = [example for example in self.examples if example.is_own or example.is_builtin]
+        return is_telling and any(is_said(text, e.question) and text in (e.sql or "") for e in others)

@@ -31,6 +31,12 @@ class QueryError(Nl2sqlError):
     """One query or action failed. Another might succeed, so the model is told and goes on."""
 
 
+class UnknownColumnError(QueryError):
+    def __init__(self, message: str, column: str) -> None:
+        super().__init__(message)
+        self.column = column
+
+
 class UnknownTableError(QueryError):
     def __init__(self, message: str, table: str) -> None:
         super().__init__(message)

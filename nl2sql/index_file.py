@@ -2,7 +2,8 @@
 
 - an example's row, when its file's inode, size or times change (`ExampleStore`);
 - the values and the profile, when the data's fingerprint or the visible columns change (`Linker`);
-- the starters and every masked question, together with the values (`Retriever`);
+- every masked question, together with the values (`Retriever`);
+- the shapes of the starters' wordings, when the techniques change (`Retriever`);
 - a vector, when its text or the embedder changes (`Retriever`).
 """
 
@@ -26,18 +27,19 @@ log = logging.getLogger(__name__)
 INDEX_FILE = "embeddings.db"
 LOCK_FILE = ".nl2sql.lock"
 # Raise this when the tables, the reader, masking or the vectors change. Another format is rebuilt.
-_FORMAT = 3
+_FORMAT = 4
 _SCHEMA = f"""
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE files (name BLOB PRIMARY KEY, stamp TEXT NOT NULL, problem TEXT);
     CREATE INDEX broken_files ON files (problem) WHERE problem IS NOT NULL;
     CREATE TABLE examples (
-        file BLOB PRIMARY KEY, id TEXT NOT NULL UNIQUE, starter INTEGER NOT NULL, pinned INTEGER NOT NULL,
+        file BLOB PRIMARY KEY, id TEXT NOT NULL UNIQUE, pinned INTEGER NOT NULL,
         plain TEXT NOT NULL, masked TEXT NOT NULL, question_key TEXT NOT NULL, example TEXT NOT NULL);
     CREATE INDEX by_question ON examples (question_key);
     CREATE INDEX by_plain ON examples (plain);
     CREATE INDEX by_masked ON examples (masked);
-    CREATE INDEX by_kind ON examples (starter, pinned);
+    CREATE INDEX by_pinned ON examples (pinned);
+    CREATE TABLE shapes (text TEXT PRIMARY KEY);
     CREATE TABLE tags (file BLOB NOT NULL REFERENCES examples ON DELETE CASCADE, tag TEXT NOT NULL);
     CREATE INDEX by_tag ON tags (tag);
     CREATE INDEX tags_by_file ON tags (file);

@@ -13,9 +13,9 @@ from nl2sql.catalog.database import Database
 from nl2sql.creation import refuse_own_files
 from nl2sql.curation.intake import Intake
 from nl2sql.curation.standing import Standing
+from nl2sql.embedding.embedder import SentenceEmbedder
 from nl2sql.engines.opening import open_engine
 from nl2sql.examples.column_types import ColumnTypes
-from nl2sql.examples.embedder import SentenceEmbedder
 from nl2sql.examples.history import copy_traces_at
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.examples.store import ExampleStore

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self, TextIO
 
 from nl2sql import table_writing
+from nl2sql.catalog.likely_joins import ProposedJoin, propose_joins
 from nl2sql.catalog.removed import read_removed, write_removed
 from nl2sql.catalog.schema import Schema
 from nl2sql.creation import ignore_private_files, is_own_file, new_workspace
@@ -49,7 +50,7 @@ from nl2sql.words import tidy_question
 if TYPE_CHECKING:
     from nl2sql.curation.gaps import Gap
     from nl2sql.curation.renaming import Renamed
-    from nl2sql.doctor.report import Checkup, ProposedJoin
+    from nl2sql.doctor.report import Checkup
     from nl2sql.evaluation import report
     from nl2sql.evaluation.impact import Impact
     from nl2sql.evaluation.kept_checks import KeptCheck
@@ -281,9 +282,7 @@ class Workspace:
         self.schema()  # An entry that is misspelt would hide nothing.
         return rows_set_aside(self.root, self.loaded(), self._parts.database.written_help(), table)
 
-    def propose_joins(self) -> list["ProposedJoin"]:
-        from nl2sql.doctor.joins import propose_joins  # Late, as few commands need it.
-
+    def propose_joins(self) -> list[ProposedJoin]:
         return propose_joins(self._parts.database)
 
     def doctor(self, *, write: bool = False) -> "Checkup":

@@ -153,7 +153,7 @@ def embedded(monkeypatch):
         seen.extend(texts)
         return word_vectors(texts, 128 if embedder.name == "another" else 256)
 
-    monkeypatch.setattr("nl2sql.examples.embedder.SentenceEmbedder.embed", embed)
+    monkeypatch.setattr("nl2sql.embedding.embedder.SentenceEmbedder.embed", embed)
     return seen
 
 

@@ -205,7 +205,7 @@ if __name__ == "__main__":
     release = Path(sys.argv[1]).absolute()
     with (
         tempfile.TemporaryDirectory() as scratch,
-        mock.patch("nl2sql.examples.embedder.SentenceEmbedder.embed", lambda _, texts: word_vectors(texts)),
+        mock.patch("nl2sql.embedding.embedder.SentenceEmbedder.embed", lambda _, texts: word_vectors(texts)),
     ):
         found = outputs(copy_workspace(release, Path(scratch) / "read"))
         (release / "outputs.json").write_text(json.dumps(found, indent=1) + "\n")

@@ -14,7 +14,7 @@ def program_environment(server):
 if __name__ == "__main__":
     from conftest import word_vectors
     from nl2sql.cli import main
-    from nl2sql.examples.embedder import SentenceEmbedder
+    from nl2sql.embedding.embedder import SentenceEmbedder
 
     def embed(_, texts):
         if noise := os.environ.get("LIBRARY_NOISE"):

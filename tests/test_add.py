@@ -103,7 +103,7 @@ def test_an_example_is_kept_when_the_embedder_fails(workspace, monkeypatch, capl
     def fail(*_):
         raise ModelError("No network.")
 
-    monkeypatch.setattr("nl2sql.examples.embedder.SentenceEmbedder.embed", fail)
+    monkeypatch.setattr("nl2sql.embedding.embedder.SentenceEmbedder.embed", fail)
     workspace.add("Cities?", COUNT)
     assert only_trace(workspace).sql == COUNT
     assert "not indexed yet" in caplog.text

@@ -10,9 +10,9 @@ import pytest
 
 import nl2sql
 from nl2sql.embedding.copies import exported_copy, folder_of
+from nl2sql.embedding.embedder import SentenceEmbedder, _load
 from nl2sql.embedding.original import load_original
 from nl2sql.errors import ModelError
-from nl2sql.examples.embedder import SentenceEmbedder, _load
 from nl2sql.models.cache import cache_folder
 from nl2sql.settings import DEFAULT_EMBEDDER
 
@@ -96,7 +96,7 @@ def test_another_model_behind_the_same_name_rebuilds_the_stored_vectors(tmp_path
         seen.extend(texts)
         return encode(texts)[:, ::-1]
 
-    monkeypatch.setattr("nl2sql.examples.embedder._load", lambda name: reversed_vectors)
+    monkeypatch.setattr("nl2sql.embedding.embedder._load", lambda name: reversed_vectors)
     for embeddings in (2, 1):  # The example is embedded anew only once.
         seen.clear()
         with nl2sql.open(tmp_path / "workspace") as workspace:

@@ -157,7 +157,7 @@ def test_numbers_are_proposed_where_the_names_bear_them_out(made):
 @pytest.mark.parametrize(("last", "joins"), [("V999", ["payments.payee = vendors.code"]), ("V0", [])])
 def test_a_long_table_is_judged_by_all_of_its_rows(made, monkeypatch, last, joins):
     """A join to a value that repeats would double a sum."""
-    monkeypatch.setattr("nl2sql.doctor.joins.MAX_ROWS", 100)
+    monkeypatch.setattr("nl2sql.catalog.likely_joins.MAX_ROWS", 100)
     vendors = {"code": [*(f"V{n}" for n in range(999)), last], "size": [1] * 1000}
     payments = {"payee": [f"V{n}" for n in range(0, 999, 9)], "paid": [1] * 111}
     assert proposed(made(vendors=vendors, payments=payments)) == joins

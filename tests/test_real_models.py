@@ -19,7 +19,7 @@ import nl2sql
 from conftest import ROOT, run_sql
 from nl2sql.agent.replies import FinalAnswer, read_reply
 from nl2sql.agent.reply_end import end_of_reply
-from nl2sql.examples.embedder import SentenceEmbedder
+from nl2sql.embedding.embedder import SentenceEmbedder
 from nl2sql.models import convert, presets
 from nl2sql.models.base import Limits, Message
 from nl2sql.models.llama import LlamaModel
@@ -136,7 +136,7 @@ def test_a_real_run_needs_no_network(smol, tmp_path, monkeypatch, prompt_format)
     attempts = []
     monkeypatch.setattr(socket.socket, "connect", lambda _, address: attempts.append(address))
     monkeypatch.setattr(socket, "getaddrinfo", lambda host, *_, **__: attempts.append(host))
-    nl2sql.examples.embedder._load.cache_clear()
+    nl2sql.embedding.embedder._load.cache_clear()
     nl2sql.init(tmp_path, demo=True).close()
     with nl2sql.open(
         tmp_path, model=SMOL, prompt_format=prompt_format, k=1, max_steps=2, max_tokens=48

@@ -220,7 +220,7 @@ def test_the_examples_are_still_checked_when_the_embedder_is_out_of_reach(cli, g
         raise ModelError("No network.")
 
     write(grants, "gone", "What is gone?", "SELECT gone FROM grants")
-    monkeypatch.setattr("nl2sql.examples.embedder.SentenceEmbedder.embed", embed)
+    monkeypatch.setattr("nl2sql.embedding.embedder.SentenceEmbedder.embed", embed)
     result = cli("examples", "check", status=1)
     assert "broken" in result.stdout and "No network" in result.stderr
 

@@ -29,7 +29,9 @@ def question_hints(
         best, *others = sorted(mention.values, key=rank)
         # A small model copies an "or" into its query, so a rival is only named.
         rivals = [value for value in others if rank(value) == rank(best) and value.table != best.table]
-        hints.append(f"{_hint(best)} (also in {rivals[0].ref})" if rivals else _hint(best))
+        part = mention.part_in(best.ref)
+        hint = one_line(f"{best.ref} LIKE {quote_string(f'%{part}%')}") if part else _hint(best)
+        hints.append(f"{hint} (also in {rivals[0].ref})" if rivals else hint)
     hints += [f"{written} is '{iso}'" for written, iso in find_dates(question).items() if written != iso]
     return lines(labelled("Values", "; ".join(dict.fromkeys(hints))), today_for(question, mentions))
 

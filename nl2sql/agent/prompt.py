@@ -64,7 +64,8 @@ def build_prompt(
     found = lead.found if lead and leader else ""
     mentions = [m for m in context.mentions if not (m.is_guess and overlap(m.written, found))]
     values = {match.id: _values_of(match, context, linker.mentions(match.question)) for match in matches}
-    rendered = {match.id: render_example(match, context, values[match.id]) for match in matches}
+    # A starter has the question's own values, so it need not list them too.
+    rendered = {m.id: render_example(m, context, values[m.id] if m.is_own else []) for m in matches}
     examples_use = [value.ref for match in matches for value in values[match.id]]
 
     def instruct(described: str, *, is_fixed: bool) -> Part:

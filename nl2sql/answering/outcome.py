@@ -9,10 +9,10 @@ from nl2sql.answering.trials import Trials
 from nl2sql.answering.wording import plain_wording
 from nl2sql.checks import suite
 from nl2sql.checks.conduct import on_dialogue, ungrounded_wording
+from nl2sql.checks.coverage import times_lacking
 from nl2sql.checks.question_values import substituted_values
 from nl2sql.checks.relevance import Vocabulary
 from nl2sql.context import Context
-from nl2sql.errors import UnknownTableError
 from nl2sql.examples.constants import written_rows
 from nl2sql.examples.example import Match
 from nl2sql.examples.support import Support
@@ -32,8 +32,19 @@ class Outcome:
 
 
 def of_example(chosen: Candidate, example: Match, context: Context) -> Outcome:
-    findings = suite.on_answer(chosen, context) + suite.skipped(context.probes)
-    return Outcome(chosen, plain_wording(chosen.result), findings=findings, rests_on=example)
+    # The user stored the query for this very question, and may well expect its 0.
+    gap = times_lacking(chosen, context) if chosen.step.source == "adapted" else None
+    if gap and gap.severity == "fatal":
+        return Outcome(reason=gap.message)
+    findings = [*filter(None, [gap]), *suite.on_answer(chosen, context), *suite.skipped(context.probes)]
+    answer = _after_gaps(plain_wording(chosen.result), findings)
+    return Outcome(chosen, answer, findings=findings, rests_on=example)
+
+
+def _after_gaps(answer: str, findings: Sequence[Finding]) -> str:
+    """An answer for only part of the time that was asked about says so first."""
+    gaps = [finding.message for finding in findings if finding.code == "missing_period"]
+    return f"{gaps[0]} From the data that it has: {answer}" if gaps else answer
 
 
 def of_dialogue(
@@ -48,11 +59,14 @@ def of_dialogue(
     searches = (step for step in transcript.steps if step.is_look and written_rows(step.observation))
     known += [text for step in searches for text in strings(step.input)]
     retriever = support.retriever
-    vocabulary = Vocabulary(context.schema, known, retriever.embedder)
-    tried = [error.table for error in transcript.errors if isinstance(error, UnknownTableError)]
-    doubt = vocabulary.doubt(context.question, context.mentions, chosen.sql if chosen else "", tried)
-    if doubt and doubt.severity == "fatal":
-        return Outcome(reason=doubt.message)
+    vocabulary = Vocabulary(context.schema, known, retriever.meanings)
+    doubts = [
+        times_lacking(chosen, context),
+        vocabulary.doubt(context.question, context.mentions, chosen.sql if chosen else "", transcript.errors),
+    ]
+    lacking = [doubt for doubt in doubts if doubt]
+    if sure := [doubt for doubt in lacking if doubt.severity == "fatal"]:
+        return Outcome(reason=sure[0].message)
     if ending.declined:
         return Outcome(reason="The model found nothing in the database that answers this.")
     if chosen is None and ending.is_stuck:
@@ -62,14 +76,13 @@ def of_dialogue(
         return Outcome(reason=f"The model reached {ending.limit_reached} {lack}.")
 
     chosen.step.is_look = False  # The model may have gone on from it, and come back to it.
-    findings = suite.on_answer(chosen, context)
+    findings = lacking + suite.on_answer(chosen, context)
     findings += substituted_values(chosen.sql, empty.sql if empty and empty is not chosen else None, context)
-    findings += [doubt] if doubt else []
     # The model's words are used only if they keep to the rows, and no rows give them nothing to keep to.
     wording = None if chosen.result.is_empty else ending.wording
     if wording and (strays := ungrounded_wording(wording, chosen, transcript, context, retriever.linker)):
         findings, wording = findings + strays, None
     findings += on_dialogue(chosen, ending, transcript, is_worded=bool(wording))
     findings += suite.skipped(context.probes)
-    answer = wording or plain_wording(chosen.result)
+    answer = _after_gaps(wording or plain_wording(chosen.result), lacking)
     return Outcome(chosen, answer, findings=findings, rests_on=support.behind(chosen.sql))

@@ -15,6 +15,7 @@ from nl2sql.words import name_words
 SAMPLED_ROWS = 2000
 MAX_SECONDS = 15
 FEW_VALUES = 6
+_CHOICES = 30
 _SHORT = 40
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _PLAIN_NUMBER = re.compile(r"-?\$?(0|[1-9]\d{0,2}(,\d{3})+|[1-9]\d*)(\.\d+)?")
@@ -48,12 +49,17 @@ def read_profile(database: Database) -> Profile:
                 (key or column.primary_key) and all(isinstance(value, int) for value in counts)
             )
             values = [value for value, _ in counts.most_common(FEW_VALUES) if _is_short(value)]
+            kind = "key" if is_key else _kind(column.name, counts)
             profile[table.name].append(
                 ColumnProfile(
                     name=column.name,
-                    kind="key" if is_key else _kind(column.name, counts),
+                    kind=kind,
+                    choices=list(filter(_is_short, counts))
+                    if kind == "category" and len(counts) <= _CHOICES
+                    else [],
                     values=values,
                     is_complete=len(values) == len(counts) and not sample.truncated,
+                    has_gaps=counts.total() < len(sample.rows),
                 )
             )
     return profile
@@ -65,7 +71,7 @@ def _is_short(value: Cell) -> bool:
 
 def _kind(name: str, counts: Counter[Cell]) -> ColumnKind:
     words = name_words(name)
-    if _IDENTIFYING.intersection(words):
+    if _IDENTIFYING.intersection(words) or ("code" in words and all(isinstance(v, int) for v in counts)):
         return "key"
     if not counts or 2 * sum(map(_is_short, counts)) < len(counts):
         return "other"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from nl2sql.catalog.keys import Key
 from nl2sql.engines.base import Cell
@@ -26,6 +26,10 @@ class ColumnProfile(BaseModel):
     """The most common ones. Long texts are left out."""
     is_complete: bool
     """Whether the column holds no other values."""
+    choices: list[Cell] = Field(default_factory=list)
+    """All the values of a category that has few."""
+    has_gaps: bool = False
+    """Whether some rows have no value."""
 
 
 Profile = dict[str, list[ColumnProfile]]
@@ -47,6 +51,8 @@ class Schema:
     """Those that the data declares or that its names imply, and the `joins` of help.yaml."""
     profile: Profile = field(default_factory=dict)
     """It takes a read of the rows, so it is kept in the index, and only `Linker.schema` fills it in."""
+    likely_keys: list[Key] = field(default_factory=list)
+    """Those that only the values suggest. They are kept with the profile."""
 
     @cached_property
     def column_names(self) -> dict[str, list[str]]:

@@ -8,23 +8,25 @@ what the query reads.
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from rapidfuzz.distance import OSA
 from sqlglot import exp
 
 from nl2sql.catalog.schema import Schema
-from nl2sql.errors import closest
-from nl2sql.examples.embedder import Embedder
+from nl2sql.errors import QueryError, UnknownColumnError, UnknownTableError, closest
 from nl2sql.findings import Finding
+from nl2sql.linking.meaning import Meanings
 from nl2sql.linking.mentions import Mention
+from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.syntax import table_names
 from nl2sql.sql.text import strings
 from nl2sql.words import (
     FUNCTION_WORDS,
     MEASURE_WORDS,
     is_english,
+    listed,
     name_words,
     numbers_in,
     singular,
@@ -35,6 +37,26 @@ from nl2sql.words import (
 # Cosines between two words. With "customer", "clients" reaches the first and "suppliers" the second.
 _SAME, _RELATED = 0.6, 0.4
 
+# How near a word must be to what the query reads, by what the question does with it.
+_ENOUGH = {"counts": _SAME, "lists": _SAME, "measures": _RELATED}
+_ASKS = re.compile(
+    r"\b(?:(?P<counts>how many|number of)|(?P<lists>which|each)"
+    r"|(?P<measures>the (?:most|worst|best|highest|lowest)|average|median|the(?= \w+ rate\b)))"
+    r" (?=(?P<words>(?:[\w-]+ ?){1,2}))",
+    re.IGNORECASE,
+)
+_OF_NO_SUBJECT = {
+    "rate",
+    "common",
+    "often",
+    "frequent",
+    "popular",
+    "likely",
+    "recent",
+    "kind",
+    "type",
+    "group",
+}
 _NAMED_TABLE = re.compile(
     r"""\b(?:in|from|of|does) the ["'`]?(\w+)["'`]? table\b(?! [a-z]+ (?:is|are)\b)"""
     r"""|\b(?:in|from|of) (?:the )?table (?:called |named )?["'`]?(\w+)""",
@@ -58,18 +80,22 @@ def _is_akin(word: str, known: str) -> bool:
     """As "populous" is to `population`, "singer" to `singername`, and a slip of one letter to its word."""
     if min(len(word), len(known)) < 4:
         return word == known
+    if word in (f"un{known}", f"non{known}"):
+        return False
     return word[:5] in known or known in word or (len(word) > 4 and OSA.distance(word, known) <= 1)
 
 
 class Vocabulary:
     """The words that this database is known by: its names, `help.yaml` and the examples shown."""
 
-    def __init__(self, schema: Schema, other_texts: Iterable[str], embedder: Embedder) -> None:
-        self._schema, self._embedder = schema, embedder
+    def __init__(self, schema: Schema, other_texts: Iterable[str], meanings: Meanings) -> None:
+        self._schema, self._meanings = schema, meanings
         tables, notes = schema.tables, schema.notes
         self._tables = [table.name for table in tables]
         texts = [*self._tables, *(column.name for table in tables for column in table.columns)]
         texts += [notes.about, *other_texts]
+        if any(column.kind in ("date", "year") for columns in schema.profile.values() for column in columns):
+            texts.append("date time year quarter month week day")  # `coverage.py` sees to these.
         for table in notes.tables.values():
             texts.append(table.about)
             for column in table.columns.values():
@@ -80,11 +106,11 @@ class Vocabulary:
         return any(_is_akin(word, known) for known in self._words)
 
     def doubt(
-        self, question: str, mentions: Sequence[Mention], sql: str, tried: Iterable[str] = ()
+        self, question: str, mentions: Sequence[Mention], sql: str, errors: Sequence[QueryError] = ()
     ) -> Finding | None:
         """Whether `sql` may answer another question. The finding is fatal if that is all but sure.
 
-        `tried` names the missing tables that the model tried to read.
+        `errors` are those of the model's queries. A name that it invented shows what it looked for.
         """
         parsed = self._schema.parse_as_meant(sql)
         refs = parsed.columns()
@@ -97,7 +123,7 @@ class Vocabulary:
             return [] if topics & sought or any(map(self.knows, topics)) else _spelt(question, topics)
 
         named = [match[1] or match[2] for match in _NAMED_TABLE.finditer(question)]
-        for name in [*named, *tried]:
+        for name in [*named, *(error.table for error in errors if isinstance(error, UnknownTableError))]:
             asked = _spelt(question, [word for word in _topics(name) if not self.knows(word)])
             if asked and (near := max(self._nearness(asked, read))) < _SAME:
                 return self._missing_table(name, is_sure=near < _RELATED)
@@ -109,31 +135,40 @@ class Vocabulary:
             is_sure = _has_a_noun(question, asked) and general.isdisjoint(words(question))
             return _unknown_subject(asked, is_sure=is_sure and max(self._nearness(asked, read)) < _RELATED)
 
-        asked = unknown(_counted(question, mentions))
-        asked = _plurals(asked) or asked
-        # To count a column's values is to count what that column holds, whatever its table is called.
-        distinct = [
-            count.this for count in parsed.tree.find_all(exp.Count) if isinstance(count.this, exp.Distinct)
+        invented = [
+            _spelt(question, _topics(error.column))
+            for error in errors
+            if isinstance(error, UnknownColumnError)
         ]
-        counted = _words_of(column.name for values in distinct for column in values.find_all(exp.Column))
-        if asked and max(self._nearness(asked, counted or read)) < _SAME:
-            message = f"Nothing in the database is called {asked[0]!r}. Check what the query counts."
-            return Finding.warning("unknown_count", message)
+        wanted = [(_SAME, words) for words in invented]
+        wanted += [(_ENOUGH[kind], words) for kind, words in _asked_for(question, mentions)]
+        for enough, own in wanted:
+            if (asked := unknown(_topics(" ".join(own)))) and self._is_far(asked[0], read, enough):
+                return self._lacks(asked[0], parsed)
         return None
+
+    def _is_far(self, word: str, names: Collection[str], enough: float) -> bool:
+        """An opposite is near in meaning, as "unemployment" is to `employment`."""
+        is_opposite = any(word in (f"un{name}", f"non{name}") for name in names)
+        return is_opposite or self._nearness([word], names)[0] < enough
+
+    def _lacks(self, word: str, parsed: ParsedQuery) -> Finding:
+        tables = dict.fromkeys(filter(None, map(parsed.table, parsed.tree.find_all(exp.Table))))
+        held = listed(
+            [column.name for table in tables or self._schema.tables for column in table.columns], 12
+        )
+        message = (
+            f"The data has nothing called {word!r}, so this may answer another question. It has: {held}."
+        )
+        return Finding.warning("unknown_count", message)
 
     def _nearness(self, asked: Sequence[str], names: Collection[str]) -> list[float]:
         """For each of the question's words, its highest cosine with one of the names."""
-        import numpy as np  # Late, as most commands embed nothing.
-
-        def vectors(texts: Iterable[str]) -> "np.ndarray":
-            forms = [form for text in texts for form in (text, singular_to_show(text))]
-            found = np.array([np.frombuffer(one, np.float32) for one in self._embedder.embed(forms)])
-            return np.asarray(found / np.linalg.norm(found, axis=1, keepdims=True))
-
-        if not names:
-            return [0] * len(asked)
-        cosines = vectors(asked) @ vectors(sorted(names)).T
-        return [float(both_forms.max()) for both_forms in np.split(cosines, len(asked))]
+        known = [form for name in sorted(names) for form in (name, singular_to_show(name))]
+        forms = [[word, singular_to_show(word)] for word in asked]
+        return [
+            max((c for row in self._meanings.cosines(both, known) for c in row), default=0) for both in forms
+        ]
 
     def _missing_table(self, name: str, *, is_sure: bool) -> Finding:
         message = f"The database has no table {name}."
@@ -171,14 +206,13 @@ def _unknown_subject(unknown: Sequence[str], *, is_sure: bool) -> Finding:
     return Finding.fatal("unknown_subject", f"{message} {advice}")
 
 
-def _counted(question: str, mentions: Sequence[Mention]) -> set[str]:
-    """The words for what the question counts, unless one of them is a value."""
-    found = re.search(r"\b(?:how many|number of) ((?:[\w-]+ ?){1,2})", question, re.IGNORECASE)
-    subject = (
-        list(takewhile(lambda word: word not in FUNCTION_WORDS, found[1].lower().split())) if found else []
-    )
-    # In "how many people live", "how many times more" and "how many involved a fine", no thing is named.
-    if re.fullmatch(r"(people|times)\b.*|\w{2,}[^e ]ed", " ".join(subject)):
-        return set()
-    topics = _topics(" ".join(subject))
-    return set() if topics & _topics(" ".join(mention.written for mention in mentions)) else topics
+def _asked_for(question: str, mentions: Sequence[Mention]) -> Iterator[tuple[str, list[str]]]:
+    """What the question counts, lists or measures: each kind with its words, unless one of them is a value."""
+    values = _topics(" ".join(mention.written for mention in mentions))
+    for found in _ASKS.finditer(question):
+        own = list(takewhile(lambda word: word not in FUNCTION_WORDS, words(found["words"])))
+        # In "how many people live", "how many times more" and "how many involved a fine", no thing is named.
+        if not re.fullmatch(r"(people|times|ones?)\b.*|\w{2,}[^e ]ed\b.*", " ".join(own)):
+            own = [word for word in own if singular(word) not in _OF_NO_SUBJECT]
+            if values.isdisjoint(_topics(" ".join(own))):
+                yield next(kind for kind in _ENOUGH if found[kind] is not None), own

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nl2sql.catalog.database import Database
+from nl2sql.catalog.likely_joins import ProposedJoin, propose_joins
 from nl2sql.doctor.columns import column_advice
 from nl2sql.doctor.deriving import derivations
 from nl2sql.doctor.installation import attempt, check_installation
-from nl2sql.doctor.joins import propose_joins
-from nl2sql.doctor.report import Advice, Checkup, ProposedJoin
+from nl2sql.doctor.report import Advice, Checkup
 from nl2sql.doctor.sample import Sample
 from nl2sql.doctor.tables import KeyAdvice, repeated_rows
 from nl2sql.doctor.writing import as_yaml, lacking, write_entries

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from nl2sql.words import counted
+from nl2sql.catalog.likely_joins import ProposedJoin
 
 Kind = Literal[
     "unclear_name",
@@ -34,27 +34,6 @@ class Entry(BaseModel):
     column: str | None = None
     key: Literal["name", "expression", "about", "caveat", "joins", "hidden"]
     value: str | bool
-
-
-class ProposedJoin(BaseModel):
-    join: str
-    """As help.yaml would have it."""
-    table: str
-    column: str
-    to_table: str
-    to_column: str
-    rows: int
-    """Of `table`."""
-    unmatched: int
-    """Those that the join would leave out."""
-    empty: int
-    """Those of the unmatched that have no value."""
-
-    def loss(self) -> str:
-        if not self.unmatched:
-            return f"Every row of {self.table} has a match."
-        empty = f", {self.empty:,} of them for an empty {self.column}" if self.empty else ""
-        return f"{self.unmatched:,} of {counted(self.rows, 'row')} of {self.table} would go unmatched{empty}."
 
 
 class Advice(BaseModel):

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from nl2sql.catalog.keys import Key
-from nl2sql.doctor.report import Advice, Entry, ProposedJoin
+from nl2sql.catalog.likely_joins import ProposedJoin
+from nl2sql.doctor.report import Advice, Entry
 from nl2sql.doctor.sample import ColumnSample, Sample
 from nl2sql.engines.base import Cell
 from nl2sql.errors import QueryError

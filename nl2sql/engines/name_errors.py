@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
 
-from nl2sql.errors import QueryError, UnknownTableError, closest
+from nl2sql.errors import QueryError, UnknownColumnError, UnknownTableError, closest
 from nl2sql.sql.dialect import Dialect
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.syntax import table_names
@@ -62,7 +62,7 @@ def unknown_column(reference: str, sql: str, tables: Sequence[Table], dialect: D
         if not qualifier and quote_name(name) in sql:
             sentences.append(f"If it is text, write it in single quotes: {quote_string(name)}.")
     sentences += [f"{display_name(t.name)} has: {_listing(c.name for c in t.columns)}." for t in used[:3]]
-    return QueryError(" ".join(sentences))
+    return UnknownColumnError(" ".join(sentences), name)
 
 
 def ambiguous_column(reference: str, sql: str, tables: Sequence[Table], dialect: Dialect) -> QueryError:

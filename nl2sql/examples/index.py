@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -57,9 +57,9 @@ class ExampleIndex:
         plain = one_line(example.question)
         masked = ValueIndex(self.db).masked(plain)
         key = os.fsencode(file)
-        row = (key, example.id, not example.is_own, example.pinned, plain, masked, question_key(plain))
+        row = (key, example.id, example.pinned, plain, masked, question_key(plain))
         self.db.execute(
-            "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*row, example.model_dump_json())
+            "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, example.model_dump_json())
         )
         self.db.executemany("INSERT INTO tags VALUES (?, ?)", [(key, t.casefold()) for t in example.tags])
 
@@ -67,52 +67,40 @@ class ExampleIndex:
         return self.db.column("SELECT problem FROM files WHERE problem IS NOT NULL ORDER BY problem")
 
     def file_of(self, example_id: str) -> str | None:
-        files = self.db.column("SELECT file FROM examples WHERE id = ? AND NOT starter", example_id)
+        files = self.db.column("SELECT file FROM examples WHERE id = ?", example_id)
         return os.fsdecode(files[0]) if files else None
 
     def examples(self, *, tags: Sequence[str] = (), only_pinned: bool = False) -> list[Example]:
-        """The user's own examples."""
         visible, arguments = self._visible(tags)
-        where = f"starter = 0 AND pinned = 1 AND {visible}" if only_pinned else f"starter = 0 AND {visible}"
+        where = f"pinned = 1 AND {visible}" if only_pinned else visible
         return self._examples(f"{where} ORDER BY id", *arguments)
 
     def with_ids(self, ids: Iterable[str]) -> list[Example]:
         return self._examples("id IN (SELECT value FROM json_each(?)) ORDER BY id", json.dumps(list(ids)))
 
     def ids_by_vector(self, form: str) -> dict[bytes, list[str]]:
-        """Those of the user's own examples."""
         found: dict[bytes, list[str]] = {}
         for example_id, vector in self.db.execute(
             f"""SELECT examples.id, embedding FROM vectors CROSS JOIN embedded ON embedded.id = vectors.rowid
-                CROSS JOIN examples INDEXED BY by_{form} ON {form} = text WHERE NOT starter"""
+                CROSS JOIN examples INDEXED BY by_{form} ON {form} = text"""
         ):
             found.setdefault(vector, []).append(example_id)
         return found
-
-    def starters(self) -> list[Example]:
-        return self._examples("starter ORDER BY rowid")
 
     def _examples(self, where: str, *arguments: str) -> list[Example]:
         rows = self.db.column(f"SELECT example FROM examples WHERE {where}", *arguments)
         return [Example.model_validate_json(row) for row in rows]
 
-    def replace_starters(self, starters: Iterable[Example]) -> None:
-        self.db.execute("DELETE FROM examples WHERE starter")
-        for example in starters:
-            self.put(f"/{example.id}", example)  # No file can have this name.
-
     def asking(self, question: str, tags: Sequence[str] = ()) -> list[Example]:
         """The user's examples that ask this same question."""
         visible, arguments = self._visible(tags)
-        where = f"question_key = ? AND NOT starter AND {visible} ORDER BY id"
+        where = f"question_key = ? AND {visible} ORDER BY id"
         return self._examples(where, question_key(question), *arguments)
 
     def mask_again(self) -> None:
-        for question in self.db.column("SELECT DISTINCT plain FROM examples WHERE NOT starter"):
+        for question in self.db.column("SELECT DISTINCT plain FROM examples"):
             masked = ValueIndex(self.db).masked(question)
-            self.db.execute(
-                "UPDATE examples SET masked = ? WHERE plain = ? AND NOT starter", (masked, question)
-            )
+            self.db.execute("UPDATE examples SET masked = ? WHERE plain = ?", (masked, question))
 
     # Vectors, kept by text so that examples with one masked question share one
 
@@ -122,14 +110,15 @@ class ExampleIndex:
     def drop_unused_vectors(self) -> None:
         unused = self.db.column(
             """DELETE FROM embedded WHERE NOT EXISTS (SELECT 1 FROM examples WHERE plain = text)
-               AND NOT EXISTS (SELECT 1 FROM examples WHERE masked = text) RETURNING id"""
+               AND NOT EXISTS (SELECT 1 FROM examples WHERE masked = text)
+               AND text NOT IN shapes RETURNING id"""
         )
         for number in unused:
             self.db.execute("DELETE FROM vectors WHERE rowid = ?", (number,))
 
     def without_vectors(self, form: str) -> list[str]:
         return self.db.column(
-            f"SELECT DISTINCT {form} FROM examples WHERE {form} NOT IN (SELECT text FROM embedded)"
+            f"SELECT {form} FROM examples UNION SELECT text FROM shapes EXCEPT SELECT text FROM embedded"
         )
 
     def put_vectors(self, vectors: Mapping[str, bytes]) -> None:
@@ -143,12 +132,10 @@ class ExampleIndex:
             ):
                 self.db.execute("INSERT INTO vectors (rowid, embedding) VALUES (?, ?)", (number, vector))
 
-    def nearest(
-        self, vector: bytes, form: str, k: int, tags: Sequence[str], starters: bool = False
-    ) -> list[Match]:
-        """The user's unpinned examples, or else the starters, that have one of the `k` nearest texts."""
+    def nearest(self, vector: bytes, form: str, k: int, tags: Sequence[str]) -> list[Match]:
+        """The unpinned examples that have one of the `k` nearest texts."""
         visible, arguments = self._visible(tags)
-        where = f"starter = {starters:d} AND pinned = 0 AND {visible}"
+        where = f"pinned = 0 AND {visible}"
         # `IN` is the one kind of filter that sqlite-vec applies before it takes the nearest.
         allowed = f"SELECT embedded.id FROM examples JOIN embedded ON text = {form} WHERE {where}"
         return self._matches(
@@ -160,13 +147,24 @@ class ExampleIndex:
             (vector, k, *arguments, *arguments),
         )
 
+    def keep_shapes(self, shapes: Collection[str]) -> None:
+        if set(self.db.column("SELECT text FROM shapes")) != set(shapes):
+            self.db.execute("DELETE FROM shapes")
+            self.db.executemany("INSERT INTO shapes VALUES (?)", [(shape,) for shape in shapes])
+
+    def shape_similarities(self, vector: bytes) -> dict[str, float]:
+        """The cosine of each with this vector."""
+        sql = """SELECT text, (SELECT vec_distance_cosine(embedding, ?) FROM vectors WHERE rowid = id)
+                 FROM shapes JOIN embedded USING (text)"""
+        return {text: 0 if far is None else 1 - far for text, far in self.db.execute(sql, (vector,))}
+
     def pinned(self, vector: bytes, form: str) -> list[Match]:
         visible, arguments = self._visible()
         return self._matches(
             f"""SELECT example,
                     (SELECT vec_distance_cosine(embedding, ?) FROM vectors WHERE rowid = embedded.id)
                 FROM examples CROSS JOIN embedded ON text = {form}
-                WHERE starter = 0 AND pinned = 1 AND {visible}""",
+                WHERE pinned = 1 AND {visible}""",
             (vector, *arguments),
         )
 

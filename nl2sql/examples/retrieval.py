@@ -1,23 +1,29 @@
 """Finding the examples for a question: the user's, the starters and the built-in ones."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from itertools import islice
 
 from nl2sql.catalog.actions import Actions
 from nl2sql.catalog.database import Database
 from nl2sql.catalog.probes import Probes
 from nl2sql.catalog.schema import Schema
+from nl2sql.embedding.embedder import Embedder
 from nl2sql.errors import DatabaseError, InputError, QueryError
-from nl2sql.examples.embedder import Embedder
 from nl2sql.examples.example import BUILTIN, STARTER, Example, Match, builtin_examples
 from nl2sql.examples.index import ExampleIndex
 from nl2sql.examples.leading import Lead, find_lead
 from nl2sql.examples.rehearsal import Rehearsal
-from nl2sql.examples.selection import choose, ranked
-from nl2sql.examples.starters import write_starters
+from nl2sql.examples.selection import choose, in_order, ranked
+from nl2sql.examples.starters.samples import MAX_SAMPLES, sample_drafts
+from nl2sql.examples.starters.shapes import cues, library_shapes, of_reading
+from nl2sql.examples.starters.writing import Draft, Shaped, as_examples, by_meaning, drafts, working
 from nl2sql.examples.store import ExampleStore
 from nl2sql.examples.withholding import is_withheld
 from nl2sql.index_file import Done, IndexConnection
 from nl2sql.linking.linker import Linker
+from nl2sql.linking.meaning import Meanings
+from nl2sql.linking.readings import Reading, find_readings
 from nl2sql.linking.values import mask
 from nl2sql.settings import Settings
 
@@ -30,7 +36,7 @@ _ROWS_A_STEP, _SECONDS_A_STEP = 1000, 2
 class Retriever:
     def __init__(self, store: ExampleStore, linker: Linker, database: Database, embedder: Embedder) -> None:
         self.store, self.linker, self.embedder = store, linker, embedder
-        self._database = database
+        self._database, self.meanings = database, Meanings(embedder)
         linker.followers.append(_follow_values)
 
     def select(self, question: str, settings: Settings, tags: Sequence[str]) -> list[Match]:
@@ -45,19 +51,49 @@ class Retriever:
             fixed += builtin_examples(self._database.dialect) if mode == "static" and k else []
             return self._usable([Match(**dict(example), similarity=None) for example in fixed])
 
-        links = self.linker.links(question)
-        [vector] = self.embedder.embed([mask(question, links) if mode == "masked" else question])
+        [vector] = self.embedder.embed([self._as_compared(question, mode)])
 
-        def search(index: ExampleIndex) -> tuple[list[Match], list[Match], list[Match]]:
-            own = index.nearest(vector, mode, k + _SPARE, tags)
-            return index.pinned(vector, mode), own, index.nearest(vector, mode, k + _SPARE, (), starters=True)
+        def search(index: ExampleIndex) -> tuple[list[Match], list[Match]]:
+            return index.pinned(vector, mode), index.nearest(vector, mode, k + _SPARE, tags)
 
-        found = list(map(self._shareable, self.with_vectors(mode, search)))
+        pinned, own = map(self._shareable, self.with_vectors(mode, search))
+        starters = cache(partial(self._starters_for, question, mode, k))
         while True:  # Only the chosen are tried, and each broken one gives way to the next.
-            chosen = self._with_a_finder(choose(question, links, k, *found), found[1], question)
+            chosen = self._with_a_finder(choose(question, k, pinned, own, starters), own, question)
             if not (broken := list(filter(self.is_broken, chosen))):
                 return chosen
-            found = [[match for match in matches if match not in broken] for matches in found]
+            pinned, own = ([match for match in matches if match not in broken] for matches in (pinned, own))
+
+    def _as_compared(self, question: str, form: str) -> str:
+        return mask(question, self.linker.links(question)) if form == "masked" else question
+
+    def _starters_for(self, question: str, form: str, count: int) -> list[Match]:
+        """The best first."""
+        try:
+            starters = as_examples(islice(working(self._drafts(question, form), self.probes()), count))
+        except DatabaseError:
+            return []  # A search may go on without the database.
+        texts = [self._as_compared(one, form) for one in (question, *(s.question for s in starters))]
+        [cosines] = self.meanings.cosines(texts[:1], texts[1:])
+        return [Match(**dict(s), similarity=round(c, 4)) for s, c in zip(starters, cosines, strict=True)]
+
+    def _drafts(self, question: str, form: str) -> list[Draft]:
+        readings, schema = self.readings(question), self._database.schema()
+        shapes = [of_reading(reading, self.meanings) for reading in readings]
+        vectors = dict(zip(unique := sorted(set(shapes)), self.embedder.embed(unique), strict=True))
+
+        def search(index: ExampleIndex) -> dict[str, dict[str, float]]:
+            return {shape: index.shape_similarities(vector) for shape, vector in vectors.items()}
+
+        self.store.using(lambda index: index.keep_shapes(library_shapes()))
+        found = self.with_vectors(form, search)
+        shaped = [Shaped(r, s, found[s]) for r, s in zip(readings, shapes, strict=True)]
+        return by_meaning(drafts(shaped, schema.dialect), question, self.meanings)
+
+    def readings(self, question: str) -> list[Reading]:
+        return find_readings(
+            question, self.linker.mentions(question), self.linker.schema(), self.meanings, cues()
+        )
 
     def _with_a_finder(self, chosen: list[Match], own: list[Match], question: str) -> list[Match]:
         """An example whose search finds the question's words in the data takes the last place."""
@@ -70,7 +106,7 @@ class Retriever:
         if not (lead and lead.is_sure and lead.found) or lead.example in chosen:
             return chosen
         last = [match for match in chosen if not match.pinned][-1]
-        return ranked([*(match for match in chosen if match is not last), lead.example], question)
+        return in_order([*(match for match in chosen if match is not last), lead.example], question)
 
     def same_question(self, question: str, tags: Sequence[str] = ()) -> list[Match]:
         """The user's examples that ask it word for word. This needs no embedder."""
@@ -82,8 +118,7 @@ class Retriever:
         self, question: str, count: int, tags: Sequence[str], form: str = "masked"
     ) -> list[Match]:
         """The user's examples that are closest in shape, however far off that is."""
-        text = mask(question, self.linker.links(question)) if form == "masked" else question
-        [vector] = self.embedder.embed([text])
+        [vector] = self.embedder.embed([self._as_compared(question, form)])
 
         def search(index: ExampleIndex) -> list[Match]:
             return index.nearest(vector, form, count, tags) + index.pinned(vector, form)
@@ -91,7 +126,8 @@ class Retriever:
         return ranked(self._shareable(self.with_vectors(form, search)), question)[:count]
 
     def starters(self) -> list[Example]:
-        return self.linker.using(lambda db: ExampleIndex(db).starters())
+        """Those that are written with no question to go by."""
+        return as_examples(islice(sample_drafts(self.linker.schema()), MAX_SAMPLES))
 
     def get(self, example_id: str) -> Example:
         if not example_id.startswith((BUILTIN, STARTER)):
@@ -179,5 +215,4 @@ class Retriever:
 def _follow_values(db: IndexConnection, schema: Schema) -> None:
     index = ExampleIndex(db)
     index.mask_again()
-    index.replace_starters(write_starters(schema))
     index.drop_unused_vectors()

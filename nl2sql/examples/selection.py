@@ -1,31 +1,45 @@
 """Choosing among the examples that are nearest to a question."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rapidfuzz import fuzz
 
 from nl2sql.examples.example import Match
-from nl2sql.linking.values import Link
-from nl2sql.sql.text import display_name, normalise
+from nl2sql.sql.text import normalise
 from nl2sql.words import fold
 
 # Below this, a stored question has little but its grammar in common with the one asked.
 CLOSE = 0.4
 VERY_CLOSE = 0.85
 _ENOUGH = 0.9
-# In similarity: what an example gains for being the user's own, and a starter for the question's columns.
-_HEAD_START, _SAME_COLUMNS = 0.05, 0.15
+# From here on, an example of the user's may well be the same question in other words.
+_NEAR = 0.65
 
 
 def choose(
-    question: str, links: Sequence[Link], k: int, pinned: list[Match], own: list[Match], starters: list[Match]
+    question: str, k: int, pinned: list[Match], own: list[Match], starters: Callable[[], list[Match]]
 ) -> list[Match]:
     """The `k` best of the user's examples and the starters, and the pinned ones, best first."""
     own = _without_repeats(ranked(own, question))[:k]
+    if own and _similarity(own[0]) >= VERY_CLOSE:
+        return ranked(pinned + own, question)
+    # The user's best keeps its place, however far off: it may show a habit of this database.
+    kept = own[:1] + [match for match in own[1:] if _similarity(match) >= CLOSE]
+    if len(kept) == k > 1 and _similarity(kept[-1]) < _NEAR:
+        kept.pop()
+    if len(kept) == k:
+        return ranked(pinned + own, question)
     taught = {normalise(match.sql or "") for match in pinned + own}
-    starters = [match for match in ranked(starters, question) if normalise(match.sql or "") not in taught]
-    starters.sort(key=lambda match: -_similarity(match) - _SAME_COLUMNS * _share_of_values(match, links))
-    return ranked(pinned + _with_starters(own, starters, k), question)
+    written = [match for match in starters() if normalise(match.sql or "") not in taught]
+    spare = [match for match in own if match not in kept]
+    return in_order(pinned + [*kept, *written, *spare][:k], question)
+
+
+def in_order(matches: list[Match], question: str) -> list[Match]:
+    """The user's near examples, then the starters in the order that they came in, and then the rest."""
+    own = ranked([match for match in matches if match.is_own], question)
+    near = [match for match in own if _similarity(match) >= _NEAR]
+    return [*near, *(match for match in matches if not match.is_own), *own[len(near) :]]
 
 
 def held_back(matches: Sequence[Match]) -> list[Match]:
@@ -35,37 +49,12 @@ def held_back(matches: Sequence[Match]) -> list[Match]:
     return []
 
 
-def _with_starters(own: list[Match], starters: list[Match], k: int) -> list[Match]:
-    """Starters fill the places that the user's examples leave empty, or hold with little right."""
-    if own and _similarity(own[0]) >= VERY_CLOSE:
-        return own
-    # The user's best keeps its place, however far off: it may show a habit of this database.
-    kept = own[:1] + [match for match in own[1:] if _similarity(match) >= CLOSE]
-    if len(kept) == k > 1:
-        kept.pop()
-    spare, others = own[len(kept) :], list(starters)
-    while len(kept) < k and (spare or others):
-        starter_wins = others and (not spare or _similarity(others[0]) > _similarity(spare[0]) + _HEAD_START)
-        kept.append((others if starter_wins else spare).pop(0))
-    return kept
-
-
 def _without_repeats(matches: list[Match]) -> list[Match]:
     """A query that is shown already teaches nothing new, so its other questions go after the close ones."""
     queries = [normalise(match.sql or match.id) for match in matches]
     is_new = [queries.index(query) == position for position, query in enumerate(queries)]
     first = [match for match, new in zip(matches, is_new, strict=True) if new and _similarity(match) >= CLOSE]
     return first + [match for match in matches if match not in first]
-
-
-def _share_of_values(starter: Match, links: Sequence[Link]) -> float:
-    """How many of the question's values live in a column that the starter filters on."""
-    sql = starter.sql or ""
-    found = (
-        any(f"{display_name(value.column)} = '" in sql and value.table in sql for value in link.values)
-        for link in links
-    )
-    return sum(found) / max(len(links), 1)
 
 
 def _similarity(match: Match) -> float:

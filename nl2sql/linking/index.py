@@ -27,6 +27,13 @@ class ValueIndex:
             found[key].append(Value(*value))
         return found
 
+    def holding(self, key: str, ref: ColumnRef | None = None) -> list[Value]:
+        """The first few values that have these words among their own."""
+        column = "AND table_name = ?2 AND column_name = ?3" if ref else ""
+        sql = f"""SELECT table_name, column_name, text FROM known_values
+            WHERE instr(key, ?1) AND instr(' ' || key || ' ', ' ' || ?1 || ' ') {column} LIMIT 200"""
+        return [Value(*row) for row in self._db.execute(sql, (key, ref.table, ref.column) if ref else (key,))]
+
     def keys_starting(self, start: str) -> list[str]:
         sql = "SELECT DISTINCT key FROM known_values WHERE key >= ?1 AND key < ?1 || char(1114111)"
         return self._db.column(sql, start)

@@ -8,6 +8,8 @@ from functools import cache, partial
 from pydantic import TypeAdapter
 
 from nl2sql.catalog.database import Database
+from nl2sql.catalog.keys import Key
+from nl2sql.catalog.likely_joins import propose_joins
 from nl2sql.catalog.profile import read_profile
 from nl2sql.catalog.schema import Profile, Schema
 from nl2sql.errors import DatabaseError
@@ -19,7 +21,7 @@ from nl2sql.sql.tables import ColumnRef
 
 log = logging.getLogger(__name__)
 
-_PROFILE = TypeAdapter(Profile)
+_PROFILE, _KEYS = TypeAdapter(Profile), TypeAdapter(list[Key])
 
 
 class Linker:
@@ -38,9 +40,13 @@ class Linker:
         return self.using(lambda db: find_mentions(question, ValueIndex(db), schema))
 
     def schema(self) -> Schema:
-        """The database's, with its profile."""
-        profile = self.using(lambda db: _PROFILE.validate_json(db.fact("profile") or "{}"))
-        return replace(self._database.schema(), profile=profile)
+        """The database's, with its profile and its likely keys."""
+        profile, keys = self.using(lambda db: (db.fact("profile"), db.fact("likely keys")))
+        return replace(
+            self._database.schema(),
+            profile=_PROFILE.validate_json(profile or "{}"),
+            likely_keys=_KEYS.validate_json(keys or "[]"),
+        )
 
     def read_again(self, wordless: Collection[ColumnRef] = ()) -> None:
         """Columns that are known to hold no words need not be read."""
@@ -78,6 +84,9 @@ class Linker:
         ValueIndex(db).replace(read_values(self._database, wordless))
         schema = replace(schema, profile=read_profile(self._database))
         db.set_fact("profile", _PROFILE.dump_json(schema.profile).decode())
+        # Spreadsheets come with no keys. The search reads whole tables, so large data goes without.
+        joins = propose_joins(self._database) if not schema.keys and self._database.is_small() else []
+        db.set_fact("likely keys", _KEYS.dump_json([join.key for join in joins]).decode())
         for follower in self.followers:
             follower(db, schema)
         db.set_fact("data", fingerprint)

@@ -1,31 +1,37 @@
 """The values that a question means, however it spells them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from nl2sql.catalog.schema import Schema
+from nl2sql.catalog.spellings import Spellings
 from nl2sql.documents import read_date
 from nl2sql.help import Help
 from nl2sql.linking.index import ValueIndex
+from nl2sql.linking.places import other_names
 from nl2sql.linking.values import Value, link_values, value_key, word_spans
-from nl2sql.sql.tables import Table
+from nl2sql.sql.tables import ColumnRef, Table
 from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, WORD, bare, name_words, singular, words
 
 # Among more values than this, some are bound to be everyday words, or one slip away from them.
 MANY_VALUES = 300
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
 _DATE = re.compile(
     rf"\b(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{4}}"
-    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d\d?(?:st|nd|rd|th)? {_MONTH},? \d{{4}})\b",
+    rf"|{MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d\d?(?:st|nd|rd|th)? {MONTH},? \d{{4}})\b",
     re.IGNORECASE,
 )
-_MONTH_IN_DATE = re.compile(rf"\b{_MONTH},? \d+|\d(?:st|nd|rd|th)? {_MONTH}", re.IGNORECASE)
+_MONTH_IN_DATE = re.compile(rf"\b{MONTH},? \d+|\d(?:st|nd|rd|th)? {MONTH}", re.IGNORECASE)
 RELATIVE = re.compile(
     r"\b(today|yesterday|tomorrow|year to date|so far this|ago|(this|last|past|previous|next|current) "
     r"(\w+ )?(day|week|month|quarter|year)s?)\b(?! of\b)",
@@ -37,9 +43,11 @@ _ENDINGS = ("s", "es", "ed", "ful")
 _PLACE_ENDINGS = ("n", "an", "ian")
 _PLACE = re.compile("area|city|continent|country|land|location|nation|origin|place|province|region|state")
 _BEFORE_A_NAME = re.compile(r"\b(?:at|called|from|in|named|near|through) \Z", re.IGNORECASE)
+_BEFORE_A_PART = re.compile(r"\b(?:contain|mention|includ|involv)\w* (?:the word )?\Z", re.IGNORECASE)
+_AFTER_A_PART = re.compile(r" in (?:the|their|its) (?:name|title|description)", re.IGNORECASE)
 _QUOTED = re.compile(r"""(?<!\w)['"‘“].+?['"’”](?!\w)""")
 
-How = Literal["exact", "form", "code", "initials", "part", "typo"]
+How = Literal["exact", "form", "code", "initials", "part", "inside", "typo"]
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,15 @@ class Mention:
 
     @property
     def is_guess(self) -> bool:
-        return self.how in ("initials", "part", "typo")
+        return self.how in ("initials", "part", "inside", "typo")
+
+    def part_in(self, ref: ColumnRef) -> str:
+        """The text to search this column for, if several of its values hold the mention."""
+        texts = [value.text for value in self.values if value.ref == ref]
+        if len({bare(text) for text in texts}) < 2 or self.how not in ("inside", "exact", "form"):
+            return ""
+        shortest = min(texts, key=len)
+        return shortest if all(shortest in text for text in texts) and self.how != "inside" else self.written
 
     def is_written_as(self, text: str) -> bool:
         return bare(text) in {bare(self.written), *(bare(value.text) for value in self.values)}
@@ -63,15 +79,22 @@ class Mention:
 def find_mentions(question: str, index: ValueIndex, schema: Schema) -> list[Mention]:
     """Left to right. Where two overlap, a guess gives way, and else the shorter."""
     finder = _Finder(question, index, schema.tables)
-    found = [*finder.exact(), *finder.codes(schema.notes), *finder.loose()]
+    found = [*finder.exact(), *finder.codes(schema.notes), *finder.places(), *finder.loose()]
     # The month of a date is no start of a name, and no slip of the keyboard.
     dates = [match.span() for match in _MONTH_IN_DATE.finditer(question)]
     found = [m for m in found if not (m.is_guess and any(a <= m.start and m.end <= b for a, b in dates))]
+    found = [*finder.inside([mention for mention in found if mention.how != "typo"]), *found]
+
+    def standing(mention: Mention) -> tuple[bool, int]:
+        return mention.is_guess and not finder.is_sought(
+            mention.start, mention.end
+        ), mention.start - mention.end
+
     kept: list[Mention] = []
-    for mention in sorted(found, key=lambda m: (m.is_guess, m.start - m.end)):
+    for mention in sorted(found, key=standing):
         if all(mention.end <= other.start or other.end <= mention.start for other in kept):
             kept.append(mention)
-    return sorted(kept, key=lambda mention: mention.start)
+    return [finder.with_lists(mention) for mention in sorted(kept, key=lambda mention: mention.start)]
 
 
 def relative_words(question: str, mentions: Sequence[Mention]) -> str:
@@ -143,6 +166,64 @@ class _Finder:
             for values in filter(None, map(meanings.get, _forms(value_key(written)))):
                 yield Mention(start, end, written, values, "code", is_marked=True)
 
+    def places(self) -> Iterator[Mention]:
+        """By another name or a code, in a column that is mostly of such places."""
+        for start, end in self._spans:
+            written = self._question[start:end]
+            key = value_key(written)
+            if self._is_plain(key) or not (
+                written.isupper() or (len(key) > 3 and self._may_be_a_name(start, end))
+            ):
+                continue
+            for names, of_its_kind in other_names(key):
+                if values := self._look_up(names):
+                    held = Counter(value.ref for value in self._look_up(of_its_kind))
+                    values = [v for v in values if held[v.ref] > max(1, self._counts[v.ref] / 2)]
+                    yield from (
+                        [Mention(start, end, written, values, "code", is_marked=True)] if values else []
+                    )
+
+    def inside(self, found: Sequence[Mention]) -> Iterator[Mention]:
+        """Words that are no value, but stand in some: "Midway" in 'Chicago Midway'."""
+        question = self._question
+        for start, end in self._spans:
+            written, own = question[start:end], WORD.findall(question[start:end])
+            if any(start < other.end and other.start < end for other in found) and not self.is_sought(
+                start, end
+            ):
+                continue
+            if not re.fullmatch(r"[^\W\d][\w'’ -]{2,}", written) or re.fullmatch(MONTH, written, re.I):
+                continue
+            if question[start - 1 : start] in ("'", "’") and not self._is_quoted(start, end):
+                continue
+            if self._is_plain(value_key(own[0])) or self._is_plain(value_key(own[-1])):
+                continue
+            is_name = own[0][0].isupper() and own[-1][0].isupper() and not _opens_sentence(question, start)
+            is_marked = self._is_quoted(start, end) or (is_name and _capitals_tell(question))
+            if (is_marked or self.is_sought(start, end)) and (
+                values := self._index.holding(value_key(written))
+            ):
+                yield Mention(start, end, written, values, "inside", is_marked)
+
+    def is_sought(self, start: int, end: int) -> bool:
+        """Whether the question says that a text holds these words."""
+        return bool(
+            _BEFORE_A_PART.search(self._question, 0, start) or _AFTER_A_PART.match(self._question, end)
+        )
+
+    def with_lists(self, mention: Mention) -> Mention:
+        """With the cells that list its value among others, as 'NBA, NFL' does."""
+        if mention.how not in ("exact", "form"):
+            return mention
+        lists = []
+        for value in filter(self._is_few, mention.values):
+            texts = [one.text for one in self._index.holding(value_key(value.text), value.ref)]
+            lists += [replace(value, text=text) for text in Spellings(texts).lists_with(value.text)]
+        return replace(mention, values=[*mention.values, *lists])
+
+    def _may_be_a_name(self, start: int, end: int) -> bool:
+        return self._question[start].isupper() or self._question.islower()
+
     def loose(self) -> Iterator[Mention]:
         """Plurals, initials, the first words of a name, and slips of the keyboard."""
         by_letter: dict[str, list[str]] = {}
@@ -168,6 +249,10 @@ class _Finder:
                 initials = "".join(word[0] for word in own if word != "of")
                 codes = [v for v in self._look_up([initials]) if v.text.isupper() and self._is_few(v)]
                 yield from self._mention(start, end, codes, "initials")
+            if is_name and len(own) == 2:  # "Ada Lovelace" may be 'A. Lovelace', or 'Lovelace, Ada'.
+                first, last = own
+                others = [f"{first[0]} {last}", f"{last} {first}", f"{last} {first[0]}"]
+                yield from self._mention(start, end, self._look_up(others), "initials")
             longer = [held for held in near if held.startswith(key + " ")] if is_name else []
             if len(longer) == 1 and not re.fullmatch(r"\d{4}", key):  # A year is no start of a name.
                 yield from self._mention(start, end, self._look_up(longer), "part")

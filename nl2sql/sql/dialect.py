@@ -86,5 +86,12 @@ class Dialect(ABC):
         """`layout` is as for `strptime`: a day, a month and a year, with one mark between them."""
 
     @abstractmethod
+    def median(self, sql: str) -> str: ...
+
+    @abstractmethod
+    def month(self, sql: str) -> str:
+        """A date's year and month, as in 2024-01."""
+
+    @abstractmethod
     def year(self, sql: str, column_type: str, example: str) -> tuple[str, str | int]:
         """A date's year, and the year `example` as the type that it must be compared with."""

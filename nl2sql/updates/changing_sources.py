@@ -7,10 +7,9 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import Field
 
+from nl2sql.catalog.likely_joins import ProposedJoin, propose_joins
 from nl2sql.catalog.removed import read_removed, write_removed
 from nl2sql.creation import source_entries
-from nl2sql.doctor.joins import propose_joins
-from nl2sql.doctor.report import ProposedJoin
 from nl2sql.errors import InputError, StorageError
 from nl2sql.files import MEGABYTE, decode, read_bytes, why_unwritten, write_atomically
 from nl2sql.help import HELP_FILE, Help

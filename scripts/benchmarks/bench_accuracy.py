@@ -19,11 +19,16 @@ from recording import recording_of, replaying
 
 # How many questions each of a source's databases gives to the 80 that changes are tuned on.
 TUNING = {"geography": 14, "spider": 6, "bird": 9, "defog": 3}
+# The newsroom's files that changes are tuned on. The misses on the others are not studied.
+TUNING_FILES = {"donations", "flights", "jobs", "majors"}
+LACKS_DATA = {"missing_period", "unknown_count", "unknown_subject"}
 SOURCES = [*TUNING, "newsroom"]
 
 
 def tuning_questions(folder: Path, source: str) -> list[dict]:
     questions = read_jsonl(folder / "dev.jsonl")
+    if folder.name in TUNING_FILES:
+        return questions
     chosen = random.Random(0).sample(range(len(questions)), TUNING.get(source, 0))
     return [questions[n] for n in sorted(chosen)]
 
@@ -35,6 +40,22 @@ def prepare(folder: Path, root: Path, *, examples: bool) -> None:
     with nl2sql.open(root) as workspace:
         if examples and (folder / "examples.jsonl").exists() and not workspace.examples():
             workspace.import_examples(folder / "examples.jsonl")
+
+
+def is_declined(run: nl2sql.Run) -> bool:
+    return (run.reason or "").startswith(("The data", "Nothing in the database", "The model found nothing"))
+
+
+def lacks_data(run: nl2sql.Run) -> list[str]:
+    return [finding.message for finding in run.findings if finding.code in LACKS_DATA]
+
+
+def ask_unanswerable(folder: Path, workspace: nl2sql.Workspace) -> None:
+    """Whether the reason is the right one takes a reader, so both are printed."""
+    for item in (item for path in folder.glob("unanswerable.jsonl") for item in read_jsonl(path)):
+        run = workspace.audit(workspace.ask(item["question"]).run_id)
+        said = f"declined: {run.reason}" if run.reason else " ".join(lacks_data(run)) or "answered"
+        print(f"    {item['id']} ({item['why']}) {said}", flush=True)
 
 
 def facts(workspace: nl2sql.Workspace, outcome: ScoredAnswer, metric: str, *, is_tuning: bool) -> dict:
@@ -49,6 +70,8 @@ def facts(workspace: nl2sql.Workspace, outcome: ScoredAnswer, metric: str, *, is
         "seconds": run.usage.seconds,
         "right": right,
         "no answer": run.status != "answered",
+        "declined as lacking data": is_declined(run),
+        "warned of lacking data": bool(lacks_data(run)),
         "without the model": run.sql_source in ("stored", "adapted"),
         "supported": supported,
         "supported and right": supported and right,
@@ -80,6 +103,7 @@ def ask_all(folder: Path, source: str, work: Path, *, model: str, tuning: bool, 
     metric = "tolerant" if source == "newsroom" else "set"
     with nl2sql.open(root, model=model) as workspace:
         report = workspace.evaluate(Plan(file=asked, metric=metric, resume=True, baseline=False))
+        ask_unanswerable(folder, workspace)
         return [
             facts(workspace, outcome, metric, is_tuning=question in tuned_on)
             for question, outcome in zip(questions, report.contenders[0].outcomes, strict=True)
@@ -91,7 +115,7 @@ def ask_all(folder: Path, source: str, work: Path, *, model: str, tuning: bool, 
 @click.argument("work", type=click.Path(path_type=Path))
 @click.option("--model", default="smol-1.7b")
 @click.option("--source", "sources", multiple=True, type=click.Choice(SOURCES), help="Default: all.")
-@click.option("--tuning", is_flag=True, help="Only the 80 tuning questions.")
+@click.option("--tuning", is_flag=True, help="Only the questions that changes are tuned on.")
 @click.option("--empty", is_flag=True, help="With no stored examples.")
 @click.option(
     "--replay", is_flag=True, help="Use recorded replies, and record new ones. Times then mean nothing."

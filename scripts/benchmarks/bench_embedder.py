@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmark import benchmark_folders, read_jsonl
 from nl2sql.embedding.copies import exported_copy
+from nl2sql.embedding.embedder import SentenceEmbedder
 from nl2sql.embedding.original import load_original
-from nl2sql.examples.embedder import SentenceEmbedder
 from nl2sql.settings import DEFAULT_EMBEDDER
 
 

@@ -28,8 +28,8 @@ def main(data: Path) -> None:
     verdicts = defaultdict(Counter)
     for folder in benchmark_folders(data):
         with scratch_workspace(data_files(folder)) as workspace:
-            parts, schema = workspace._parts, workspace.schema()
-            vocabulary = Vocabulary(schema, [], parts.retriever.embedder)
+            parts, schema = workspace._parts, workspace._parts.linker.schema()
+            vocabulary = Vocabulary(schema, [], parts.retriever.meanings)
             counts = [f"SELECT COUNT(*) FROM {quote_name(table.name)}" for table in schema.tables]
             asked = [
                 (ANSWERABLE, item["question"], [item["sql"]]) for item in read_jsonl(folder / "dev.jsonl")

@@ -74,6 +74,12 @@ class PostgresDialect(Dialect):
         written = layout.replace("%Y", "YYYY").replace("%m", "MM").replace("%d", "DD")
         return f"TO_DATE({sql}, '{written}')"
 
+    def median(self, sql: str) -> str:
+        return f"PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {sql})"
+
+    def month(self, sql: str) -> str:
+        return f"LEFT({sql}::text, 7)"
+
     def year(self, sql: str, column_type: str, example: str) -> tuple[str, str | int]:
         if column_type.startswith(("date", "timestamp")):
             return f"EXTRACT(YEAR FROM {sql})", int(example)

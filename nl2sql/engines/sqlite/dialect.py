@@ -44,6 +44,12 @@ class SQLiteDialect(Dialect):
         parts = dict(zip(layout[1::3], (sql, second, third), strict=True))
         return f"DATE(PRINTF('%04d-%02d-%02d', {parts['Y']}, {parts['m']}, {parts['d']}))"
 
+    def median(self, sql: str) -> str:
+        return f"MEDIAN({sql})"
+
+    def month(self, sql: str) -> str:
+        return f"strftime('%Y-%m', {sql})"
+
     def year(self, sql: str, column_type: str, example: str) -> tuple[str, str | int]:
         return f"strftime('%Y', {sql})", example
 

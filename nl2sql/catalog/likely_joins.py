@@ -11,16 +11,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from operator import itemgetter
 
+from pydantic import BaseModel
+
 from nl2sql.catalog.database import Database
 from nl2sql.catalog.keys import Key, noun_of
+from nl2sql.catalog.likelihood import Rank, Values, rank
 from nl2sql.catalog.profile import first_rows
-from nl2sql.doctor.likelihood import Rank, Values, rank
-from nl2sql.doctor.report import ProposedJoin
 from nl2sql.engines.base import Cell
 from nl2sql.errors import QueryError
 from nl2sql.help import write_join
 from nl2sql.sql.tables import ColumnRef, Table
 from nl2sql.sql.text import quote_name
+from nl2sql.words import counted
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,31 @@ MAX_SECONDS, SECONDS_A_QUERY = 15, 3
 # Of the columns that share a value or a name, only so many are compared.
 _MOST_HOLDERS = 12
 _LONGEST = 100
+
+
+class ProposedJoin(BaseModel):
+    join: str
+    """As help.yaml would have it."""
+    table: str
+    column: str
+    to_table: str
+    to_column: str
+    rows: int
+    """Of `table`."""
+    unmatched: int
+    """Those that the join would leave out."""
+    empty: int
+    """Those of the unmatched that have no value."""
+
+    @property
+    def key(self) -> Key:
+        return Key(((ColumnRef(self.table, self.column), ColumnRef(self.to_table, self.to_column)),))
+
+    def loss(self) -> str:
+        if not self.unmatched:
+            return f"Every row of {self.table} has a match."
+        empty = f", {self.empty:,} of them for an empty {self.column}" if self.empty else ""
+        return f"{self.unmatched:,} of {counted(self.rows, 'row')} of {self.table} would go unmatched{empty}."
 
 
 def propose_joins(database: Database) -> list[ProposedJoin]:

@@ -1,0 +1,1 @@
+"""Examples that nl2sql writes itself, from a library of techniques, for a question's own columns."""
