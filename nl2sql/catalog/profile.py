@@ -79,6 +79,8 @@ def _kind(name: str, counts: Counter[Cell]) -> ColumnKind:
         return "date"
     if "year" in words and all(re.fullmatch(r"-?\d{1,4}", str(value)) for value in counts):
         return "year"
+    if len(counts) > 2 and all(isinstance(value, int) and 1900 < value < 2100 for value in counts):
+        return "year"  # By another name, such as `season`.
     if set(counts) <= {0, 1}:
         return "category"
     if all(isinstance(value, int | float) for value in counts):

@@ -58,7 +58,7 @@ class Test:
 
     field: Field
     operator: str
-    """A comparison, or `has` for a part of the text."""
+    """A comparison, or `has` or `lacks` for a part of the text."""
     value: str | float
     """For a time, as much of an ISO date as is given."""
     place: int = 0
@@ -91,6 +91,9 @@ class Fields:
     @cached_property
     def label(self) -> Field | None:
         """What a row goes by."""
+        # A category with too many values to list is a name that repeats.
+        names = [f for f in self.all if f.profile.kind in ("name", "category") and not f.profile.choices]
+        names = [f for f in names if any(str(value)[:1].isalpha() for value in f.profile.values)]
         texts = self._of_kind("name") + self._of_kind("category")
         named = [
             field
@@ -98,7 +101,8 @@ class Fields:
             if field.said.endswith(("name", "title")) or noun_of(field.said) == noun_of(self.table)
         ]
         dates = [field for field in self.times if field.profile.kind == "date" and field is self.all[0]]
-        return next(iter(named + self._of_kind("name") + dates + self._of_kind("key") + texts), None)
+        names.sort(key=lambda field: field.profile.kind != "name" and field is not self.all[0])
+        return next(iter(named + names + dates + self._of_kind("key") + texts), None)
 
     @cached_property
     def series(self) -> list[list[Field]]:

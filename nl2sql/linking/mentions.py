@@ -43,7 +43,9 @@ _ENDINGS = ("s", "es", "ed", "ful")
 _PLACE_ENDINGS = ("n", "an", "ian")
 _PLACE = re.compile("area|city|continent|country|land|location|nation|origin|place|province|region|state")
 _BEFORE_A_NAME = re.compile(r"\b(?:at|called|from|in|named|near|through) \Z", re.IGNORECASE)
-_BEFORE_A_PART = re.compile(r"\b(?:contain|mention|includ|involv)\w* (?:the word )?\Z", re.IGNORECASE)
+_BEFORE_A_PART = re.compile(
+    r"\b(?:contain|mention|includ|involv|relat)\w* (?:the word |to )?\Z", re.IGNORECASE
+)
 _AFTER_A_PART = re.compile(r" in (?:the|their|its) (?:name|title|description)", re.IGNORECASE)
 _QUOTED = re.compile(r"""(?<!\w)['"‘“].+?['"’”](?!\w)""")
 

@@ -13,6 +13,7 @@ _PERIOD = re.compile(
     r"|(?<=\d{4}[-–])(?P<last>(?:19|20)\d\d)\b",
     re.IGNORECASE,
 )
+_DECADE = re.compile(r"(?<=in the )((?:18|19|20)\d)0s\b", re.IGNORECASE)
 _SIDES = {"since": ">=", "after": ">", "before": "<", "prior to": "<", "until": "<=", "through": "<="}
 _SIDE = re.compile(rf"\b({'|'.join(_SIDES)}) (?:the (?:year )?)?\Z", re.IGNORECASE)
 _MONTHS = [name.lower() for name in calendar.month_abbr]
@@ -38,10 +39,14 @@ def find_periods(question: str, mentions: Sequence[Mention]) -> list[Period]:
         if not any(start < match.end() and match.start() < end for start, end in others):
             month = f"-{_MONTHS.index(match['month'][:3].lower()):02}" if match["month"] else ""
             found.append((match.start(), match[0], (match["year"] or match["last"]) + month))
-    return [
+    periods = [
         Period(start, start + len(written), written, iso, _side(question[:start]))
-        for start, written, iso in sorted(found)
+        for start, written, iso in found
     ]
+    for match in _DECADE.finditer(question):
+        ends = {"0": ">=", "9": "<="}
+        periods += [Period(*match.span(), match[0], match[1] + digit, side) for digit, side in ends.items()]
+    return sorted(periods, key=lambda period: period.start)
 
 
 def _side(before: str) -> str:

@@ -15,13 +15,20 @@ from nl2sql.linking.mentions import Mention
 from nl2sql.linking.periods import Period, find_periods
 from nl2sql.linking.tables import likely_tables
 from nl2sql.linking.values import Value
-from nl2sql.words import WORD, fold, numbers_in
+from nl2sql.words import WORD, fold, numbers_in, singular, words
 
 _MOST_TABLES, _MOST_READINGS = 8, 8
 # What a name or a value is worth in a table that a row points to, and in one whose rows point to it.
 _IN_A_PARENT, _IN_A_CHILD = 0.9, 0.75
 _SETS_SIDE_BY_SIDE = re.compile(r",|\b(?:and|or|than|vs|versus|compared?|for every|per)\b", re.IGNORECASE)
-_EXCLUDES = re.compile(r"\b(?:not(?: in| from)?|except|excluding|other than|outside(?: of)?|non)[ -]\Z", re.I)
+_EXCLUDES = re.compile(
+    r"(?:\bnot(?: in| from)?|\bexcept|\bexclud\w+|\bother than|\boutside(?: of)?|\bnon|\b(?:apart|aside) from"
+    r"|\bleav\w+ out|\bbesides|(?:\bnot|n['’]t) (?:count|includ)\w*)[ -](?:the )?\Z",
+    re.IGNORECASE,
+)
+_BEFORE_THE_QUESTION = re.compile(r"[^?]*(?:\w{3}[.!]|:) (?=[^?]+\?)")
+# What a value is worth that the question gives only in other words.
+_HINTED = 0.5
 
 
 @dataclass
@@ -40,6 +47,8 @@ class Reading:
     worth: float = 0
     words: dict[int, str] = field(default_factory=dict)
     """The question's, by place, without those of its values and bounds."""
+    start: int = 0
+    """The place at which it starts to ask, after any words about why."""
     roles: dict[str, str] = field(default_factory=dict)
     """For each table that several keys lead to, the column by which it is joined."""
 
@@ -77,7 +86,12 @@ class _Reader:
             key for key in keys if key.child != key.parent and {key.child, key.parent} <= {*self.tables}
         ]
         self._starts = [match.start() for match in WORD.finditer(question)]
-        self._bounds, self._periods = find_bounds(question), find_periods(question, mentions)
+        self._periods = find_periods(question, mentions)
+        self._bounds = [  # "60+" may be a value.
+            bound
+            for bound in find_bounds(question)
+            if not any(m.start <= bound.start and bound.end <= m.end + 1 for m in mentions)
+        ]
         # A year may be part of a column's name, but the "June" before it is not.
         dated = [period for period in self._periods if len(period.iso) > 4]
         self._namer = Namer(
@@ -108,7 +122,7 @@ class _Reader:
         values = [one[0] for one in homes]
 
         def read(namings: list[Naming], values: list[tuple[float, Test]], turn: int = 0) -> Reading:
-            tests = list({(test.field, test.value): test for _, test in values}.values())
+            tests = _without_idle([test for _, test in values])
             paths = {name: _by_role(paths, namings, tests)[turn % len(paths)] for name, paths in ways.items()}
             worth = sum(one.strength for one in namings) + sum(worth for worth, _ in values) - 0.05 * turn
             roles = {name: paths[name][-1].pairs[0][0].column for name in ways if len(ways[name]) > 1}
@@ -117,6 +131,10 @@ class _Reader:
             )
 
         if hinted := self._hinted(rows, namings, values):
+            # A word that is a value, as "women" may be, does not name a column too.
+            used = {test.place for _, test in hinted}
+            options = [one for one in options if one[0].is_spelt or not one[0].places <= used]
+            namings = [one[0] for one in options]
             yield read(namings, values)
             values += hinted
         yield read(namings, values)
@@ -148,7 +166,7 @@ class _Reader:
                     gap = self._question[before.end : mention.start]
                     worth += 0.2 if _SETS_SIDE_BY_SIDE.search(gap) else -0.2
                 part = mention.part_in(value.ref)
-                operator = "has" if part else "!=" if is_excluded else "="
+                operator = ("lacks" if part else "!=") if is_excluded else "has" if part else "="
                 homes[home] = worth, Test(home, operator, part or value.text, place)
             if homes:
                 found.append(sorted(homes.values(), key=lambda one: -one[0]))
@@ -163,14 +181,15 @@ class _Reader:
         open_fields = [field for field in rows.categories if field not in given]
         named = {place for naming in namings if naming.is_spelt for place in naming.places}
         free = {place: word for place, word in self._namer.telling.items() if place not in named}
-        tests = categories.by_meaning(free, open_fields, self._meanings)
+        tests = list(categories.by_one_word(free, open_fields, self._meanings))
         tests += [
             test
             for naming in namings
             if naming.field not in {*given, *(test.field for test in tests)}
+            if naming.places.isdisjoint(test.place for test in tests)
             for test in categories.implied(naming, self._words_outside([]))
         ]
-        return [(0.02, test) for test in tests]
+        return [(_HINTED, test) for test in tests]
 
     def _completed(self, reading: Reading) -> Reading:
         """With the question's times and numbers, each on the column that is nearest to it."""
@@ -179,11 +198,15 @@ class _Reader:
         times += [time for name in reading.paths for time in self.tables[name].times]
         for period in self._periods if times else []:
             if (place := self._place(period.start)) not in named:
-                iso = period.iso[:4] if times[0].profile.kind == "year" else period.iso
-                reading.tests.append(Test(times[0], period.side, iso, place))
+                time = min(times, key=lambda one: len(period.iso) > 4 and one.profile.kind == "year")
+                iso = period.iso[:4] if time.profile.kind == "year" else period.iso
+                reading.tests.append(Test(time, period.side, iso, place))
                 reading.worth += 0.5
         measures = [one for one in reading.namings if one.field and one.field.is_measure]
         for bound in self._bounds:
+            after = [singular(word) for word in words(self._question[bound.end :])[:1]]
+            if after == ["time"] or (after == [singular(reading.rows.thing)] and not reading.rows.tally):
+                continue  # It is on a count of rows.
             place = self._place(bound.start)
             near = min(measures, key=lambda one: min(abs(p - place) for p in one.places), default=None)
             if measure := near.field if near else next(iter(reading.rows.measures), None):
@@ -193,8 +216,11 @@ class _Reader:
                 number = bound.number / 100 if is_fraction else bound.number
                 reading.tests.append(Test(measure, bound.operator, number, place))
         free = self._words_outside([*self._mentions, *self._bounds, *self._periods])
-        counts = [n for place, word in free.items() if place not in named for n in numbers_in(word)]
+        numbers = {p: word for p, word in free.items() if p not in named and free.get(p - 1) != "per"}
+        counts = [number for word in numbers.values() for number in numbers_in(word)]
         reading.count = next((int(n) for n in counts if 1 < n <= 100), None)
+        preamble = _BEFORE_THE_QUESTION.match(self._question)
+        reading.start = self._place(preamble.end()) if preamble else 0
         reading.tests.sort(key=lambda test: test.place)
         reading.bounds, reading.words = self._bounds, free
         reading.years = [period.iso[:4] for period in self._periods]
@@ -215,6 +241,13 @@ def _with_categories(question: str, mentions: Sequence[Mention], tables: Sequenc
         if all(end <= other.start or other.end <= start for other in kept):
             kept.append(Mention(start, end, question[start:end], values, "part", is_marked=False))
     return sorted(kept, key=lambda mention: mention.start)
+
+
+def _without_idle(tests: Sequence[Test]) -> list[Test]:
+    """To leave one value out adds nothing to asking for another."""
+    fixed = {test.field for test in tests if test.operator == "="}
+    kept = (test for test in tests if test.operator not in ("!=", "lacks") or test.field not in fixed)
+    return list({(test.field, test.value): test for test in kept}.values())
 
 
 def _weight(start: str, path: Sequence[Key]) -> float:

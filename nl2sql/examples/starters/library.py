@@ -19,10 +19,16 @@ class Technique:
     tags: frozenset[str]
 
     @property
+    def signs(self) -> frozenset[str]:
+        """A question that it suits has one of these in its shape."""
+        return frozenset(tag[3:].replace("-", " ") for tag in self.tags if tag.startswith("if-"))
+
+    @property
     def whole_wordings(self) -> list[str]:
         """Those that say all that the first one does. The others only help to find it."""
         slots = [
-            {slot[1] for slot in SLOT.finditer(one)} - {"thing", "things", "label"} for one in self.wordings
+            {slot[1] for slot in SLOT.finditer(one)} - {"thing", "things", "label", "name"}
+            for one in self.wordings
         ]
         return [
             wording

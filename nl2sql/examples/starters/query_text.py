@@ -16,6 +16,7 @@ _SAID = {
     "=": "",
     "!=": "not ",
     "has": "containing ",
+    "lacks": "not containing ",
     ">": "over ",
     ">=": "at least ",
     "<": "under ",
@@ -106,8 +107,9 @@ class QueryText:
 
     def _condition(self, test: Test) -> str:
         column, value = self.column(test.field), test.value
-        if test.operator == "has":
+        if test.operator in ("has", "lacks"):
             like = "LIKE" if self._dialect.like_ignores_case else "ILIKE"
+            like = like if test.operator == "has" else f"NOT {like}"
             return f"{column} {like} {quote_string(f'%{value}%')}"
         if test.field.is_time and isinstance(value, str) and len(value) < len("2024-01-31"):
             if len(value) == len("2024"):

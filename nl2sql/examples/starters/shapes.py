@@ -18,7 +18,7 @@ _MEASURE, _GROUP, _ROWS, _COUNT, _MOST = "amount", "category", "items", "5", "mo
 _STANDS_FOR = {
     **dict.fromkeys(("measure", "measure2", "subject", "part", "whole"), _MEASURE),
     **dict.fromkeys(("group", "group2", "column", "columns"), _GROUP),
-    **dict.fromkeys(("things", "thing", "label", "others"), _ROWS),
+    **dict.fromkeys(("things", "thing", "label", "name", "others"), _ROWS),
     "n": _COUNT,
     "most": _MOST,
 }
@@ -29,6 +29,7 @@ _EXTREME = re.compile(r"\w{2,}(?<!inter)(?<!w)(?<!t)est|most|top|best|greatest|m
 _SMALL_WORDS = FUNCTION_WORDS - set(
     words("how many much which who when each every per by than both no most more")
 )
+_CALCULATIONS = {"percent", "average", "median", "ratio"}
 # The cosine at which a word that no wording has is taken for one that some wording has.
 _SYNONYM = 0.65
 
@@ -65,14 +66,18 @@ def of_reading(reading: Reading, meanings: Meanings) -> str:
             stand_in = _ROWS
         else:
             stand_in = _MEASURE if field and field.is_measure else "" if field and field.is_time else _GROUP
-        if any(
-            test.field is field and min(abs(test.place - p) for p in naming.places) < 3
-            for test in reading.tests
-        ):
+            if field and field.profile.kind == "year" and "year" not in field.said:
+                stand_in = "year"  # It goes by another name, such as `season`.
+        tests = [test for test in reading.tests if test.field is field]
+        if [test.operator for test in tests] == ["has"] and reading.words.get(naming.place - 1) == "many":
+            tests = []  # "How many firms have Ltd in their name?" counts the firms.
+        is_fixed = len(tests) == 1 and stand_in == _GROUP
+        if is_fixed or any(abs(test.place - place) < 3 for test in tests for place in naming.places):
             stand_in = ""  # It is part of a condition, and any technique can have one.
         is_doubtful = stand_in == _GROUP and naming.strength < 0.4
         stand_ins |= {} if is_doubtful else dict.fromkeys(naming.places, stand_in)
-    said = {place: _plain(word, reading.count) for place, word in _words(reading).items()}
+    of_values = {test.place for test in reading.tests}
+    said = {p: _plain(word, reading.count) for p, word in _words(reading).items() if p not in of_values}
     strange = [
         w for p, w in said.items() if p not in stand_ins and w not in known and w not in FUNCTION_WORDS
     ]
@@ -83,10 +88,15 @@ def of_reading(reading: Reading, meanings: Meanings) -> str:
     shape = []
     for place, word in said.items():
         cosine, synonym = nearest.get(word, (0, ""))
-        shape += [
-            word if word in known else _plain(synonym) if cosine >= _SYNONYM else "",
-            stand_ins.get(place, ""),
-        ]
+        # In "how many workers", a plural that names nothing is what the rows are.
+        if (
+            word in nearest
+            and word.endswith(("s", "people"))
+            and shape[-1:] in (["many"], ["which"], [_COUNT])
+        ):
+            stand_ins[place] = _ROWS
+        own = word if word in known else _plain(synonym) if cosine >= _SYNONYM else ""
+        shape += filter(None, [own, stand_ins.get(place, "")])
     return _joined(shape)
 
 
@@ -94,6 +104,13 @@ def _plain(word: str, count: int | None = None) -> str:
     if numbers_in(word) == [count]:
         return _COUNT
     return synonyms().get(word, _MOST if _EXTREME.fullmatch(word) else word)
+
+
+def calculations_lacking(reading: Reading, technique: Technique) -> int:
+    """How many the question asks for that the technique does not do. A column's name asks for none."""
+    named = {place for naming in reading.namings if naming.is_spelt for place in naming.places}
+    asked = {_plain(word) for place, word in _words(reading).items() if place not in named}
+    return len(asked & _CALCULATIONS - _words_of(technique))
 
 
 def wants_lowest(reading: Reading) -> bool:
@@ -105,7 +122,7 @@ def _words(reading: Reading) -> dict[int, str]:
     return {
         place: word
         for place, word in reading.words.items()
-        if reading.words.get(place - 1) != "at" or word not in ("least", "most")
+        if place >= reading.start and (reading.words.get(place - 1) != "at" or word not in ("least", "most"))
     }
 
 
@@ -123,7 +140,15 @@ def lacking(shape: str, technique: Technique) -> float:
     """How many words that define a technique, such as "median", only one of the two has."""
     said = set(shape.split())
     unheeded = said & _all_defining() - _words_of(technique)
-    return len(_defining(technique) - said) + 0.4 * len(unheeded)
+    lacks_a_sign = bool(technique.signs) and technique.signs.isdisjoint(_terms(shape))
+    asks_otherwise = _asking(shape) not in {"", *(_asking(of_wording(one)) for one in technique.wordings)}
+    return len(_defining(technique) - said) + 0.4 * len(unheeded) + 2 * lacks_a_sign + 1.5 * asks_otherwise
+
+
+def _asking(shape: str) -> str:
+    """Whether it asks for a figure or for a name, if it opens with that."""
+    found = re.match(r"(?:\w+ ){0,2}?(?:(?P<figure>how many|how much)|which|who)\b", shape)
+    return "" if not found else "figure" if found["figure"] else "name"
 
 
 @cache

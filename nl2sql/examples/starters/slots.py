@@ -58,6 +58,7 @@ class _Filling:
         self._tables_named: dict[str, float] = {}
         for naming in reading.namings:
             field, strength = naming.field, min(naming.strength, 2)
+            strength *= 0.4 if max(naming.places) < reading.start else 1
             if not field and naming.table != self._rows.table:
                 self._tables_named[naming.table] = min(strength, 1)
                 # A table stands for its label, unless the question says which of its columns it wants.
@@ -67,13 +68,16 @@ class _Filling:
                 field = None if is_detailed else reading.tables[naming.table].label
             if field:
                 self._named[field] = max(self._named.get(field, 0), strength)
+        # "Deaths in 2022" does not name the deaths of other years.
+        dated = {field.subject for field in self._named if field.year in reading.years}
+        others = [f for f in self._named if f.year and f.subject in dated and f.year not in reading.years]
+        self._named = {field: sure for field, sure in self._named.items() if field not in others}
 
     def filled(self) -> Filled:
         slots = dict.fromkeys(slot[1] for slot in SLOT.finditer(self._technique.sql))
         # Conditions first, as a column that has one is seldom what is to be shown.
-        for slot in sorted(
-            slots, key=lambda slot: slot not in ("test", "pair", "bound", "absent", "missing", *_PAIRS)
-        ):
+        conditions = ("test", "pair", "bound", "absent", "missing", *_PAIRS)
+        for slot in sorted(slots, key=lambda slot: (slot not in conditions, slot in ("test", "column"))):
             self._choose(slot)
         if "filtered" in self._technique.tags and not self._filter:
             raise UnfitError
@@ -89,9 +93,10 @@ class _Filling:
             sql = re.sub(r" (WHERE|AND) \{filter\}", "", sql)
         elif "{filter}" not in sql:
             raise UnfitError
-        self._misfit += self._left_out(used, tables) + (
-            0.7 if self._reading.count and "n" not in slots else 0
-        )
+        is_bounded = "bound" in slots or any(test.field.is_measure for test in tests)
+        self._misfit += self._left_out(used, tables)
+        self._misfit += 2.5 if self._reading.bounds and not is_bounded else 0
+        self._misfit += 0.7 if self._reading.count and "n" not in slots else 0
         return Filled(SLOT.sub(lambda slot: self._sql(slot[1], slot[2]), sql), self._misfit, self._say)
 
     def _left_out(self, used: Sequence[Field], tables: Sequence[str]) -> float:
@@ -112,11 +117,13 @@ class _Filling:
         rows = self._rows
         match slot:
             case "test":
-                test = max(self._filter, key=lambda t: (not t.field.is_time, t.place), default=None)
+                test = max(self._filter, key=self._as_a_part, default=None)
                 self._misfit += 0.3 if test and test.field.is_time else 0
                 self._take({slot: [t for t in self._filter if test and t.field is test.field]})
             case "first" | "before":
                 pair = self._pair(self._filter, of_time=slot == "before")
+                if slot == "first" and pair and self._follows(pair[0], {"every"}, 8):
+                    pair.reverse()  # "For every cat, how many dogs?"
                 self._take({slot: pair[:1], _PAIRS[slot]: pair[1:]})
             case "pair":
                 self._take(
@@ -159,6 +166,8 @@ class _Filling:
                 # A value that repeats is more likely a group than the name of one row.
                 is_merged = re.search("DISTINCT|GROUP", self._technique.sql)
                 self._misfit += 0.8 if self._is_a_group(self._fields[slot][0]) and not is_merged else 0
+            case "name":
+                self._field(slot, lambda f: f is rows.label, [rows.label] if rows.label else [], 0.1)
             case "column":
                 self._field(slot, lambda f: True, rows.all, 1.5)
             case "columns":
@@ -173,6 +182,13 @@ class _Filling:
                 self._fields[slot] = times[:1]
             case "n":
                 self._misfit += 0 if self._reading.count or "{n.or1}" in self._technique.sql else 0.7
+
+    def _as_a_part(self, test: Test) -> tuple[bool, bool, int]:
+        """How likely a condition picks a share's part, and not its whole."""
+        return not test.field.is_time, not self._follows(test, {"of", "among", "in"}, 2), test.place
+
+    def _follows(self, test: Test, words: set[str], reach: int) -> bool:
+        return any(self._reading.words.get(test.place - back) in words for back in range(1, reach + 1))
 
     def _choose_years(self) -> None:
         """Two columns of one measure: those of the years that the question gives, or the last two."""
@@ -196,7 +212,8 @@ class _Filling:
 
     def _is_free(self, field: Field) -> bool:
         tests = [*self._filter, *(test for tests in self._tests.values() for test in tests)]
-        is_fixed = any(test.field is field and test.operator == "=" for test in tests)
+        fixing = ("=",) if field is self._rows.label else ("=", "has")
+        is_fixed = any(test.field is field and test.operator in fixing for test in tests)
         chosen = {
             other.ref.column for fields in self._fields.values() for other in fields if not other.is_measure
         }
@@ -226,7 +243,8 @@ class _Filling:
     @staticmethod
     def _pair(tests: Sequence[Test], *, of_time: bool) -> list[Test]:
         """Two values of one column."""
-        single = [t for t in tests if t.field.is_time == of_time and (of_time or t.operator in ("=", "has"))]
+        operators = ("=", ">=") if of_time else ("=", "has")
+        single = [test for test in tests if test.field.is_time == of_time and test.operator in operators]
         pair = next((list(two) for two in combinations(single, 2) if two[0].field is two[1].field), [])
         return sorted(pair, key=lambda test: str(test.value)) if of_time else pair
 
@@ -314,6 +332,8 @@ class _Filling:
                 return (
                     f"{text.name(target)} NOT IN (SELECT {column} FROM {display_name(pointer.table)}{known})"
                 )
+            case "extreme":
+                return "MIN" if wants_lowest(reading) else "MAX"
         assert slot == "order", slot
         is_lowest = wants_lowest(reading)
         has_gaps = any(

@@ -8,7 +8,7 @@ from nl2sql.catalog.probes import Probes
 from nl2sql.engines.base import Result
 from nl2sql.examples.example import STARTER, Example, read_example
 from nl2sql.examples.starters.library import Technique, techniques
-from nl2sql.examples.starters.shapes import lacking, of_wording, overlap
+from nl2sql.examples.starters.shapes import calculations_lacking, lacking, of_wording, overlap
 from nl2sql.examples.starters.slots import fill
 from nl2sql.linking.meaning import Meanings
 from nl2sql.linking.readings import Reading
@@ -61,12 +61,8 @@ def drafts(readings: Sequence[Shaped], dialect: Dialect) -> list[Draft]:
                     for shape in [of_wording(wording)]
                 }
                 wording = max(technique.whole_wordings, key=likeness.__getitem__)
-                score = (
-                    max(likeness.values())
-                    - _MISFIT * filled.misfit
-                    - lesser
-                    - _LACK * lacking(one.shape, technique)
-                )
+                lacks = lacking(one.shape, technique) + 2 * calculations_lacking(one.reading, technique)
+                score = max(likeness.values()) - _MISFIT * filled.misfit - lesser - _LACK * lacks
                 found.append(Draft(technique, one.reading.rows.table, filled.say(wording), filled.sql, score))
     return sorted(found, key=lambda draft: -draft.score)
 
