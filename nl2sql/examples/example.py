@@ -52,6 +52,8 @@ class Example(BaseModel):
 class Match(Example):
     similarity: float | None
     """The cosine of the two questions. `None` where the retrieval mode compares nothing."""
+    fit: float | None = None
+    """Only for a starter: how well its technique and columns fit the question. About 1.2 is a sure fit."""
 
 
 def _body(text: str) -> list[str]:

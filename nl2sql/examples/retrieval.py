@@ -70,12 +70,15 @@ class Retriever:
     def _starters_for(self, question: str, form: str, count: int) -> list[Match]:
         """The best first."""
         try:
-            starters = as_examples(islice(working(self._drafts(question, form), self.probes()), count))
+            chosen = list(islice(working(self._drafts(question, form), self.probes()), count))
         except DatabaseError:
             return []  # A search may go on without the database.
-        texts = [self._as_compared(one, form) for one in (question, *(s.question for s in starters))]
+        texts = [self._as_compared(one, form) for one in (question, *(draft.question for draft in chosen))]
         [cosines] = self.meanings.cosines(texts[:1], texts[1:])
-        return [Match(**dict(s), similarity=round(c, 4)) for s, c in zip(starters, cosines, strict=True)]
+        return [
+            Match(**dict(starter), similarity=round(cosine, 4), fit=round(draft.score, 2))
+            for starter, draft, cosine in zip(as_examples(chosen), chosen, cosines, strict=True)
+        ]
 
     def _drafts(self, question: str, form: str) -> list[Draft]:
         readings, schema = self.readings(question), self._database.schema()

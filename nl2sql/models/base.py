@@ -94,3 +94,11 @@ class Scorer(Protocol):
 
     def score(self, messages: Sequence[Message], opening: str, text: str) -> list[tuple[int, float]]:
         """Where each token of `text` ends, and its log-probability in a turn begun with `opening`."""
+
+
+@runtime_checkable
+class Rater(Protocol):
+    """A model that can rate a whole reply that it did not write. Chat servers cannot."""
+
+    def likelihood(self, messages: Sequence[Message], text: str) -> float:
+        """The log-probability that the next turn is `text`, and ends there."""

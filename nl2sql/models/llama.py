@@ -1,5 +1,6 @@
 """A GGUF model run in this process by llama.cpp."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import takewhile
@@ -123,11 +124,21 @@ class LlamaModel:
         start = shared_length(self.tokenize(messages, opening), whole)
         if len(whole) > self.context_tokens:
             raise ModelError(f"The prompt and the query, {len(whole):,} tokens, do not fit the context.")
-        with self._running():
-            self._prefixes.prepare_to_score(whole[:start], self._fixed_length(messages, whole[:start]))
-            scores = self._decoder.log_probabilities(whole, start)
+        scores = self._log_probabilities(messages, whole, start)
         rests = (self._vocabulary.text_of(whole[after:]) for after in range(start + 1, len(whole) + 1))
         return [(max(len(text) - len(rest), 1), score) for rest, score in zip(rests, scores, strict=True)]
+
+    def likelihood(self, messages: Sequence[Message], text: str) -> float:
+        whole = self.tokenize(messages, self._vocabulary.plain(text))
+        whole += self._vocabulary.tokenize(self.template.turn_end())[:1]
+        if len(whole) > self.context_tokens:
+            return -math.inf
+        return sum(self._log_probabilities(messages, whole, shared_length(self.tokenize(messages), whole)))
+
+    def _log_probabilities(self, messages: Sequence[Message], whole: list[int], start: int) -> list[float]:
+        with self._running():
+            self._prefixes.prepare_to_score(whole[:start], self._fixed_length(messages, whole[:start]))
+            return self._decoder.log_probabilities(whole, start)
 
     @contextmanager
     def _running(self) -> Iterator[None]:

@@ -39,6 +39,11 @@ class Template:
         tag = LEFT_OPEN.search(text) if self.is_chat else None
         return (text[: tag.start()], tag[0]) if tag else (text, "")
 
+    def turn_end(self) -> str:
+        """What follows a reply of the model's."""
+        asked, said = Message(role="user", text="Question:"), Message(role="assistant", text="SELECT 1")
+        return self._formatted([asked, said, asked]).partition(said.text)[2]
+
     def _formatted(self, messages: Sequence[Message]) -> str:
         safe = [Message(role=m.role, text=self._vocabulary.plain(m.text)) for m in messages]
         if not self.is_chat:

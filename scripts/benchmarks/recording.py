@@ -86,6 +86,10 @@ class ReplayedModel:
 
         return iter(self._replies(messages, opening, limits, write, variants=count) if count else [])
 
+    def likelihood(self, messages: Sequence[Message], text: str) -> float:
+        key = self._key("likelihood", messages, text=text)
+        return self._kept(key, lambda: round(self._model().likelihood(messages, text), 3))
+
     def _write(self, messages: Sequence[Message], opening: str, limits: Limits) -> Reply:
         self._last_written = list(messages), opening
         return self._model().reply(messages, opening, limits)

@@ -139,6 +139,8 @@ class _Filling:
                 gaps = [t for t in self._filter if t.field in self._named and t.operator == "="]
                 self._filter = [test for test in self._filter if test not in gaps[-1:]]
                 self._choose("column")
+                # "No schools" is about the rows of that table, and not about a gap in it.
+                self._misfit += 2 if self._fields["column"][0].ref.table != rows.table else 0
                 self._tests[slot] = [test for test in gaps[-1:] if test.field in self._fields["column"]]
                 self._filter += [test for test in gaps[-1:] if test not in self._tests[slot]]
             case "absent":
@@ -149,7 +151,7 @@ class _Filling:
                 self._other_table = children[0]
             case "measure" | "measure2":
                 is_plain = rows.tally or len(rows.measures) == 1
-                cost = (0.15 if is_plain else 1) + (0.5 if slot == "measure2" else 0)
+                cost = (0.15 if is_plain else 1) + (1 if slot == "measure2" else 0)
                 self._field(slot, lambda f: f.is_measure, rows.measures, cost)
             case "part":
                 self._choose("measure")
