@@ -207,7 +207,7 @@ def _unknown_subject(unknown: Sequence[str], *, is_sure: bool) -> Finding:
 
 
 def _asked_for(question: str, mentions: Sequence[Mention]) -> Iterator[tuple[str, list[str]]]:
-    """What the question counts, lists or measures: each kind with its words, unless one of them is a value."""
+    """What the question counts, lists or measures: each kind with its words, unless one is a value."""
     values = _topics(" ".join(mention.written for mention in mentions))
     for found in _ASKS.finditer(question):
         own = list(takewhile(lambda word: word not in FUNCTION_WORDS, words(found["words"])))

@@ -14,8 +14,9 @@ from nl2sql.catalog.profile import read_profile
 from nl2sql.catalog.schema import Profile, Schema
 from nl2sql.errors import DatabaseError
 from nl2sql.index_file import Done, IndexConnection, IndexFile
+from nl2sql.linking.finding import find_mentions
 from nl2sql.linking.index import ValueIndex
-from nl2sql.linking.mentions import Mention, find_mentions
+from nl2sql.linking.mentions import Mention
 from nl2sql.linking.values import Link, link_values, read_values
 from nl2sql.sql.tables import ColumnRef
 

@@ -34,7 +34,8 @@ def find_periods(question: str, mentions: Sequence[Mention]) -> list[Period]:
     """Left to right. A number that is part of a value, or that something must exceed, is none."""
     found = [(question.index(written), written, iso) for written, iso in find_dates(question).items()]
     others = [(start, start + len(written)) for start, written, _ in found]
-    others += [(one.start, one.end) for one in (*mentions, *find_bounds(question))]
+    others += [(mention.start, mention.end) for mention in mentions]
+    others += [(bound.start, bound.end) for bound in find_bounds(question)]
     for match in _PERIOD.finditer(question):
         if not any(start < match.end() and match.start() < end for start, end in others):
             month = f"-{_MONTHS.index(match['month'][:3].lower()):02}" if match["month"] else ""

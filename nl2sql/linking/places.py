@@ -16,11 +16,12 @@ def _lists() -> list[list[tuple[str, ...]]]:
 
     attributes = ("name", "common_name", "official_name", "alpha_2", "alpha_3")
     countries = [tuple(getattr(one, name, one.name) for name in attributes) for one in pycountry.countries]
-    regions = defaultdict(list)
+    regions = defaultdict[str, list[tuple[str, ...]]](list)
     for region in pycountry.subdivisions:
         if region.country_code in _REGIONS_GO_BY_CODES:
             regions[region.country_code].append((region.name, region.code.partition("-")[2]))
-    return [[tuple(map(value_key, place)) for place in places] for places in (countries, *regions.values())]
+    kinds = [countries, *regions.values()]
+    return [[tuple(map(value_key, place)) for place in places] for places in kinds]
 
 
 def other_names(key: str) -> list[tuple[list[str], list[str]]]:

@@ -9,7 +9,7 @@ from nl2sql.catalog.schema import Schema
 from nl2sql.linking import categories
 from nl2sql.linking.bounds import Bound, find_bounds
 from nl2sql.linking.columns import Namer, Naming
-from nl2sql.linking.fields import Fields, Test
+from nl2sql.linking.fields import Field, Fields, Test
 from nl2sql.linking.meaning import Meanings
 from nl2sql.linking.mentions import Mention
 from nl2sql.linking.periods import Period, find_periods
@@ -152,7 +152,7 @@ class _Reader:
         found: list[list[tuple[float, Test]]] = []
         before: Mention | None = None
         for mention in self._mentions:
-            place, homes = self._place(mention.start), {}
+            place, homes = self._place(mention.start), dict[Field, tuple[float, Test]]()
             is_excluded = _EXCLUDES.search(self._question, 0, mention.start)
             for value in mention.values:
                 home = self.tables[value.table].named(value.column) if value.table in weights else None
@@ -259,7 +259,7 @@ def _weight(start: str, path: Sequence[Key]) -> float:
 
 
 def _by_role(paths: list[list[Key]], namings: Sequence[Naming], tests: Sequence[Test]) -> list[list[Key]]:
-    """Of several keys to one table, one that is named comes first, and one whose value is given comes last."""
+    """Of several keys to one table, one that is named comes first, and one whose value is given last."""
 
     def standing(path: list[Key]) -> tuple[bool, float]:
         pointers = {child for key in path for child, _ in key.pairs}

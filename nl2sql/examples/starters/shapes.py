@@ -59,7 +59,7 @@ def cues() -> list[str]:
 
 
 def of_reading(reading: Reading, meanings: Meanings) -> str:
-    known, stand_ins = _vocabulary(), {}
+    known, stand_ins = _vocabulary(), dict[int, str]()
     for naming in reading.namings:
         field = naming.field
         if naming.table == reading.rows.table and (not field or reading.rows.names_rows(field)):
@@ -85,7 +85,7 @@ def of_reading(reading: Reading, meanings: Meanings) -> str:
         word: max(zip(row, cues(), strict=True))
         for word, row in zip(strange, meanings.cosines(strange, cues()), strict=True)
     }
-    shape = []
+    shape: list[str] = []
     for place, word in said.items():
         cosine, synonym = nearest.get(word, (0, ""))
         # In "how many workers", a plural that names nothing is what the rows are.

@@ -1,0 +1,60 @@
+"""Questions about a time that the data does not reach."""
+
+import pytest
+
+PERMITS = "town,year,permits\nAlden,2019,4\nAlden,2020,6\nBexley,2019,1\nBexley,2021,9\n"
+
+
+@pytest.fixture
+def ask(opened, model):
+    workspace = opened(PERMITS, "building")
+
+    def asked(question, sql):
+        model.will_say(*[sql] * 8)
+        return workspace.ask(question)
+
+    return asked
+
+
+def codes(answer):
+    return {finding.code for finding in answer.findings}
+
+
+def test_a_count_of_nothing_past_the_end_is_no_answer(ask):
+    answer = ask("How many towns were there in 2024?", "SELECT COUNT(*) FROM building WHERE year = 2024")
+    assert answer.status == "no_answer"
+    assert answer.reason == "The data has nothing for 2024. It has year from 2019 to 2021."
+
+
+def test_a_part_is_answered_and_what_is_missing_is_said_first(ask):
+    sql = "SELECT SUM(permits) FROM building WHERE year BETWEEN 2020 AND 2023"
+    answer = ask("How many permits were there from 2020 to 2023?", sql)
+    assert answer.rows == [[15]] and "missing_period" in codes(answer)
+    assert answer.answer.startswith("The data has nothing for 2023.")
+
+
+def test_a_unit_of_time_that_the_data_lacks(ask):
+    sql = "SELECT year FROM building ORDER BY permits DESC LIMIT 1"
+    assert ask("Which month had the most permits?", sql).answer.startswith("The data has no months.")
+
+
+@pytest.mark.parametrize(
+    ("question", "condition"),
+    [
+        ("How many permits were there in 2020?", "year = 2020"),
+        ("How many permits were there before 2030?", "year < 2030"),
+        ("How many permits did Bexley have in 2020?", "town = 'Bexley' AND year = 2020"),
+        ("How many permits are in rows with under 2000 permits?", "permits < 2000"),
+    ],
+)
+def test_nothing_is_said_where_nothing_is_missing(ask, question, condition):
+    answer = ask(question, f"SELECT SUM(permits) FROM building WHERE {condition}")
+    assert answer.status == "answered" and "missing_period" not in codes(answer)
+
+
+def test_a_measure_that_the_data_lacks_is_named_with_what_it_holds(ask):
+    answer = ask(
+        "What is the average rent in Alden?", "SELECT AVG(permits) FROM building WHERE town = 'Alden'"
+    )
+    [warning] = [finding.message for finding in answer.findings if finding.code == "unknown_count"]
+    assert "'rent'" in warning and "town, year" in warning
