@@ -48,7 +48,7 @@ def test_one_tidy_query_does_not_beat_several_that_agree(films, model, others, c
     assert answer.rows == [[pytest.approx(100 / 3)]]
     assert rivals(answer) == answer.warnings
     assert answer.warnings == [
-        "The model's queries disagree. 1 of 4 gave another result: 60. Check which one answers the question."
+        "The queries disagree. 1 of 4 gave another result: 60. Check which one answers the question."
     ]
 
 

@@ -29,6 +29,8 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     rests_on: Match | None = None
     """The example that asks this question and runs this query. It supports it, if no finding is shown."""
+    starter: Match | None = None
+    """The one whose query was taken in place of the model's."""
 
 
 def of_example(chosen: Candidate, example: Match, context: Context) -> Outcome:

@@ -8,6 +8,7 @@ from nl2sql.agent.dialogue import Dialogue
 from nl2sql.agent.moves import Moves
 from nl2sql.agent.prompt import Prompt, build_prompt
 from nl2sql.agent.transcript import Transcript
+from nl2sql.answering.contest import Contest
 from nl2sql.answering.outcome import Outcome, of_dialogue, of_example
 from nl2sql.answering.search import search
 from nl2sql.answering.trials import Trials
@@ -97,8 +98,9 @@ class Pipeline:
         trials = Trials(context, self._actions, transcript)
         chat = Chat(model, prompt.first_parts, settings, transcript)
         dialogue = Dialogue(context, chat, Moves(self._actions, trials.try_query, transcript))
-        chosen, ending = search(dialogue, prompt, lead, settings.effort)
-        return of_dialogue(chosen, ending, trials, support, prompt.retrieved)
+        contest = Contest(model, prompt, trials)
+        chosen, ending = search(dialogue, contest, lead, settings.effort)
+        return replace(of_dialogue(chosen, ending, trials, support, prompt.retrieved), starter=contest.winner)
 
     def _with_examples(self, context: Context, examples: Sequence[Match]) -> Context:
         return replace(context, examples=examples, rehearsals=self.retriever.rehearsals(examples))

@@ -45,7 +45,7 @@ def rival_results(chosen: Candidate, candidates: Sequence[Candidate]) -> Iterato
         figure = rival_wording(rival.result, chosen.result).rstrip(".")
         yield Finding.warning(
             "rival_result",
-            f"The model's queries disagree. {len(rivals) - len(others)} of {len(sound)} gave another result: "
+            f"The queries disagree. {len(rivals) - len(others)} of {len(sound)} gave another result: "
             f"{figure}. Check which one answers the question.",
         )
         rivals = others

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, islice
 
 from nl2sql.agent.dialogue import Dialogue
 from nl2sql.agent.moves import Move
 from nl2sql.agent.prompt import Prompt
 from nl2sql.agent.transcript import Candidate, Ending
+from nl2sql.answering.contest import Contest
 from nl2sql.answering.ranking import best, is_convincing, is_sound, rival_results
 from nl2sql.errors import ReplyError
 from nl2sql.examples.leading import Lead
@@ -37,12 +38,21 @@ class _Drawn:
 
 
 def search(
-    dialogue: Dialogue, prompt: Prompt, lead: Lead | None, effort: str
+    dialogue: Dialogue, contest: Contest, lead: Lead | None, effort: str
 ) -> tuple[Candidate | None, Ending]:
     """The chosen candidate's findings tell of its rivals."""
     drawn = _Drawn()
+    queries = _queries(dialogue, contest.prompt, lead, effort, drawn)
     try:
-        leader, ending = _converse(dialogue, _queries(dialogue, prompt, lead, effort, drawn), effort, drawn)
+        first = list(islice(queries, 1))
+        # A model that looks around may learn what no starter knows.
+        is_direct = first and first[0].is_answer and len(dialogue.chat.transcript.replies) == 1 and not lead
+        if is_direct and (winner := contest.settle(first[0].candidate)):
+            drawn.rounds.append([*first, *(_variants(dialogue, effort) if effort == "high" else [])])
+            others = [one for one in drawn.candidates(None) if one is not winner]
+            winner.findings += rival_results(winner, [winner, *others])
+            return winner, Ending()
+        leader, ending = _converse(dialogue, chain(first, queries), effort, drawn)
     except ReplyError:
         if not drawn.candidates(None):
             raise
@@ -50,7 +60,7 @@ def search(
     candidates = sorted(drawn.candidates(leader), key=lambda one: one is not leader)
     chosen = best(candidates)
     if chosen:
-        chosen.findings += rival_results(chosen, candidates)
+        chosen.findings += rival_results(chosen, [*candidates, *contest.losers])
     # The model's wording was about the leader's rows.
     return chosen, ending if chosen is leader or not ending.wording else replace(ending, wording=None)
 

@@ -55,8 +55,10 @@ class Auditor:
         return found
 
     def _weigh_examples(self, run: Run, *, scores: bool, replays: bool) -> None:
+        if run.sql_source == "starter":
+            return  # It was credited when the run was recorded.
         if run.sql_source != "model":
-            run.credit_directly()
+            run.credit_directly(run.examples[0].id)
         else:
             assert run.model
             has_scores = run.influence_method in ("shapley", "leave_one_out")

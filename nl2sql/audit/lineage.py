@@ -33,7 +33,7 @@ def lineage(run: Run) -> list[Written]:
             continue
         if step.source == "mended":
             written[-1].as_run = step.input
-        elif step.action == QUERY and step.source in ("model", "variant"):
+        elif step.action == QUERY and step.source in ("model", "variant", "starter"):
             written.append(Written(step.input, run.prompt[: len(opening) + 2 * step.turn], step.input))
     if len(run.first_examples) < len(run.examples):
         # The model started afresh, and never saw its first try again.

@@ -15,9 +15,9 @@ from nl2sql.files import replacing, write_atomically
 from nl2sql.words import counted, counted_rows, one_line, shorten
 
 if TYPE_CHECKING:
-    from nl2sql.catalog.likely_joins import ProposedJoin
     from nl2sql.curation.checking import ExampleProblem
     from nl2sql.curation.intake import Added, Report
+    from nl2sql.doctor.report import ProposedJoin
     from nl2sql.examples.example import Match
     from nl2sql.runlog.audit_results import Records, Verification
     from nl2sql.runlog.record import Answer, Run, RunSummary

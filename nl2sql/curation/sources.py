@@ -57,7 +57,8 @@ def from_run(run: Run, question: str | None, sql: str | None, *, keep_rows: bool
     ran = [number for number, step in enumerate(run.steps) if step.action == QUERY and not step.failed]
     last = next((number for number in ran if run.steps[number].input == run.written_sql), ran[-1])
     # A query that was mended, or that a later one replaced, is a detour.
-    is_direct = run.steps[last].source == "variant" or any(is_bare_query(r.text) for r in run.replies)
+    is_other_try = run.sql_source == "starter" or run.steps[last].source == "variant"
+    is_direct = is_other_try or any(is_bare_query(reply.text) for reply in run.replies)
     kept = [
         step
         for step, following in pairwise(run.steps[: last + 1])

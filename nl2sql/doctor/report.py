@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from nl2sql.catalog.likely_joins import ProposedJoin
+from nl2sql.catalog.likely_joins import ProposedJoin as ProposedJoin  # Front ends may not reach catalog.
 
 Kind = Literal[
     "unclear_name",

@@ -13,7 +13,7 @@ CLOSE = 0.4
 VERY_CLOSE = 0.85
 _ENOUGH = 0.9
 # From here on, an example of the user's may well be the same question in other words.
-_NEAR = 0.65
+NEAR = 0.65
 
 
 def choose(
@@ -25,7 +25,7 @@ def choose(
         return ranked(pinned + own, question)
     # The user's best keeps its place, however far off: it may show a habit of this database.
     kept = own[:1] + [match for match in own[1:] if _similarity(match) >= CLOSE]
-    if len(kept) == k > 1 and _similarity(kept[-1]) < _NEAR:
+    if len(kept) == k > 1 and _similarity(kept[-1]) < NEAR:
         kept.pop()
     if len(kept) == k:
         return ranked(pinned + own, question)
@@ -38,7 +38,7 @@ def choose(
 def in_order(matches: list[Match], question: str) -> list[Match]:
     """The user's near examples, then the starters in the order that they came in, and then the rest."""
     own = ranked([match for match in matches if match.is_own], question)
-    near = [match for match in own if _similarity(match) >= _NEAR]
+    near = [match for match in own if _similarity(match) >= NEAR]
     return [*near, *(match for match in matches if not match.is_own), *own[len(near) :]]
 
 

@@ -21,7 +21,7 @@ METHODS = {
     "same can hide each other.",
     "counterfactual": "The question was asked again without each example. Influence is 1 where the rows "
     "changed, and 0.5 where only the SQL did.",
-    "direct": "The example's query was run without the model, so there was nothing to measure.",
+    "direct": "The model did not write this query, so there was nothing to measure.",
 }
 # A bar is full at this influence or the largest, so that noise never looks large.
 _FULL_BAR = 5
@@ -42,6 +42,8 @@ def bar_length(run: Run, example: Shown) -> float:
 
 
 def influence_text(run: Run, name: Callable[[Shown], str] = lambda example: example.id) -> str:
+    if run.sql_source == "starter" and (starter := leader(run)):
+        return f"The answer is the query of {name(starter)}, which nl2sql wrote for this question."
     if run.influence_method == "direct":
         how = "as it stands" if run.sql_source == "stored" else "with this question's values"
         return f"The answer is the query of {name(run.examples[0])}, {how}."
@@ -176,6 +178,7 @@ def step_source(step: Step) -> str:
         "variant": "(another try by the model)",
         "mended": "(mended by nl2sql, without the model)",
         "example": "(an example's step, taken without the model)",
+        "starter": "(a starter example's query, tried against the model's)",
         "stored": "(a stored example's query)",
         "adapted": "(a stored example's query, with this question's values)",
     }.get(step.source, "")

@@ -38,7 +38,7 @@ class Answer(BaseModel):
     """Why there is no answer."""
     sql: str | None = None
     """As it ran, and as it runs in any other client of the database."""
-    sql_source: Literal["model", "adapted", "stored"] | None = None
+    sql_source: Literal["model", "starter", "adapted", "stored"] | None = None
     columns: list[str] = Field(default_factory=list)
     rows: list[Row] = Field(default_factory=list)
     truncated: bool = False
@@ -134,10 +134,11 @@ class Run(Answer):
     """True only of the moment when it was asked for, so it is not stored. Nor are `records`."""
     records: Records | None = None
 
-    def credit_directly(self) -> None:
-        """The one example's query was run without the model, so there is nothing to measure."""
+    def credit_directly(self, example_id: str) -> None:
+        """The answer is this example's own query, so there is nothing to measure."""
         self.influence_method = "direct"
-        self.examples[0].influence, self.examples[0].effect = 1, "led"
+        for example in self.examples:
+            example.influence, example.effect = (1, "led") if example.id == example_id else (0, "little")
 
     def as_answer(self) -> Answer:
         return Answer.model_validate(self.model_dump(include=set(Answer.model_fields)))

@@ -114,7 +114,10 @@ def _note_outcome(run: Run, outcome: Outcome) -> None:
     run.basis, run.whole_result = outcome.chosen.basis, outcome.chosen.whole_result
     if outcome.rests_on and (source == "stored" or source == "adapted"):
         run.sql_source, run.examples = source, [Shown(**dict(outcome.rests_on))]
-        run.credit_directly()
+        run.credit_directly(outcome.rests_on.id)
+    elif outcome.starter:
+        run.sql_source = "starter"
+        run.credit_directly(outcome.starter.id)
     elif run.kind != "query":
         run.sql_source = "model"
     # A caveat is about the table, and is no fault of this answer.

@@ -12,6 +12,7 @@ import click
 import nl2sql
 from benchmark import benchmark_folders, data_files, is_right, read_jsonl, share
 from benchmark_notes import help_text
+from nl2sql.evaluation.figures import score
 from nl2sql.evaluation.plan import Plan
 from nl2sql.evaluation.report import ScoredAnswer
 from nl2sql.trace import QUERY
@@ -23,6 +24,7 @@ TUNING = {"geography": 14, "spider": 6, "bird": 9, "defog": 3}
 TUNING_FILES = {"donations", "flights", "jobs", "majors"}
 LACKS_DATA = {"missing_period", "unknown_count", "unknown_subject"}
 SOURCES = [*TUNING, "newsroom"]
+VERDICTS = "verdicts.json"
 
 
 def tuning_questions(folder: Path, source: str) -> list[dict]:
@@ -67,16 +69,17 @@ def facts(workspace: nl2sql.Workspace, outcome: ScoredAnswer, metric: str, *, is
         mended = queries[1].input
     supported, warned = run.support == "supported", run.status == "answered" and bool(run.warnings)
     return {
+        "question": run.question,
         "seconds": run.usage.seconds,
         "right": right,
         "no answer": run.status != "answered",
         "declined as lacking data": is_declined(run),
         "warned of lacking data": bool(lacks_data(run)),
         "without the model": run.sql_source in ("stored", "adapted"),
+        "a starter's query": run.sql_source == "starter",
         "supported": supported,
         "supported and right": supported and right,
         "tuning": is_tuning,
-        "tuning and right": is_tuning and right,
         "first query right": is_right(workspace, first, outcome.gold.sql),
         "right once mended": is_right(workspace, mended, outcome.gold.sql),
         "warned and right": warned and right,
@@ -84,11 +87,27 @@ def facts(workspace: nl2sql.Workspace, outcome: ScoredAnswer, metric: str, *, is
     }
 
 
-def describe(answers: list[dict]) -> str:
-    counts = {name: sum(answer[name] for answer in answers) for name in answers[0] if name != "seconds"}
+def accuracy(answers: list[dict], earlier: dict[str, bool]) -> str:
+    """With its 95% interval, and the answers won and lost among those that `earlier` has too."""
+    found = score(answer["right"] for answer in answers)
+    text = "{}, {:.0%} to {:.0%}".format(share(found.right, found.total), *found.interval)
+    pairs = [(earlier[one["question"]], one["right"]) for one in answers if one["question"] in earlier]
+    changes = f", won {pairs.count((False, True))} and lost {pairs.count((True, False))} of {len(pairs)}"
+    return text + changes if pairs else text
+
+
+def describe(answers: list[dict], earlier: dict[str, bool]) -> str:
+    names = [name for name in answers[0] if name not in ("question", "seconds", "right")]
+    counts = ", ".join(f"{name} {sum(answer[name] for answer in answers)}" for name in names)
     seconds = statistics.median(answer["seconds"] for answer in answers)
-    right = share(counts.pop("right"), len(answers))
-    return f"right {right}, median {seconds:.1f} s; " + ", ".join(f"{name} {n}" for name, n in counts.items())
+    return f"right {accuracy(answers, earlier)}; median {seconds:.1f} s; {counts}"
+
+
+def print_source(source: str, answers: list[dict], earlier: dict[str, bool]) -> None:
+    print(f"{source}: {describe(answers, earlier)}")
+    for name, is_tuning in (("tuned on", True), ("the others", False)):
+        if half := [answer for answer in answers if answer["tuning"] == is_tuning]:
+            print(f"  {name}: right {accuracy(half, earlier)}", flush=True)
 
 
 def ask_all(folder: Path, source: str, work: Path, *, model: str, tuning: bool, empty: bool) -> list[dict]:
@@ -120,19 +139,23 @@ def ask_all(folder: Path, source: str, work: Path, *, model: str, tuning: bool, 
 @click.option(
     "--replay", is_flag=True, help="Use recorded replies, and record new ones. Times then mean nothing."
 )
-def main(data: Path, work: Path, sources: list[str], replay: bool, **options) -> None:
+@click.option("--against", type=click.Path(exists=True, path_type=Path), help="An earlier run's WORK.")
+def main(data: Path, work: Path, sources: list[str], replay: bool, against: Path | None, **options) -> None:
     """DATA holds the benchmark folders. Workspaces, with every run, are kept in WORK."""
-    by_source = defaultdict(list)
+    earlier = json.loads((against / VERDICTS).read_text()) if against else {}
+    by_source, verdicts = defaultdict(list), {}
     with replaying(recording_of(options["model"])) if replay else nullcontext() as recording:
         for source in sources or SOURCES:
             for folder in benchmark_folders(data.absolute() / source):
                 if answers := ask_all(folder, source, work.absolute(), **options):
                     by_source[source] += answers
-                    print(f"  {folder.name}: {describe(answers)}", flush=True)
+                    verdicts |= {answer["question"]: answer["right"] for answer in answers}
+                    (work / VERDICTS).write_text(json.dumps(verdicts))
+                    print(f"  {folder.name}: {describe(answers, earlier)}", flush=True)
             if by_source[source]:
-                print(f"{source}: {describe(by_source[source])}", flush=True)
-    if answers := [answer for answers in by_source.values() for answer in answers]:
-        print(f"all: {describe(answers)}")
+                print_source(source, by_source[source], earlier)
+    if len(by_source) > 1:
+        print(f"all: {describe([answer for answers in by_source.values() for answer in answers], earlier)}")
     if recording:
         print(recording)
 
