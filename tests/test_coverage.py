@@ -58,3 +58,8 @@ def test_a_measure_that_the_data_lacks_is_named_with_what_it_holds(ask):
     )
     [warning] = [finding.message for finding in answer.findings if finding.code == "unknown_count"]
     assert "'rent'" in warning and "town, year" in warning
+
+
+def test_a_unit_of_time_that_the_data_lacks_is_why_no_query_ran(ask):
+    answer = ask("Which month had the most permits?", "SELECT strftime('%m', zzz) FROM building")
+    assert answer.reason == "The data has no months. It has year from 2019 to 2021."

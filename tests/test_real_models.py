@@ -105,6 +105,16 @@ def test_scores_are_the_models_log_probabilities_whatever_was_scored_before(smol
     assert [score for _, score in scores] == pytest.approx(expected, abs=0.5)
 
 
+def test_a_whole_reply_is_rated_with_its_end(smol):
+    sql = "SELECT name FROM city WHERE size > 912345"
+    turns = [("user", "Big cities?"), ("assistant", sql)] * 2 + [("user", "Big cities?")]
+    prompt = [Message(role=role, text=text) for role, text in turns]
+    whole = smol.likelihood(prompt, sql)
+    assert whole > smol.likelihood(prompt[-1:], sql) + 10
+    # Without its end, the start of a text could not be less likely than the text.
+    assert whole > smol.likelihood(prompt, sql.removesuffix(" > 912345")) + 2
+
+
 def test_text_cannot_become_a_control_token(smol):
     def control_tokens(text):
         return [token for token in smol.tokenize([Message(role="user", text=text)]) if token <= 16]

@@ -67,7 +67,8 @@ def of_dialogue(
         vocabulary.doubt(context.question, context.mentions, chosen.sql if chosen else "", transcript.errors),
     ]
     lacking = [doubt for doubt in doubts if doubt]
-    if sure := [doubt for doubt in lacking if doubt.severity == "fatal"]:
+    # Times that the data lacks also explain why no query ran.
+    if sure := [d for d in lacking if d.severity == "fatal" or (d.code == "missing_period" and not chosen)]:
         return Outcome(reason=sure[0].message)
     if ending.declined:
         return Outcome(reason="The model found nothing in the database that answers this.")

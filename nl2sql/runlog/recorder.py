@@ -91,7 +91,8 @@ def _note_transcript(run: Run, transcript: Transcript) -> None:
     run.usage.prompt_tokens = sum(reply.prompt_tokens for reply in run.replies)
     run.usage.evaluated_tokens = sum(reply.evaluated_tokens for reply in run.replies)
     run.usage.generated_tokens = sum(reply.generated_tokens for reply in run.replies)
-    if prompt := transcript.prompt:
+    # Once a starter is credited, the examples are not made anew.
+    if (prompt := transcript.prompt) and not run.influence_method:
         in_prompt = {part.example_id for part in run.prompt}
         run.examples = [Shown(**dict(match)) for match in prompt.retrieved if match.id in in_prompt]
         run.dropped_examples = [match.id for match in prompt.retrieved if match.id not in in_prompt]

@@ -1,0 +1,112 @@
+"""A starter's own query, held against the model's."""
+
+import pytest
+
+from conftest import invoke
+from nl2sql.models.base import Reply
+
+FIRES = """station,district,cause,hectares,confirmed
+Ashby,North,Lightning,40,1
+Ashby,North,Arson,5,1
+Brook,North,Campfire,10,0
+Brook,North,Lightning,120,1
+Corran,South,Arson,15,1
+Corran,South,Arson,30,0
+"""
+QUESTION = "What is the total hectares in the North?"
+RIGHT = "SELECT SUM(hectares) FROM fires WHERE district = 'North'"
+SPOILT = f"{RIGHT} AND hectares > 1 * hectares / 2 AND station != cause AND hectares < LENGTH(cause) * 10"
+
+
+@pytest.fixture
+def fires(opened):
+    return opened(FIRES, "fires")
+
+
+@pytest.fixture
+def writes(model):
+    """The model writes a query, and finds any other text less likely by `gap`."""
+
+    def will_write(sql, gap, text=None):
+        model.can_fork, model.rated = True, []
+        model.will_say(Reply(text=text or sql, log_probabilities=[(1, -50.0 if text else -1.0)]))
+        model.likelihood = lambda _, rated: model.rated.append(rated) or -1 - gap * (rated != sql)
+
+    return will_write
+
+
+def rivals(answer):
+    return [finding.message for finding in answer.findings if finding.code == "rival_result"]
+
+
+def test_a_starter_that_the_model_finds_nearly_as_likely_wins(fires, writes):
+    writes(SPOILT, gap=2)
+    answer = fires.ask(QUESTION)
+    assert (answer.rows, answer.sql_source, answer.support) == ([[175]], "starter", "unverified")
+    assert "55" in rivals(answer)[0]
+
+
+def test_a_model_that_is_sure_keeps_its_query_and_the_user_hears_of_the_other(fires, model, writes):
+    writes(SPOILT, gap=30)
+    model.will_say(*[SPOILT] * 3)
+    answer = fires.ask(QUESTION)
+    assert (answer.rows, answer.sql_source) == ([[55]], "model")
+    assert "175" in rivals(answer)[0]
+
+
+@pytest.mark.parametrize("sql", [RIGHT, "SELECT TOTAL(hectares) FROM fires WHERE district IN ('North')"])
+def test_a_starter_that_agrees_ends_the_search_at_no_cost(fires, model, writes, sql):
+    writes(sql, gap=0)
+    answer = fires.ask(QUESTION)
+    assert (answer.sql, answer.sql_source, answer.warnings) == (sql, "model", [])
+    assert not model.rated and len(model.prompts) == 1
+
+
+def test_a_starter_takes_the_place_of_a_query_with_a_name_that_does_not_exist(fires, writes):
+    writes("SELECT SUM(zzz) FROM fires WHERE district = 'North'", gap=2)
+    answer = fires.ask(QUESTION)
+    assert (answer.rows, answer.sql_source, answer.warnings) == ([[175]], "starter", [])
+
+
+def test_words_around_the_models_query_do_not_count_against_it(fires, model, writes):
+    writes(SPOILT, gap=30, text=f"```sql\n{SPOILT}\n```")
+    assert fires.ask(QUESTION).sql_source == "model"
+
+
+def test_a_model_that_cannot_rate_keeps_its_query(fires, model):
+    model.will_say(*[SPOILT] * 6)
+    assert fires.ask(QUESTION).rows == [[55]]
+
+
+@pytest.mark.parametrize(
+    "taught", ["What is the total hectares that burnt in the South?", "Count confirmed blazes"]
+)
+def test_what_the_model_takes_from_the_users_example_is_kept(fires, writes, taught):
+    is_near = "total" in taught
+    sql = (
+        "SELECT SUM(hectares) FROM fires WHERE district = 'South' AND"
+        if is_near
+        else "SELECT COUNT(*) FROM fires WHERE"
+    )
+    fires.add(question=taught, sql=f"{sql} confirmed = 1")
+    writes(f"{RIGHT} AND confirmed = 1", gap=0)
+    assert fires.ask(QUESTION).rows == [[165]]
+
+
+def test_an_unrelated_example_does_not_end_the_contest(fires, writes):
+    fires.add(question="Count confirmed blazes", sql="SELECT COUNT(*) FROM fires WHERE confirmed = 0 + 7")
+    writes(SPOILT, gap=2)
+    assert fires.ask(QUESTION).sql_source == "starter"
+
+
+def test_the_audit_credits_the_starter_and_the_answer_can_be_kept(fires, writes):
+    writes(SPOILT, gap=2)
+    run = fires.audit(fires.ask(QUESTION).run_id, influence=True)
+    [led] = [example for example in run.examples if example.effect == "led"]
+    assert (led.sql, run.influence_method) == (RIGHT, "direct")
+    assert [step.source for step in run.steps] == ["model", "starter"]
+    said = " ".join(invoke("-C", fires.root, "audit").output.split())
+    assert f"The answer is the query of {led.id}, which nl2sql wrote for this question." in said
+
+    invoke("-C", fires.root, "add", "--run", "last")
+    assert [step.input for step in fires.examples()[0].trace.steps] == [RIGHT]
