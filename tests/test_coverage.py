@@ -33,6 +33,13 @@ def test_a_part_is_answered_and_what_is_missing_is_said_first(ask):
     assert answer.answer.startswith("The data has nothing for 2023.")
 
 
+@pytest.mark.parametrize(("start", "total", "missing"), [(2010, 5, 2010), (2020, 15, 2029)])
+def test_a_decade_that_the_data_has_part_of(ask, start, total, missing):
+    sql = f"SELECT SUM(permits) FROM building WHERE year BETWEEN {start} AND {start + 9}"
+    answer = ask(f"How many permits were there in the {start}s?", sql)
+    assert answer.rows == [[total]] and answer.answer.startswith(f"The data has nothing for {missing}. ")
+
+
 def test_a_unit_of_time_that_the_data_lacks(ask):
     sql = "SELECT year FROM building ORDER BY permits DESC LIMIT 1"
     assert ask("Which month had the most permits?", sql).answer.startswith("The data has no months.")

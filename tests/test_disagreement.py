@@ -46,8 +46,7 @@ def test_one_tidy_query_does_not_beat_several_that_agree(films, model, others, c
     model.will_say(IN_THE_DECADE, *others, SHARE)
     answer = films.ask(QUESTION)
     assert answer.rows == [[pytest.approx(100 / 3)]]
-    assert rivals(answer) == answer.warnings
-    assert answer.warnings == [
+    assert rivals(answer) == [
         "The queries disagree. 1 of 4 gave another result: 60. Check which one answers the question."
     ]
 

@@ -97,11 +97,11 @@ def test_every_starter_runs(newsroom):
         for s in newsroom._parts.retriever.starters()
     }
     assert rows["starter:player-share"] == [[50.0]]
-    assert sorted(rows["starter:game-by-year"]) == [["2023", 2], ["2024", 1]]
-    assert sorted(rows["starter:desk-stories-by-year"]) == [[2024, 2], [2025, 1]]
+    assert sorted(rows["starter:game-count-by-year"]) == [["2023", 2], ["2024", 1]]
+    assert sorted(rows["starter:desk-stories-count-by-year"]) == [[2024, 2], [2025, 1]]
     assert rows["starter:desk-stories-highest"] == [["Harbour Fire"]]
-    assert rows["starter:desk-stories-average-2"] == [[1092.0]]
-    assert rows["starter:desk-stories-writers-most"] == [["Writer One"]]
+    assert rows["starter:desk-stories-median"] == [[9.875]]
+    assert rows["starter:desk-stories-most-common"] == [["Writer One"]]
 
 
 def test_the_built_in_examples_are_true_of_their_database(postgres, tmp_path, embedded):

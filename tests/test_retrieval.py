@@ -80,13 +80,13 @@ def test_the_index_follows_the_files_and_embeds_only_what_changed(workspace, tra
     before = (traces / "a.txt").stat()
     (traces / "a.txt").write_text(trace_text("largest state", "SELECT 3"))
     os.utime(traces / "a.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert workspace.search("the largest state")[0].sql == "SELECT 3"
+    assert workspace.search("the largest state", k=1)[0].sql == "SELECT 3"
     assert embedded == ["the largest state", "largest state"]
 
     embedded.clear()
     (traces / "b.TXT").rename(traces / "c.txt")
     (traces / "a.txt").unlink()
-    assert nl2sql.open(workspace.root).search("a biggest city")[0].id == "c"
+    assert nl2sql.open(workspace.root).search("a biggest city", k=1)[0].id == "c"
     assert (ids(workspace.examples()), embedded) == (["c"], ["a biggest city"])
 
 

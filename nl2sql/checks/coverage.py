@@ -55,12 +55,11 @@ def times_lacking(chosen: Candidate | None, context: Context) -> Finding | None:
     outside = [period for period in asked if not any(span.reaches(period) for span in spans)]
     is_void = not chosen or chosen.result.is_empty or chosen.result.rows == [[0]]
     # "Before 2030" asks for nothing that is missing, unless nothing is before it.
-    outside = [period for period in outside if is_void or period.side in ("=", ">=") or not spans]
+    outside = [one for one in outside if is_void or one.side in ("=", ">=") or one.ends_a_decade or not spans]
     if not outside:
         return None
-    message = (
-        f"The data has nothing for {' or '.join(period.written for period in outside)}. {_holdings(spans)}"
-    )
+    said = " or ".join(period.iso if period.ends_a_decade else period.written for period in outside)
+    message = f"The data has nothing for {said}. {_holdings(spans)}"
     is_sure = is_void and bool(spans) and (len(outside) == len(asked) or not chosen or chosen.result.is_empty)
     return (Finding.fatal if is_sure else Finding.warning)("missing_period", message)
 

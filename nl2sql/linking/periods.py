@@ -29,6 +29,11 @@ class Period:
     side: str
     """How a row's time stands to it: `=` for within it, `>` for after it, and so on."""
 
+    @property
+    def ends_a_decade(self) -> bool:
+        """A decade is two periods: its first year and its last."""
+        return self.written.lower().endswith("0s")
+
 
 def find_periods(question: str, mentions: Sequence[Mention]) -> list[Period]:
     """Left to right. A number that is part of a value, or that something must exceed, is none."""
