@@ -70,3 +70,16 @@ def test_a_measure_that_the_data_lacks_is_named_with_what_it_holds(ask):
 def test_a_unit_of_time_that_the_data_lacks_is_why_no_query_ran(ask):
     answer = ask("Which month had the most permits?", "SELECT strftime('%m', zzz) FROM building")
     assert answer.reason == "The data has no months. It has year from 2019 to 2021."
+
+
+def test_a_column_that_the_model_sought_in_vain_is_named(ask):
+    answer = ask(
+        "Which architect had the most permits?", "SELECT architect FROM building ORDER BY permits DESC"
+    )
+    assert answer.status == "no_answer"
+    assert answer.reason.endswith("The data has nothing called 'architect'. It has: town, year, permits.")
+
+
+def test_a_sentence_in_place_of_a_table_is_no_missing_table(ask):
+    reply = "Action: schema\nAction Input: The table does not say which architect it was."
+    assert "no table" not in ask("Which architect had the most permits?", reply).reason

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from nl2sql.agent.transcript import Candidate, Ending
+from nl2sql.agent.transcript import Candidate, Ending, Transcript
 from nl2sql.answering.ranking import first_empty
 from nl2sql.answering.trials import Trials
 from nl2sql.answering.wording import plain_wording
@@ -70,13 +70,9 @@ def of_dialogue(
     # Times that the data lacks also explain why no query ran.
     if sure := [d for d in lacking if d.severity == "fatal" or (d.code == "missing_period" and not chosen)]:
         return Outcome(reason=sure[0].message)
-    if ending.declined:
-        return Outcome(reason="The model found nothing in the database that answers this.")
-    if chosen is None and ending.is_stuck:
-        return Outcome(reason="The model wrote no query that runs, and began to repeat itself.")
-    if chosen is None:
-        lack = "having only looked around" if transcript.has_looked else "without a successful query"
-        return Outcome(reason=f"The model reached {ending.limit_reached} {lack}.")
+    if ending.declined or chosen is None:
+        missing = [doubt.message for doubt in lacking if doubt.code == "unknown_count" and not chosen]
+        return Outcome(reason=" ".join([_why_no_query(ending, transcript), *missing]))
 
     chosen.step.is_look = False  # The model may have gone on from it, and come back to it.
     findings = lacking + suite.on_answer(chosen, context)
@@ -89,3 +85,12 @@ def of_dialogue(
     findings += suite.skipped(context.probes)
     answer = _after_gaps(wording or plain_wording(chosen.result), lacking)
     return Outcome(chosen, answer, findings=findings, rests_on=support.behind(chosen.sql))
+
+
+def _why_no_query(ending: Ending, transcript: Transcript) -> str:
+    if ending.declined:
+        return "The model found nothing in the database that answers this."
+    if ending.is_stuck:
+        return "The model wrote no query that runs, and began to repeat itself."
+    lack = "having only looked around" if transcript.has_looked else "without a successful query"
+    return f"The model reached {ending.limit_reached} {lack}."

@@ -36,6 +36,7 @@ from nl2sql.words import (
 
 # Cosines between two words. With "customer", "clients" reaches the first and "suppliers" the second.
 _SAME, _RELATED = 0.6, 0.4
+_WORDS_IN_A_NAME = 3
 
 # How near a word must be to what the query reads, by what the question does with it.
 _ENOUGH = {"counts": _SAME, "lists": _SAME, "measures": _RELATED}
@@ -92,8 +93,8 @@ class Vocabulary:
         self._schema, self._meanings = schema, meanings
         tables, notes = schema.tables, schema.notes
         self._tables = [table.name for table in tables]
-        texts = [*self._tables, *(column.name for table in tables for column in table.columns)]
-        texts += [notes.about, *other_texts]
+        self._names = [*self._tables, *(column.name for table in tables for column in table.columns)]
+        texts = [*self._names, notes.about, *other_texts]
         if any(column.kind in ("date", "year") for columns in schema.profile.values() for column in columns):
             texts.append("date time year quarter month week day")  # `coverage.py` sees to these.
         for table in notes.tables.values():
@@ -115,7 +116,8 @@ class Vocabulary:
         parsed = self._schema.parse_as_meant(sql)
         refs = parsed.columns()
         names = [*table_names(sql).values(), *(ref.column for ref in refs)]
-        read = _words_of(names)
+        # With no query, the words may stand for anything that the database holds.
+        read = _words_of(names if sql else self._names)
         # A text that the query searches for is known to the data, or else the query finds no rows.
         sought = _topics(" ".join(strings(parsed.sql)))
 
@@ -123,7 +125,9 @@ class Vocabulary:
             return [] if topics & sought or any(map(self.knows, topics)) else _spelt(question, topics)
 
         named = [match[1] or match[2] for match in _NAMED_TABLE.finditer(question)]
-        for name in [*named, *(error.table for error in errors if isinstance(error, UnknownTableError))]:
+        tried = [error.table for error in errors if isinstance(error, UnknownTableError)]
+        # A model may write a whole sentence where a table's name belongs.
+        for name in [*named, *(name for name in tried if len(name.split()) <= _WORDS_IN_A_NAME)]:
             asked = _spelt(question, [word for word in _topics(name) if not self.knows(word)])
             if asked and (near := max(self._nearness(asked, read))) < _SAME:
                 return self._missing_table(name, is_sure=near < _RELATED)
@@ -157,9 +161,8 @@ class Vocabulary:
         held = listed(
             [column.name for table in tables or self._schema.tables for column in table.columns], 12
         )
-        message = (
-            f"The data has nothing called {word!r}, so this may answer another question. It has: {held}."
-        )
+        risk = ", so this may answer another question" if parsed.sql else ""
+        message = f"The data has nothing called {word!r}{risk}. It has: {held}."
         return Finding.warning("unknown_count", message)
 
     def _nearness(self, asked: Sequence[str], names: Collection[str]) -> list[float]:

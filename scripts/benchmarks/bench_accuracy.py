@@ -45,7 +45,9 @@ def prepare(folder: Path, root: Path, *, examples: bool) -> None:
 
 
 def is_declined(run: nl2sql.Run) -> bool:
-    return (run.reason or "").startswith(("The data", "Nothing in the database", "The model found nothing"))
+    """Whether it has no answer, and its reason blames the data."""
+    signs = ("The data", "Nothing in the database", "The model found nothing")
+    return any(sign in (run.reason or "") for sign in signs)
 
 
 def lacks_data(run: nl2sql.Run) -> list[str]:
