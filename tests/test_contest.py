@@ -73,6 +73,26 @@ def test_words_around_the_models_query_do_not_count_against_it(fires, model, wri
     assert fires.ask(QUESTION).sql_source == "model"
 
 
+@pytest.mark.parametrize(
+    ("before", "source"),
+    [("Final Answer: It is hard to say.", "starter"), ("Action: help\nAction Input: fires cause", "model")],
+)
+def test_prose_before_the_query_leaves_the_contest_open_and_a_look_ends_it(
+    fires, model, writes, before, source
+):
+    model.will_say(before)
+    writes(SPOILT, gap=2)
+    assert fires.ask(QUESTION).sql_source == source
+
+
+def test_a_starter_does_not_win_by_leaving_out_a_value_that_the_data_lacks(fires, model, writes):
+    sql = "SELECT SUM(hectares) FROM fires WHERE district = 'Atlantis'"
+    writes(sql, gap=0)
+    model.will_say(*[sql] * 8)
+    answer = fires.ask("What is the total hectares in Atlantis?")
+    assert (answer.rows, answer.sql_source) == ([[None]], "model")
+
+
 def test_a_model_that_cannot_rate_keeps_its_query(fires, model):
     model.will_say(*[SPOILT] * 6)
     assert fires.ask(QUESTION).rows == [[55]]

@@ -6,6 +6,7 @@ The model still rates each, so one that is sure of its own query keeps it.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from sqlglot import exp
 
@@ -39,7 +40,11 @@ class Contest:
 
     def settle(self, own: Candidate | None) -> Candidate | None:
         """The answer, if a starter bears out the model's query or beats it. One that failed is None."""
-        if not isinstance(self.model, Rater):
+        steps = self.trials.transcript.steps
+        written = next(step for step in steps if step.action == QUERY)
+        # A model that has looked around may know what no starter does.
+        has_looked = any(not step.failed for step in takewhile(lambda step: step is not written, steps))
+        if has_looked or written.is_look or not isinstance(self.model, Rater):
             return None
         sound = own if own and is_sound(own) else None
         entries: list[tuple[Match, Candidate]] = []
@@ -57,7 +62,7 @@ class Contest:
 
         rater = self.model
         scores = [self._rating(rater, one.sql or "") + _FIT_WEIGHT * (one.fit or 0) for one, _ in entries]
-        if max(scores) <= self._own_rating(rater) + _FIT_WEIGHT * _MODELS_FIT:
+        if max(scores) <= self._own_rating(rater, written.input) + _FIT_WEIGHT * _MODELS_FIT:
             self.losers = [candidate for _, candidate in entries]
             return None
         self.winner, candidate = entries[scores.index(max(scores))]
@@ -90,9 +95,9 @@ class Contest:
     def _rating(self, rater: Rater, sql: str) -> float:
         return rater.likelihood(self.prompt.first_parts, sql)
 
-    def _own_rating(self, rater: Rater) -> float:
+    def _own_rating(self, rater: Rater, written: str) -> float:
         """Words around the query, such as a fence or reasoning, must not count against it."""
-        reply, written = self.trials.transcript.replies[0], self.trials.transcript.steps[0].input
+        reply = self.trials.transcript.replies[0]
         if reply.text.strip().rstrip(";") == written.rstrip(";"):
             return sum(score for _, score in reply.log_probabilities)
         return self._rating(rater, written)

@@ -45,9 +45,7 @@ def search(
     queries = _queries(dialogue, contest.prompt, lead, effort, drawn)
     try:
         first = list(islice(queries, 1))
-        # A model that looks around may learn what no starter knows.
-        is_direct = first and first[0].is_answer and len(dialogue.chat.transcript.replies) == 1 and not lead
-        if is_direct and (winner := contest.settle(first[0].candidate)):
+        if first and first[0].is_answer and not lead and (winner := contest.settle(first[0].candidate)):
             drawn.rounds.append([*first, *(_variants(dialogue, effort) if effort == "high" else [])])
             others = [one for one in drawn.candidates(None) if one is not winner]
             winner.findings += rival_results(winner, [winner, *others])
