@@ -15,7 +15,7 @@ Corran,South,Arson,30,0
 """
 QUESTION = "What is the total hectares in the North?"
 RIGHT = "SELECT SUM(hectares) FROM fires WHERE district = 'North'"
-SPOILT = f"{RIGHT} AND hectares > 1 * hectares / 2 AND station != cause AND hectares < LENGTH(cause) * 10"
+SPOILT = f"{RIGHT} AND hectares < LENGTH(cause) * 10"
 
 
 @pytest.fixture
@@ -98,19 +98,25 @@ def test_a_model_that_cannot_rate_keeps_its_query(fires, model):
     assert fires.ask(QUESTION).rows == [[55]]
 
 
-@pytest.mark.parametrize(
-    "taught", ["What is the total hectares that burnt in the South?", "Count confirmed blazes"]
-)
-def test_what_the_model_takes_from_the_users_example_is_kept(fires, writes, taught):
-    is_near = "total" in taught
-    sql = (
-        "SELECT SUM(hectares) FROM fires WHERE district = 'South' AND"
-        if is_near
-        else "SELECT COUNT(*) FROM fires WHERE"
+def test_what_the_model_takes_from_the_users_example_is_kept(fires, writes):
+    fires.add(question="Acres for every blaze, please", sql="SELECT hectares * 2.5 FROM fires")
+    writes(RIGHT.replace("(hectares)", "(hectares * 2.5)"), gap=0)
+    assert fires.ask(QUESTION).rows == [[437.5]]
+
+
+def test_no_starter_competes_beside_a_near_example_of_the_users(fires, writes):
+    fires.add(
+        question="What is the total hectares that burnt in the South?", sql=RIGHT.replace("North", "South")
     )
-    fires.add(question=taught, sql=f"{sql} confirmed = 1")
-    writes(f"{RIGHT} AND confirmed = 1", gap=0)
-    assert fires.ask(QUESTION).rows == [[165]]
+    writes(SPOILT, gap=0)
+    assert fires.ask(QUESTION).sql_source == "model"
+
+
+def test_a_condition_that_the_starter_passes_over_is_kept(fires, model, writes):
+    sql = f"{RIGHT} AND confirmed = 1"
+    writes(sql, gap=0)
+    model.will_say(*[sql] * 3)
+    assert fires.ask("What is the total hectares in the North that we are sure of?").rows == [[165]]
 
 
 def test_an_unrelated_example_does_not_end_the_contest(fires, writes):

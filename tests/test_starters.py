@@ -48,6 +48,7 @@ def first_rows(workspace, question):
         ("How much did hectares change from 2021 to 2022?", [[180]]),
         ("How many fires were there each year?", [["2021", 3], ["2022", 5]]),
         ("What is the total hectares, not counting Lightning?", [[80]]),
+        ("Which fire was reported first?", [["Ashby"]]),
         ("Top 2 stations by total hectares", [["Brook", 130], ["Denby", 80]]),
     ],
 )

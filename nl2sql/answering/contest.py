@@ -51,7 +51,7 @@ class Contest:
         for starter in self._entrants():
             if sound and normalise(sound.sql) == normalise(starter.sql or ""):
                 return sound
-            if sound and self._follows_the_user(sound, starter):
+            if sound and self._knows_more(sound, starter):
                 return None
             if is_sound(tried := self._try(starter)):
                 if sound and agree(sound, tried) and len(sound.result.rows) == len(tried.result.rows):
@@ -78,10 +78,17 @@ class Contest:
             if fit >= max(_LEAST_FIT, fits[0][1] - _NEARLY_AS_FIT):
                 yield starter
 
-    def _follows_the_user(self, own: Candidate, starter: Match) -> bool:
-        """Whether an example of the user's gave the model a column or a constant that the starter lacks."""
+    def _knows_more(self, own: Candidate, starter: Match) -> bool:
+        """Whether the model has what the starter lacks: a condition, or a piece of the user's examples.
+
+        No link stands for words such as "last year" or "still open", so a starter passes over them.
+        """
         beyond = self._pieces(own.sql) - self._pieces(starter.sql or "")
-        return any(beyond & self._pieces(one.sql or "") for one in self.prompt.examples if one.is_own)
+        conditions = self.trials.context.schema.parse_as_meant(own.sql).conditions()
+        taught = [self._pieces(one.sql or "") for one in self.prompt.examples if one.is_own]
+        return any(condition.ref in beyond for condition in conditions) or any(
+            map(beyond.intersection, taught)
+        )
 
     def _pieces(self, sql: str) -> set[object]:
         parsed = self.trials.context.schema.parse_as_meant(sql)

@@ -140,7 +140,7 @@ class Choice:
                 self._field(slot, self._is_a_group, rows.categories, cost)
             case "label":
                 labels = [rows.label] if rows.label else []
-                self._field(slot, lambda f: not (f.is_measure or f.profile.kind == "other"), labels, 0.1)
+                self._field(slot, self._is_a_label, labels, 0.1)
                 # A value that repeats is more likely a group than the name of one row.
                 is_merged = re.search("DISTINCT|GROUP", self._technique.sql)
                 self.misfit += 0.8 if self._is_a_group(self.fields[slot][0]) and not is_merged else 0
@@ -183,6 +183,11 @@ class Choice:
         self.fields |= {"earlier": [earlier], "later": [later]}
         words = {word for field in series for word in field.said.split()}
         self._named = {f: sure for f, sure in self._named.items() if words.isdisjoint(f.said.split())}
+
+    def _is_a_label(self, field: Field) -> bool:
+        """In "Which user joined first?", the date orders the rows, and does not say which one it is."""
+        is_the_order = field.is_time and "{time}" in self._technique.sql
+        return not (field.is_measure or field.profile.kind == "other" or is_the_order)
 
     def _is_a_group(self, field: Field) -> bool:
         is_a_row = field.ref.table == self._rows.table and field.profile.kind in ("name", "key", "other")
