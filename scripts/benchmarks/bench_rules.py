@@ -13,6 +13,7 @@ from benchmark import benchmark_folders, read_jsonl
 from nl2sql.checks.question_words import wording_hints
 from nl2sql.evaluation.rows import holds_rows, same_set
 from nl2sql.sql.syntax import is_ordered
+from nl2sql.trace import QUERY, Step
 from recording import recording_of, replaying
 
 
@@ -29,9 +30,9 @@ def ask(workspace: nl2sql.Workspace, item: dict, source: str, without: str = "")
         run = workspace.audit(workspace.ask(item["question"]).run_id)
     if not run.written_sql:
         return False, fired
-    gold, rows = (
-        workspace._parts.database.query(sql, 100_000).rows for sql in (item["sql"], run.written_sql)
-    )
+    parts = workspace._parts
+    gold_sql = parts.actions.as_meant(Step(action=QUERY, input=item["sql"]))  # It may double-quote a text.
+    gold, rows = (parts.database.query(sql, 100_000).rows for sql in (gold_sql, run.written_sql))
     is_right = (
         holds_rows(gold, rows, is_ordered(item["sql"])) if source == "newsroom" else same_set(gold, rows)
     )
