@@ -7,6 +7,7 @@ A word that the database does not go by may still be a synonym, so the embedder 
 what the query reads.
 """
 
+import calendar
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
@@ -96,7 +97,8 @@ class Vocabulary:
         self._names = [*self._tables, *(column.name for table in tables for column in table.columns)]
         texts = [*self._names, notes.about, *other_texts]
         if any(column.kind in ("date", "year") for columns in schema.profile.values() for column in columns):
-            texts.append("date time year quarter month week day")  # `coverage.py` sees to these.
+            # `coverage.py` sees to these.
+            texts += ["date time year quarter month week day", *calendar.month_name]
         for table in notes.tables.values():
             texts.append(table.about)
             for column in table.columns.values():
