@@ -83,3 +83,21 @@ def test_a_column_that_the_model_sought_in_vain_is_named(ask):
 def test_a_sentence_in_place_of_a_table_is_no_missing_table(ask):
     reply = "Action: schema\nAction Input: The table does not say which architect it was."
     assert "no table" not in ask("Which architect had the most permits?", reply).reason
+
+
+def test_a_months_name_is_not_called_missing(opened, model):
+    workspace = opened("day,permits\n2020-10-01,4\n2020-11-01,6\n", "building")
+    model.will_say(*["SELECT AVG(permits) FROM building WHERE day = '2020-10-01'"] * 8)
+    [warning] = workspace.ask("What was the average rent in October 2020?").warnings
+    assert warning.startswith("The data has nothing called 'rent'")
+
+
+@pytest.mark.parametrize(
+    ("question", "sql"),
+    [
+        ("Of the towns, which is the most common?", "SELECT town FROM building ORDER BY permits LIMIT 1"),
+        ("How many involved a permit?", "SELECT COUNT(*) FROM building WHERE permits > 0"),
+    ],
+)
+def test_a_word_that_names_no_thing_is_not_called_missing(ask, question, sql):
+    assert "unknown_count" not in codes(ask(question, sql))
