@@ -101,3 +101,17 @@ def test_a_months_name_is_not_called_missing(opened, model):
 )
 def test_a_word_that_names_no_thing_is_not_called_missing(ask, question, sql):
     assert "unknown_count" not in codes(ask(question, sql))
+
+
+@pytest.mark.parametrize("reply", ["SELECT name FROM shop0 WHERE id > 5", "SELECT zzz FROM shop0"])
+def test_the_data_is_not_said_to_lack_a_year_that_another_table_has(opened, model, reply):
+    shops = "".join(
+        f"CREATE TABLE shop{n} (id INTEGER, name TEXT); INSERT INTO shop{n} VALUES (1, 'Ann');"
+        for n in range(9)
+    )
+    workspace = opened(f"{shops} CREATE TABLE visit (year INTEGER); INSERT INTO visit VALUES (2020), (2021);")
+    model.will_say(*[reply] * 16)
+    answer = workspace.ask("Which shop names are from 2020?")
+    assert "missing_period" not in codes(answer) and "nothing for" not in (answer.reason or "")
+    answer = workspace.ask("Which shop names are from 2024?")
+    assert answer.reason == "The data has nothing for 2024. It has year from 2020 to 2021."

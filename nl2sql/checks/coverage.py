@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from nl2sql.agent.transcript import Candidate
+from nl2sql.catalog.schema import Schema
 from nl2sql.context import Context
 from nl2sql.findings import Finding
 from nl2sql.linking.fields import Field, Fields
@@ -38,8 +39,7 @@ def times_lacking(chosen: Candidate | None, context: Context) -> Finding | None:
     if not (periods or unit):
         return None
     parsed = context.schema.parse_as_meant(chosen.sql if chosen else "")
-    read = [table for node in parsed.tree.find_all(exp.Table) if (table := parsed.table(node))]
-    tables = [Fields(table, context.schema) for table in dict.fromkeys(read or context.schema.tables[:8])]
+    tables = _tables_with_times(parsed, context.schema)
     if not all(table.all for table in tables):
         return None  # A view has no profile.
     if unit and not any(f.profile.kind == "date" or unit[1].lower() in f.said for t in tables for f in t.all):
@@ -62,6 +62,19 @@ def times_lacking(chosen: Candidate | None, context: Context) -> Finding | None:
     message = f"The data has nothing for {said}. {_holdings(spans)}"
     is_sure = is_void and bool(spans) and (len(outside) == len(asked) or not chosen or chosen.result.is_empty)
     return (Finding.fatal if is_sure else Finding.warning)("missing_period", message)
+
+
+def _tables_with_times(parsed: ParsedQuery, schema: Schema) -> list[Fields]:
+    """Those that the query reads. If they hold no times, it may have missed the table that does."""
+    named = filter(None, map(parsed.table, parsed.tree.find_all(exp.Table)))
+    read = [Fields(table, schema) for table in dict.fromkeys(named)]
+    if any(_holds_times(field) or _years_in_name(field) for table in read for field in table.all):
+        return read
+    return [Fields(table, schema) for table in schema.tables]
+
+
+def _years_in_name(field: Field) -> list[str]:
+    return [word for word in name_words(field.ref.column) if _YEAR.fullmatch(word)]
 
 
 def _holdings(spans: list[_Span]) -> str:
@@ -92,5 +105,5 @@ def _spans(tables: list[Fields], parsed: ParsedQuery, context: Context) -> Itera
             yield _Span(first, last, f"{field.ref.column} from {first} to {last}")
     for table_read in tables:
         for field in table_read.all:
-            if years := [word for word in name_words(field.ref.column) if _YEAR.fullmatch(word)]:
+            if years := _years_in_name(field):
                 yield _Span(min(years), max(years), f"the column {field.ref.column}")
