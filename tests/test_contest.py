@@ -68,6 +68,16 @@ def test_a_starter_takes_the_place_of_a_query_with_a_name_that_does_not_exist(fi
     assert (answer.rows, answer.sql_source, answer.warnings) == ([[175]], "starter", [])
 
 
+def test_a_starter_that_answers_only_a_part_does_not_replace_a_query_that_failed(opened, model, writes):
+    workspace = opened(
+        """CREATE TABLE author (name TEXT); INSERT INTO author VALUES ('Ann'), ('Bob');
+           CREATE TABLE paper (citations INTEGER); INSERT INTO paper VALUES (5), (7), (9)"""
+    )
+    writes(failing := "SELECT zzz, SUM(citations) FROM paper GROUP BY zzz", gap=0)
+    model.will_say(*[failing] * 8)
+    assert workspace.ask("What is the total citations of the papers of an author?").status == "no_answer"
+
+
 def test_words_around_the_models_query_do_not_count_against_it(fires, model, writes):
     writes(SPOILT, gap=30, text=f"```sql\n{SPOILT}\n```")
     assert fires.ask(QUESTION).sql_source == "model"

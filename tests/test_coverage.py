@@ -115,3 +115,14 @@ def test_the_data_is_not_said_to_lack_a_year_that_another_table_has(opened, mode
     assert "missing_period" not in codes(answer) and "nothing for" not in (answer.reason or "")
     answer = workspace.ask("Which shop names are from 2024?")
     assert answer.reason == "The data has nothing for 2024. It has year from 2020 to 2021."
+
+
+def test_the_table_that_lacks_a_year_is_named_if_there_are_others(opened, model):
+    workspace = opened(
+        """CREATE TABLE sale (year INTEGER); INSERT INTO sale VALUES (2019);
+           CREATE TABLE visit (year INTEGER); INSERT INTO visit VALUES (2020)"""
+    )
+    model.will_say(*["SELECT COUNT(*) FROM sale WHERE year = 2020"] * 8)
+    assert workspace.ask("How many sales were there in 2020?").reason.startswith(
+        "The data in sale has nothing for 2020."
+    )

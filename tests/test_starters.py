@@ -82,6 +82,16 @@ def test_a_key_is_known_by_its_name_where_none_is_declared(opened):
     assert first_rows(workspace, "What is the total price of passes for Darts?") == [[12]]
 
 
+def test_an_id_that_tables_share_is_not_added_up(opened):
+    workspace = opened(
+        """CREATE TABLE users (userid, name); INSERT INTO users VALUES (2, 'Ann'), (3, 'Bob');
+           CREATE TABLE visits (userid, paid); INSERT INTO visits VALUES (2, 5), (2, 7), (3, 3)"""
+    )
+    kinds = {column.name: column.kind for column in workspace._parts.linker.schema().profile["visits"]}
+    assert kinds == {"userid": "key", "paid": "number"}
+    assert first_rows(workspace, "What is the total of the visits?") != [[7]]
+
+
 def test_numbers_kept_as_text_are_cleaned(league):
     assert first_rows(league, "Which player has the most followers?") == [["Player Three"]]
 

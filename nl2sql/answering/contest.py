@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from nl2sql.agent.prompt import Prompt
 from nl2sql.agent.transcript import Candidate
-from nl2sql.answering.ranking import agree, is_sound
+from nl2sql.answering.ranking import agree, is_convincing, is_sound
 from nl2sql.answering.trials import Trials
 from nl2sql.examples.example import Match
 from nl2sql.examples.selection import NEAR
@@ -53,7 +53,8 @@ class Contest:
                 return sound
             if sound and self._knows_more(sound, starter):
                 return None
-            if is_sound(tried := self._try(starter)):
+            # A query that failed is no rival, so only the checks can hold a poor starter back.
+            if (is_sound if own else is_convincing)(tried := self._try(starter)):
                 if sound and agree(sound, tried) and len(sound.result.rows) == len(tried.result.rows):
                     return sound
                 entries.append((starter, tried))

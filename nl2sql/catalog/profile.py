@@ -3,6 +3,7 @@
 import re
 import time
 from collections import Counter
+from collections.abc import Sequence
 
 from nl2sql.catalog.database import Database
 from nl2sql.catalog.schema import ColumnKind, ColumnProfile, Profile
@@ -31,6 +32,7 @@ def first_rows(database: Database, table: Table, count: int) -> Result:
 def read_profile(database: Database) -> Profile:
     tables, keys = database.schema().stored_tables, database.schema().keys
     children = {(child.table, child.column): key for key in keys for child, _ in key.pairs}
+    shared_ids = _shared_ids(tables)
     profile: Profile = {}
     deadline = time.monotonic() + MAX_SECONDS
     for table in tables:
@@ -45,8 +47,9 @@ def read_profile(database: Database) -> Profile:
             counts = Counter(row[position] for row in sample.rows if row[position] not in (None, ""))
             key = children.get((table.name, column.name))
             # A spreadsheet is often joined by a name, such as a country's, which questions still ask about.
+            may_be_key = key or column.primary_key or column.name in shared_ids
             is_key = (key and not key.is_from_help) or (
-                (key or column.primary_key) and all(isinstance(value, int) for value in counts)
+                may_be_key and all(isinstance(value, int) for value in counts)
             )
             values = [value for value, _ in counts.most_common(FEW_VALUES) if _is_short(value)]
             kind = "key" if is_key else _kind(column.name, counts)
@@ -63,6 +66,13 @@ def read_profile(database: Database) -> Profile:
                 )
             )
     return profile
+
+
+def _shared_ids(tables: Sequence[Table]) -> set[str]:
+    """Names such as `userid`. Only one that unlike tables share is taken for a key, as `paid` is none."""
+    shapes = {frozenset(column.name for column in table.columns) for table in tables}
+    counts = Counter(name for shape in shapes for name in shape if name.lower().endswith("id"))
+    return {name for name, count in counts.items() if count > 1}
 
 
 def _is_short(value: Cell) -> bool:

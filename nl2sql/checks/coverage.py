@@ -42,10 +42,13 @@ def times_lacking(chosen: Candidate | None, context: Context) -> Finding | None:
     tables = _tables_with_times(parsed, context.schema)
     if not all(table.all for table in tables):
         return None  # A view has no profile.
+    # Another table may have what these lack.
+    is_all = len(tables) == len(context.schema.tables)
+    data = "The data" if is_all else f"The data in {listed([table.table for table in tables], 3)}"
     if unit and not any(f.profile.kind == "date" or unit[1].lower() in f.said for t in tables for f in t.all):
         return Finding.warning(
             "missing_period",
-            f"The data has no {unit[1].lower()}s. {_holdings(list(_spans(tables, parsed, context)))}",
+            f"{data} has no {unit[1].lower()}s. {_holdings(list(_spans(tables, parsed, context)))}",
         )
     if not (asked := [period for period in periods if not _is_no_time(period, parsed, tables)]):
         return None
@@ -59,7 +62,7 @@ def times_lacking(chosen: Candidate | None, context: Context) -> Finding | None:
     if not outside:
         return None
     said = " or ".join(period.iso if period.ends_a_decade else period.written for period in outside)
-    message = f"The data has nothing for {said}. {_holdings(spans)}"
+    message = f"{data} has nothing for {said}. {_holdings(spans)}"
     is_sure = is_void and bool(spans) and (len(outside) == len(asked) or not chosen or chosen.result.is_empty)
     return (Finding.fatal if is_sure else Finding.warning)("missing_period", message)
 
