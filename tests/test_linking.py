@@ -33,6 +33,14 @@ def test_a_value_is_found_however_it_is_named(opened, asked, total):
     assert workspace.query(starter.sql).rows == [[total]]
 
 
+@pytest.mark.parametrize(
+    ("name", "found"), [("Mill Square", []), ("Lane_Hall", []), ("Lane Library", ["Mill Lane Library"])]
+)
+def test_the_words_of_one_name_are_not_sought_in_different_values(opened, name, found):
+    mentions = opened(GRANTS, "grants")._parts.linker.mentions(f"What did we give to the {name}?")
+    assert [value.text for mention in mentions for value in mention.values] == found
+
+
 def test_a_code_is_no_place_in_a_column_of_other_things(opened):
     workspace = opened("grade,pupils\nCA,1\nB1,2\nB2,3\nC3,4\n")
     assert workspace._parts.linker.mentions("How many pupils are in California?") == []

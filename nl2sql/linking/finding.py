@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -50,7 +51,16 @@ def find_mentions(question: str, index: ValueIndex, schema: Schema) -> list[Ment
     for mention in sorted(found, key=standing):
         if all(mention.end <= other.start or other.end <= mention.start for other in kept):
             kept.append(mention)
-    return [finder.with_lists(mention) for mention in sorted(kept, key=lambda mention: mention.start)]
+    kept.sort(key=lambda mention: mention.start)
+    split = [one for pair in pairwise(kept) if _is_split_name(question, *pair) for one in pair]
+    return [finder.with_lists(mention) for mention in kept if mention not in split]
+
+
+def _is_split_name(question: str, first: Mention, second: Mention) -> bool:
+    """The name "Chess Club" means neither 'Chess night' nor 'Country Club', which each hold a word of it."""
+    are_parts = {first.how, second.how} <= {"inside", "part"}
+    is_one_name = question[first.end : second.start] in (" ", "_")
+    return are_parts and is_one_name and not any(value in second.values for value in first.values)
 
 
 def _forms(key: str, endings: Sequence[str] = _ENDINGS + _PLACE_ENDINGS) -> list[str]:
