@@ -65,7 +65,6 @@ def test_a_near_value_in_place_of_the_questions_is_pointed_out(league, model):
     ("question", "misfit", "fit"),
     [
         ("What is the average height?", "SELECT AVG(goals) FROM player", "SELECT AVG(height) FROM player"),
-        ("What is the average height?", "SELECT height FROM player", "SELECT AVG(height) FROM player"),
         ("How many teams are there?", TEAMS, "SELECT COUNT(*) FROM team"),
         (
             "Which team has the lowest budget?",
@@ -73,9 +72,9 @@ def test_a_near_value_in_place_of_the_questions_is_pointed_out(league, model):
             f"{TEAMS} ORDER BY budget LIMIT 1",
         ),
         (
-            "Which teams have no players?",
-            f"{TEAMS} WHERE id IN (SELECT team_id FROM player)",
-            f"{TEAMS} WHERE id NOT IN (SELECT team_id FROM player WHERE goals > 1)",
+            "Which team has the lowest budget?",
+            "SELECT team_name, budget FROM team LIMIT 1",
+            f"{TEAMS} ORDER BY budget LIMIT 1",
         ),
     ],
 )

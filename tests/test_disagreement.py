@@ -11,7 +11,8 @@ CREATE TABLE film (title TEXT, year INTEGER, sex TEXT);
 INSERT INTO film VALUES ('A', 1971, 'F'), ('B', 1974, 'M'), ('C', 1979, 'M'),
     ('D', 1985, 'F'), ('E', 1999, 'F');
 """
-QUESTION = "What share of the subjects of films in the 1970s were women?"
+# A query that does not use `title` is in doubt.
+QUESTION = "What share of the film titles of the 1970s were about women?"
 SHARE = "SELECT 100.0 * AVG(sex = 'F') FROM film WHERE year >= 1970"
 IN_THE_DECADE = f"{SHARE} AND year < 1980"
 TEAMS = "SELECT team_name FROM team"
@@ -43,7 +44,7 @@ def rivals(answer):
 )
 def test_one_tidy_query_does_not_beat_several_that_agree(films, model, others, can_fork):
     model.can_fork = can_fork
-    model.will_say(IN_THE_DECADE, *others, SHARE)
+    model.will_say(IN_THE_DECADE, *others, f"{SHARE} AND title IS NOT NULL")
     answer = films.ask(QUESTION)
     assert answer.rows == [[pytest.approx(100 / 3)]]
     assert rivals(answer) == [
@@ -54,11 +55,11 @@ def test_one_tidy_query_does_not_beat_several_that_agree(films, model, others, c
 def test_a_query_that_the_model_ends_on_has_one_vote(league, model):
     model.stands_by_its_words = False
     model.will_say(
-        query("SELECT SUM(height) FROM player"), "Final Answer: 3.5", "SELECT AVG(height) FROM player"
+        query("SELECT AVG(goals) FROM player"), "Final Answer: 4.25", "SELECT AVG(height) FROM player"
     )
     answer = league.ask("What is the mean height?")
     assert answer.rows == [[1.75]]
-    assert "1 of 2 gave another result: 3.5." in rivals(answer)[0]
+    assert "1 of 2 gave another result: 4.25." in rivals(answer)[0]
 
 
 def test_queries_that_only_echo_the_question_have_no_vote(league, model):
@@ -118,7 +119,7 @@ def test_a_long_rival_is_told_by_a_row_that_differs(league, model):
 def test_the_first_query_is_still_a_candidate_when_the_restart_fails(workspace, model, later, can_fork):
     workspace.add("How many cities are there now?", "SELECT count(*) FROM city")
     workspace.add("How many rivers are there?", "SELECT count(*) FROM river")
-    first = "SELECT count(*) FROM city WHERE population > 500000"
+    first = "SELECT count(*) FROM city WHERE population > 500000 LIMIT 5"  # The limit puts it in doubt.
     model.can_fork = can_fork
     model.will_say(first, *later)
     answer = workspace.ask("How many cities are there?")

@@ -62,9 +62,6 @@ def test_every_way_of_excluding_is_accepted(codes):
         ("Which customers are not in Peru?", f"{NAMES} EXCEPT SELECT name FROM {in_peru}"),
         ("Which customers are in Peru, not India?", f"{NAMES} WHERE country = 'Peru' AND country != 'India'"),
         ("What is the total that is not paid?", f"{TOTAL} WHERE status = 'unpaid'"),
-    ]:
-        assert not codes(question, sql) & {"negation_lost", "missing_negation", "unasked_negation"}, sql
-    for question, sql in [
         (
             "How many customers are not in Peru?",
             f"SELECT (SELECT COUNT(*) FROM customer) - COUNT(*) FROM {in_peru}",

@@ -19,27 +19,21 @@ _CLAUSE_END = re.compile(r"[.,;:?!]\s|\b(?:and|but|or|while|versus|vs)\b")
 _KEEPS_ITS_SENSE = (exp.And, exp.Or, exp.Paren, exp.Where, exp.Select, exp.Subquery, exp.In)
 
 
-def negation_findings(question: str, names: str, parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
+def lost_negation(question: str, names: str, parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
     """`question` is without its values, and `names` are the words of the columns that the query reads."""
-    tree = parsed.tree
-    negates = (
-        tree.find(exp.NEQ, exp.Except)
-        or any(node.find(exp.In, exp.Exists, exp.Like, exp.EQ) for node in tree.find_all(exp.Not))
-        or any(node.args.get("negate") for node in tree.find_all(exp.Like, exp.ILike))
-    )
-    said = [match[0] for match in _NEGATION.finditer(question)]
-    if negates and not said:
-        yield Finding.hint("unasked_negation", "The query excludes something unasked.")
-    if all(word in names.split() for word in said):
+    if all(match[0] in names.split() for match in _NEGATION.finditer(question)):
         return
-    may_exclude = bool(negates or tree.find(exp.Not, exp.Is) or _has_codes(parsed, context))
+    tree = parsed.tree
+    may_exclude = bool(
+        tree.find(exp.NEQ, exp.Except, exp.Not, exp.Is)
+        or any(node.args.get("negate") for node in tree.find_all(exp.Like, exp.ILike))
+        or _has_codes(parsed, context)
+    )
     if kept := _kept_though_excluded(parsed, context, may_exclude=may_exclude):
         message = (
             f"The question leaves out {quote_string(kept.text)}, but the query keeps the rows that have it."
         )
         yield Finding.error("negation_lost", message)
-    elif not may_exclude:
-        yield Finding.hint("missing_negation", "The question excludes what the query does not.")
 
 
 def _has_codes(parsed: ParsedQuery, context: Context) -> bool:

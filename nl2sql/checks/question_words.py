@@ -1,4 +1,7 @@
-"""How well a query fits the question's words. These read English only, so nearly all are mere hints."""
+"""How well a query fits the question's words. These read English only, so nearly all are mere hints.
+
+A rule belongs here only if it saves answers, which `scripts/benchmarks/bench_rules.py` measures.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,38 +9,14 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from nl2sql.checks.limits import unasked_limit
-from nl2sql.checks.negation import negation_findings
+from nl2sql.checks.negation import lost_negation
 from nl2sql.context import Context
 from nl2sql.engines.base import Result
 from nl2sql.findings import Finding
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, fold, name_words, singular
 
-_COUNTING = r"how many|number of|numbers of|count|total|amount of|tally"
-_SHARE = r"percent\w*|proportion|ratio|rate|share|fraction"
 _EXTREME = r"\w{2,}est|most|least|top|max\w*|min\w*|best|worst|first|last|recent\w*"
-# What a question says if its query uses each of these.
-_CUES: list[tuple[tuple[type[exp.Expr], ...], str]] = [
-    ((exp.Count,), f"{_COUNTING}|{_SHARE}|average|how often|difference|number"),
-    ((exp.Sum,), f"{_COUNTING}|{_SHARE}|sum|how much|combined|together|altogether|difference|average"),
-    ((exp.Avg,), f"average|mean|{_SHARE}"),
-    ((exp.Max, exp.Min), f"{_EXTREME}|range"),
-]
-# What a query uses if its question says each of these.
-_NEEDS: list[tuple[str, tuple[type[exp.Expr], ...]]] = [
-    ("average", (exp.Avg, exp.Div)),
-    ("percent(age)?|proportion|ratio", (exp.Div, exp.Avg)),
-    ("difference", (exp.Sub,)),
-    ("distinct|different|unique", (exp.Distinct, exp.Group, exp.SetOperation)),
-    (
-        r"(?<!at )(most|least|fewest|highest|lowest|largest|smallest|maximum|minimum)",
-        (exp.Order, exp.Max, exp.Min),
-    ),
-    (
-        "(more|less|fewer|greater|higher|lower) than|at least|at most",
-        (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between),
-    ),
-]
 _LOW = r"(?<!at )least|fewest|lowest|smallest|shortest|minimum|lightest|cheapest|earliest|ascending"
 _HIGH = r"(?<!at )most|highest|largest|biggest|greatest|longest|tallest|maximum|heaviest|latest|descending"
 
@@ -60,43 +39,30 @@ def wording_hints(parsed: ParsedQuery, result: Result, context: Context) -> list
     }
     unused = sorted(set(_unused_names(question, parsed)) - usual)
     return [
-        *_operations(question, names, parsed, select, result),
+        *_missing_count(question, names, select, result),
+        *_wrong_end(question, names, parsed.tree),
         *(Finding.hint("name_not_used", f"The query uses nothing called {name}.") for name in unused),
         *_counts_repeats(question, parsed, select, context),
-        *_unasked_values(parsed, context),
-        *_unasked_columns(question, parsed, select),
-        *negation_findings(question, names, parsed, context),
+        *_echoed_value(parsed, select),
+        *lost_negation(question, names, parsed, context),
         *unasked_limit(question, parsed),
-        *_odd_endings(question, select),
+        *_unsorted_limit(question, select),
     ]
 
 
-def _operations(
-    question: str, names: str, parsed: ParsedQuery, select: exp.Select, result: Result
-) -> Iterator[Finding]:
-    def says(pattern: str) -> bool:
-        # In a table with a column `average`, the word may be just that column's name.
-        return any(match[0] not in names for match in re.finditer(rf"\b(?:{pattern})\b", question))
-
-    tree = parsed.tree
-    for kinds, cue in _CUES:
-        if any(item.find(*kinds) for item in select.expressions) and not re.search(rf"\b({cue})\b", question):
-            yield Finding.hint("unasked_measure", f"The question does not ask for a {kinds[0].key}.")
-    for cue, kinds in _NEEDS:
-        if says(cue) and not tree.find(*kinds):
-            yield Finding.hint("missing_measure", "The question asks for a calculation that the query lacks.")
-
-    has_number = any(isinstance(cell, int | float) for row in result.rows[:1] for cell in row)
-    if says("each") and tree.find(exp.AggFunc) and not tree.find(exp.Group, exp.Window, exp.Subquery):
-        yield Finding.hint("missing_group", "The question says each, but nothing is grouped.")
+def _missing_count(question: str, names: str, select: exp.Select, result: Result) -> Iterator[Finding]:
+    asks = re.search(r"\bhow many\b|^count\b|^what is the (total )?number of\b", question)
     counts = any(item.find(exp.Count, exp.Sum) for item in select.expressions)
-    if re.search(r"\bhow many\b|^count\b|^what is the (total )?number of\b", question):
-        is_one_figure = has_number and len(result.rows) == 1 and not re.search(r"\bid\b", names)
-        if not counts and not is_one_figure:
-            yield Finding.hint("missing_count", "The question asks how many, but nothing is counted.")
-        is_split = re.search(r"\b(each|per|by|every|and|as well)\b", question)
-        if counts and len(result.rows) > 1 and not is_split:
-            yield Finding.hint("split_count", "The question asks for one count, but there are several.")
+    has_number = any(isinstance(cell, int | float) for row in result.rows[:1] for cell in row)
+    is_one_figure = has_number and len(result.rows) == 1 and not re.search(r"\bid\b", names)
+    if asks and not counts and not is_one_figure:
+        yield Finding.hint("missing_count", "The question asks how many, but nothing is counted.")
+
+
+def _wrong_end(question: str, names: str, tree: exp.Expr) -> Iterator[Finding]:
+    def says(pattern: str) -> bool:
+        # In a table with a column `highest_point`, the word may be just that column's name.
+        return any(match[0] not in names for match in re.finditer(rf"\b(?:{pattern})\b", question))
 
     first_keys = [order.expressions[0] for order in tree.find_all(exp.Order)]
     goes_high = tree.find(exp.Max) or any(key.args.get("desc") for key in first_keys)
@@ -137,29 +103,8 @@ def _counts_repeats(
             yield Finding.hint("counts_repeats", f"The query counts repeats of {ref}.")
 
 
-def _unasked_values(parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
-    own_queries = [example.sql or "" for example in context.examples if example.is_own]
-    for condition in parsed.conditions():
-        text = condition.text
-        is_code = len(text) <= (2 if text.isalpha() else 1)
-        is_name = condition.ref and text.lower() in condition.ref.table.lower()
-        is_usual_number = not condition.literal.is_string and any(text in sql for sql in own_queries)
-        if not (is_code or is_name or is_usual_number or context.says(text) or context.was_seen(text)):
-            yield Finding.hint("unasked_value", f"The question does not say {text}.")
-
-
-def _unasked_columns(question: str, parsed: ParsedQuery, select: exp.Select) -> Iterator[Finding]:
-    said = {stem for stem in _stems(question) if len(stem) > 1}
+def _echoed_value(parsed: ParsedQuery, select: exp.Select) -> Iterator[Finding]:
     shown = [item.unalias() for item in select.expressions if isinstance(item.unalias(), exp.Column)]
-    unasked = [c for c in shown if not c.is_star and not any(s in "".join(_stems(c.name)) for s in said)]
-    asks_for_several = re.search(r",| and |\b(each|per|by|with|along)\b", question)
-    if (
-        len(select.expressions) > 1
-        and not asks_for_several
-        and unasked
-        and "name" not in unasked[0].name.lower()
-    ):
-        yield Finding.hint("unasked_column", f"The question does not ask for {unasked[0].name}.")
     fixed = {
         c.ref
         for c in parsed.conditions()
@@ -168,13 +113,12 @@ def _unasked_columns(question: str, parsed: ParsedQuery, select: exp.Select) -> 
     is_alone = len(shown) == len(select.expressions) == 1
     if is_alone and parsed.resolve(shown[0]) in fixed and not select.find(exp.Or, exp.In):
         yield Finding.hint("echoed_value", "The query gives back the value that it filters on.")
-    if any(item.is_star for item in select.expressions):
-        yield Finding.hint("every_column", "The query selects every column.")
 
 
-def _odd_endings(question: str, select: exp.Select) -> Iterator[Finding]:
-    limit, order, group = (select.args.get(clause) for clause in ("limit", "order", "group"))
-    if limit and not order and re.search(rf"\b({_EXTREME})\b", question):
+def _unsorted_limit(question: str, select: exp.Select) -> Iterator[Finding]:
+    if (
+        select.args.get("limit")
+        and not select.args.get("order")
+        and re.search(rf"\b({_EXTREME})\b", question)
+    ):
         yield Finding.hint("unsorted_limit", "The query limits rows that are in no order.")
-    if order and not group and any(isinstance(item.unalias(), exp.AggFunc) for item in select.expressions):
-        yield Finding.hint("sorted_total", "The query sorts a single total.")
