@@ -271,7 +271,7 @@ def test_a_value_that_is_not_there_is_repaired_in_steps_too(club, model, form, c
     ("question", "first"),
     [
         ("How much went to North?", "SELECT SUM(amount) FROM grants"),
-        ("What is the total amount of North?", "SELECT AVG(amount) FROM grants WHERE district = 'North'"),
+        ("What is the total amount of North?", "SELECT amount FROM grants WHERE district = 'North' LIMIT 2"),
     ],
 )
 def test_a_query_that_the_model_has_worded_is_still_open_to_repair(grants, model, question, first):
@@ -279,7 +279,7 @@ def test_a_query_that_the_model_has_worded_is_still_open_to_repair(grants, model
     model.will_say(query(first), "Final Answer: A lot.", NORTH)
     answer = grants.ask(question)
     assert answer.answer == "23700"
-    assert [finding.code for finding in answer.findings] == (["rival_result"] if "AVG" in first else [])
+    assert [finding.code for finding in answer.findings] == (["rival_result"] if "LIMIT" in first else [])
     assert "does not use it" not in model.prompts[1][-1].text  # It might have been looking around.
 
 
@@ -419,7 +419,8 @@ def test_a_relative_date_calls_for_no_look_and_todays_date_outlasts_one(club, mo
 
 def test_a_sound_answer_is_not_given_up_for_a_look_that_may_not_be_needed(club, model):
     store(club, "How much did the club spend on ads?", "Action: help budget category", "SELECT 1 FROM budget")
-    model.can_fork, model.replies = True, ["SELECT AVG(spent) FROM budget"] * 6
+    in_doubt = "SELECT spent FROM budget LIMIT 2"  # The question asks for no limit.
+    model.can_fork, model.replies = True, [in_doubt] * 6
     club.ask("How much did the club spend?")
     assert {step.source for step in club.audit().steps} == {"model", "variant"}
 
