@@ -23,17 +23,20 @@ def lost_negation(question: str, names: str, parsed: ParsedQuery, context: Conte
     """`question` is without its values, and `names` are the words of the columns that the query reads."""
     if all(match[0] in names.split() for match in _NEGATION.finditer(question)):
         return
-    tree = parsed.tree
-    may_exclude = bool(
-        tree.find(exp.NEQ, exp.Except, exp.Not, exp.Is)
-        or any(node.args.get("negate") for node in tree.find_all(exp.Like, exp.ILike))
-        or _has_codes(parsed, context)
-    )
-    if kept := _kept_though_excluded(parsed, context, may_exclude=may_exclude):
+    if kept := _kept_though_excluded(parsed, context):
         message = (
             f"The question leaves out {quote_string(kept.text)}, but the query keeps the rows that have it."
         )
         yield Finding.error("negation_lost", message)
+
+
+def _may_exclude(parsed: ParsedQuery, context: Context) -> bool:
+    tree = parsed.tree
+    return bool(
+        tree.find(exp.NEQ, exp.Except, exp.Not, exp.Is, exp.Having)
+        or any(node.args.get("negate") for node in tree.find_all(exp.Like, exp.ILike))
+        or _has_codes(parsed, context)
+    )
 
 
 def _has_codes(parsed: ParsedQuery, context: Context) -> bool:
@@ -48,13 +51,13 @@ def _has_codes(parsed: ParsedQuery, context: Context) -> bool:
     return False
 
 
-def _kept_though_excluded(parsed: ParsedQuery, context: Context, *, may_exclude: bool) -> Condition | None:
+def _kept_though_excluded(parsed: ParsedQuery, context: Context) -> Condition | None:
     """A value that follows a "not" and that the query asks for."""
     conditions = parsed.conditions()
     if parsed.tree.find(exp.Sub):
         return None  # It may take those rows from the whole.
     # If nothing else in the query can stand for the "not", it may be some words away: "do not live in Peru".
-    is_all_plain = not (may_exclude or parsed.tree.find(exp.Having)) and all(
+    is_all_plain = not _may_exclude(parsed, context) and all(
         _is_kept(condition) and context.says(condition.text) for condition in conditions
     )
     question = fold(context.question)

@@ -1,6 +1,6 @@
 """How well a query fits the question's words. These read English only, so nearly all are mere hints.
 
-A rule belongs here only if it saves answers, which `scripts/benchmarks/bench_rules.py` measures.
+A rule belongs here if it saves answers (`scripts/benchmarks/bench_rules.py`), or other code rests on it.
 """
 
 import re
