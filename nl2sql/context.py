@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from nl2sql.catalog.glossary import Glossary, Sheet
 from nl2sql.catalog.probes import Probes
 from nl2sql.catalog.schema import Schema
 from nl2sql.examples.constants import is_observed, is_said
@@ -30,6 +31,12 @@ class Context:
     """The one of them whose looks fit the question."""
     looks: Sequence[Step] = ()
     """The steps whose observations the query's writer had seen."""
+    sheets: Mapping[str, Sheet] = field(default_factory=dict)
+    """By table, for those that were loaded from a spreadsheet."""
+
+    @property
+    def glossary(self) -> Glossary:
+        return Glossary(self.schema, self.sheets)
 
     def says(self, text: str) -> bool:
         """Whether the question holds this constant, in any spelling."""

@@ -78,7 +78,10 @@ class Parts:
 
     def recorder(self, *, log: bool = True, **changes: Any) -> Recorder:
         settings = self.settings.changed(changes)
-        pipeline = Pipeline(settings, self.database, self.retriever, self.model, self._workspace_findings)
+        sheets = self.copy.sheets if self.copy else dict
+        pipeline = Pipeline(
+            settings, self.database, self.retriever, self.model, self._workspace_findings, sheets
+        )
         return Recorder(pipeline, self.log, log, self.copy.files_behind if self.copy else None)
 
     @contextmanager

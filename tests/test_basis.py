@@ -49,7 +49,7 @@ def test_what_is_left_out_is_always_shown(opened, model, empty, is_warned):
     workspace = opened("k,x\n" + "a,1\n" * (100 - empty) + "a,\n" * empty)
     model.will_say("SELECT SUM(x) FROM data")
     said = invoke("-C", workspace.root, "ask", "What is the total x?").stdout
-    assert f"Based on {100 - empty} of 100 rows of data." in said
+    assert f"Based on {100 - empty} of 100 rows in data.csv." in said
     assert (said.count(f"is missing in {empty} of 100 rows"), "Warning" in said) == (1, is_warned)
     typed = invoke("-C", workspace.root, "db", "query", "SELECT SUM(x) FROM data")
     assert typed.stderr.count(f"is missing in {empty} of 100 rows") == 1
@@ -69,7 +69,7 @@ def test_a_join_says_which_rows_it_drops(opened, source):
     assert (answer.basis.rows, answer.basis.of, answer.basis.unmatched) == (3, 6, 3)
     assert codes(answer) == ["unmatched_rows"]
     assert (
-        "3 of 6 rows of fine, as county has no match for 'kent county', an empty"
+        "3 of 6 rows in fine, as county has no match for 'kent county', an empty"
         in answer.warnings[0].lower()
     )
 
@@ -112,7 +112,7 @@ def test_a_count_over_a_join_is_warned_of_unless_each_group_is_one_row(opened):
 )
 def test_spellings_that_are_counted_apart(opened, sql):
     answer = opened("parties.csv").query(sql)
-    assert answer.warnings == ["parties.party holds 'LABOUR', 'Labour', 'labour', which are counted apart."]
+    assert answer.warnings == ["party holds 'LABOUR', 'Labour', 'labour', which are counted apart."]
     assert answer.basis.split_off == 2
 
 
@@ -159,5 +159,5 @@ def test_a_query_of_several_parts_says_what_each_rests_on(grants):
     ).basis
     assert (basis.rows, basis.text) == (
         None,
-        "Its parts are based on 3 of 7 rows of grants; 7 of 7 rows of grants.",
+        "Its parts are based on 3 of 7 rows in grants.csv; 7 of 7 rows in grants.csv.",
     )

@@ -96,7 +96,11 @@ def test_high_effort_prefers_the_result_that_most_agree_on(league, model, form):
     model.will_say(*(form(f"SELECT COUNT({what}) FROM team") for what in counted), "Final Answer: 3")
     answer = league.ask("How many teams are there?", effort="high")
     assert (answer.rows, model.numbers[:5]) == ([[3]], [0, 1, 2, 3, 4])
-    assert [finding.code for finding in answer.findings] == ["rival_result"] * 2
+    assert [finding.code for finding in answer.findings] == ["rival_result"]
+    assert (answer.alternatives[0].difference, answer.alternatives[0].rows) == (
+        "Showing the number of different values of city id, instead of the number of rows.",
+        [[2]],
+    )
 
 
 def test_a_model_that_can_fork_is_told_of_a_mistake_only_when_its_variants_fail_too(league, model):

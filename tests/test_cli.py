@@ -41,7 +41,8 @@ def test_ask_streams_steps_apart_from_its_result_and_audit_shows_both(cli, model
     result = cli("ask", "How many cities are there?")
     assert "Observation" in result.stderr
     assert "Observation" not in result.stdout
-    order = [result.stdout.index(text) for text in ("There are 4 cities.", COUNT, "(1 row)", "starter:")]
+    parts = ("There are 4 cities.", "It shows the number of rows", "How sure", "(1 row)", COUNT, "starter:")
+    order = [result.stdout.index(text) for text in parts]
     assert order == sorted(order)
     audited = cli("audit", "last", "--show-prompt").stdout
     assert all(text in audited for text in ("There are 4 cities.", "Step 1", "as it was then", "Raw reply 2"))

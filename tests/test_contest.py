@@ -36,7 +36,7 @@ def writes(model):
 
 
 def rivals(answer):
-    return [finding.message for finding in answer.findings if finding.code == "rival_result"]
+    return [other.answer for other in answer.alternatives]
 
 
 def test_a_starter_that_the_model_finds_nearly_as_likely_wins(fires, writes):

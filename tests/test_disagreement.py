@@ -26,7 +26,7 @@ def films(tmp_path, embedded):
 
 
 def rivals(answer):
-    return [finding.message for finding in answer.findings if finding.code == "rival_result"]
+    return [other.answer for other in answer.alternatives]
 
 
 @pytest.mark.parametrize("can_fork", [False, True])
@@ -47,9 +47,12 @@ def test_one_tidy_query_does_not_beat_several_that_agree(films, model, others, c
     model.will_say(IN_THE_DECADE, *others, f"{SHARE} AND title IS NOT NULL")
     answer = films.ask(QUESTION)
     assert answer.rows == [[pytest.approx(100 / 3)]]
-    assert rivals(answer) == [
-        "The queries disagree. 1 of 4 gave another result: 60. Check which one answers the question."
+    assert answer.warnings == [
+        "The queries disagree: 1 of 4 gave another result. Check which reading answers the question."
     ]
+    [other] = answer.alternatives
+    assert (other.sql, other.rows, other.answer) == (f"{SHARE} AND title IS NOT NULL", [[60]], "60%")
+    assert "Only where title is not empty, instead of year is before 1980." in other.difference
 
 
 def test_a_query_that_the_model_ends_on_has_one_vote(league, model):
@@ -59,7 +62,7 @@ def test_a_query_that_the_model_ends_on_has_one_vote(league, model):
     )
     answer = league.ask("What is the mean height?")
     assert answer.rows == [[1.75]]
-    assert "1 of 2 gave another result: 4.25." in rivals(answer)[0]
+    assert "1 of 2 gave another result" in answer.warnings[0] and rivals(answer) == ["4.25"]
 
 
 def test_queries_that_only_echo_the_question_have_no_vote(league, model):
@@ -71,7 +74,7 @@ def test_queries_that_only_echo_the_question_have_no_vote(league, model):
 def test_a_fault_that_all_share_does_not_hide_a_rival(league, model):
     model.will_say(*[TEAMS] * 4, f"{TEAMS} WHERE id = city_id + 1", TEAMS)
     model.can_fork = True
-    assert "Red Foxes." in rivals(league.ask("Which teams have a budget above 50?", effort="high"))[0]
+    assert "Red Foxes" in rivals(league.ask("Which teams have a budget above 50?", effort="high"))[0]
 
 
 def test_faulty_queries_neither_outvote_nor_rival_a_sound_one(league, model):
@@ -102,7 +105,7 @@ def test_figures_that_are_paired_otherwise_are_another_result(league, model):
 
 def test_a_long_rival_is_told_by_a_row_that_differs(league, model):
     model.will_say(*[TEAMS] * 4, "SELECT a.id * 10 + b.id FROM player a CROSS JOIN player b ORDER BY 1")
-    assert "16 rows, such as 11." in rivals(league.ask("List the teams", effort="high"))[0]
+    assert "16 rows, such as 11" in rivals(league.ask("List the teams", effort="high"))[0]
 
 
 @pytest.mark.parametrize("can_fork", [False, True])

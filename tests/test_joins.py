@@ -54,7 +54,7 @@ def test_proposals_count_the_unmatched_rows_and_are_kept_only_when_asked(flights
         ("flights.destination = airports.iata", 6, 0, 0),
     ]
     assert (
-        "2 of 6 rows of flights would go unmatched, 1 of them for an empty origin" in invoke("doctor").stdout
+        "2 of 6 rows in flights would go unmatched, 1 of them for an empty origin" in invoke("doctor").stdout
     )
     assert not HELP.exists() and not keys(flights)
     HELP.write_text(f"# Ours.\njoins:\n- {JOIN}  # Asked.\n")
@@ -75,7 +75,7 @@ def test_a_join_is_a_key_for_the_prompt_repair_and_basis(flights, model, written
     [warning] = flights.query(
         "SELECT city, SUM(seats) FROM flights JOIN airports ON origin = code GROUP BY 1"
     ).warnings
-    assert "leaves out 2 of 6 rows of flights" in warning
+    assert "leaves out 2 of 6 rows in flights" in warning
 
 
 def test_joins_of_several_columns_and_to_several_tables_leave_the_keys_by_name(made):

@@ -70,7 +70,9 @@ def test_ask_audit_correct_save_and_ask_again(page, ids, api, model, workspace):
     model.will_say(BIG)
     ask(page, QUESTION)
     expect(page.locator(".answer")).to_have_text("2")
-    expect(page.locator(".badge")).to_have_text("Unverified")
+    expect(page.locator(".support .badge")).to_have_text("Unverified")
+    expect(page.locator(".counted")).to_contain_text("It shows the number of rows")
+    expect(page.locator(".confidence")).to_contain_text("has not been measured for this model")
     first = workspace.audit().run_id
     assert page.url == f"{api.page}/runs/{first}"
 
@@ -100,7 +102,7 @@ def test_ask_audit_correct_save_and_ask_again(page, ids, api, model, workspace):
     press(page, "Save the correction")
     press(page, "Ask again")
     expect(page.locator(".answer")).to_have_text("3")
-    expect(page.locator(".badge")).to_have_text("Supported")
+    expect(page.locator(".badge")).to_have_text(["Likely right", "Supported"])
 
     press(page, "Wrong")
     sees(page, "Marked wrong. It rested on an example")
@@ -127,7 +129,8 @@ def test_an_example_says_why_it_no_longer_vouches(page, api, workspace):
 
 def test_markup_in_a_cell_a_question_and_an_example_stays_text(page, api, model, workspace, atlas):  # noqa: F811
     run_sql(atlas, f"INSERT INTO river VALUES ('{MARKUP}', 9007199254740993, 'x')")
-    sql = f"SELECT river_name AS '{MARKUP}', length FROM river"
+    run_sql(atlas, f"ALTER TABLE river RENAME river_name TO '{MARKUP}'")
+    sql = f"SELECT `{MARKUP}`, length FROM river"
     example = workspace.add(f"Rivers {MARKUP}", sql, tags=["<b>bold</b>"]).id
     model.will_say(*[sql] * 6)
     page.set_viewport_size({"width": 360, "height": 700})
@@ -141,7 +144,7 @@ def test_markup_in_a_cell_a_question_and_an_example_stays_text(page, api, model,
 
     ask(page, f"How long is each river? {MARKUP}")
     page.get_by_text("Why this answer?").click()
-    is_text_in("h1", ".answer", "td", "th", ".bars", "figcaption", ".sql", ".steps", ".why a")
+    is_text_in("h1", ".answer", ".counted", "td", "th", ".bars", "figcaption", ".sql", ".steps", ".why a")
     expect(page.locator("td").last).to_have_text("9007199254740993")
     for path, selector in {"": "button", "runs": "a", "examples": "a", f"examples/{example}": "h1"}.items():
         page.goto(f"{api.page}/{path}")

@@ -218,7 +218,7 @@ def test_a_trace_with_a_merge_conflict_is_skipped(cli, grants, model, name, left
     (grants.root / "traces" / name).write_text(text)
     model.replies = ["SELECT SUM(amount) FROM grants WHERE status = 'paid'"] * 6
     result = cli("ask", "How much was paid?")
-    assert "git merge conflict" in result.stderr and "62450" in result.stdout
+    assert "git merge conflict" in result.stderr and "62,450" in result.stdout
     assert "git merge conflict" in cli("examples", "check", status=1).stdout
 
 

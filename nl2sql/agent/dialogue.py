@@ -31,7 +31,7 @@ _WORD_IT = "If that is the answer, give the Final Answer in words."
 
 class Dialogue:
     def __init__(self, context: Context, chat: Chat, moves: Moves) -> None:
-        self.chat, self.ending = chat, Ending()
+        self.context, self.chat, self.ending = context, chat, Ending()
         self._question, self._moves = (
             lines(context.question, today_for(context.question, context.mentions)),
             moves,
@@ -72,7 +72,7 @@ class Dialogue:
         is_answer = step.action == QUERY and is_bare_query(reply.text)
         step.turn = _turn(self.chat.parts)
         step.is_look = step.action == QUERY and not is_answer and self._is_a_look(step.input)
-        move = self._moves.make(step, is_answer=is_answer)
+        move = self._moves.make(step, reply, is_answer=is_answer)
         if step.action != QUERY or step.is_look:
             self.tell(move)
             return
@@ -109,7 +109,7 @@ class Dialogue:
                 yield None
             elif is_answer or not (was_answer or self._is_a_look(said.input)):
                 said.source, said.turn = "variant", _turn(parts)
-                yield self._moves.make(said, is_answer=is_answer)
+                yield self._moves.make(said, reply, is_answer=is_answer)
             else:
                 yield None
 

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from nl2sql.agent.transcript import Candidate, Transcript, TryQuery
+from nl2sql.agent.transcript import Candidate, Transcript, TryQuery, Writing
 from nl2sql.catalog.actions import Actions
 from nl2sql.errors import QueryError
 from nl2sql.findings import Finding
+from nl2sql.models.base import Reply
 from nl2sql.sql.text import normalise
 from nl2sql.trace import QUERY, Step
 
@@ -50,10 +51,12 @@ class Moves:
         self._actions, self._try_query, self._transcript = actions, try_query, transcript
         self._earlier: dict[tuple[str, str, bool, bool], Move] = {}
 
-    def make(self, step: Step, *, is_answer: bool = False) -> Move:
+    def make(self, step: Step, reply: Reply | None = None, *, is_answer: bool = False) -> Move:
         move = self._make(step)
         if move.candidate:
             move.candidate.had_action = not is_answer
+        if move.candidate and reply and not move.is_repeat:
+            move.candidate.writing = Writing.of(step.input, reply)
         return replace(move, is_answer=is_answer)
 
     def _make(self, step: Step) -> Move:

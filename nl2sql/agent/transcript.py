@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 from nl2sql.agent.prompt import Part, Prompt
 from nl2sql.basis.tally import Basis
@@ -13,6 +14,30 @@ from nl2sql.examples.following import ExampleStep, steps_followed
 from nl2sql.findings import Finding, Severity
 from nl2sql.models.base import ModelIdentity, Reply
 from nl2sql.trace import Step
+
+
+@dataclass(frozen=True)
+class Writing:
+    """A query as the model wrote it, before any mending."""
+
+    sql: str
+    tokens: list[tuple[int, int, float]]
+    """Where each starts and ends in `sql`, and its log-probability. The last one ended the query."""
+
+    @classmethod
+    def of(cls, sql: str, reply: Reply) -> Self | None:
+        if not reply.log_probabilities:
+            return None
+        # Where quotes were straightened or the like, the query is not there letter for letter.
+        sql = sql if sql in reply.text else reply.text
+        offset, tokens, start = reply.text.index(sql), [], 0
+        for end, score in reply.log_probabilities:
+            if end > offset:
+                tokens.append((max(start - offset, 0), min(end - offset, len(sql)), score))
+            if start >= offset + len(sql):
+                break
+            start = end
+        return cls(sql, tokens)
 
 
 @dataclass
@@ -28,6 +53,12 @@ class Candidate:
     """How many of the rows the model saw."""
     had_action: bool = False
     """Whether the model ran it as an action, and so may have been looking around."""
+    writing: Writing | None = None
+    """Only from a model that gives probabilities. A starter's query has its rating, as one long token."""
+    is_borne_out: bool = False
+    """Whether a starter that fits the question gives the same result."""
+    others: list["Candidate"] = field(default_factory=list, repr=False, compare=False)
+    """Those that it was chosen over. A query that the model wrote twice is there twice."""
     basis: Basis | None = None
     whole_result: Digest | None = None
     """Only for a truncated result. This and `basis` are worked out once it is chosen as the answer."""

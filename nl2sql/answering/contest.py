@@ -11,8 +11,9 @@ from itertools import takewhile
 from sqlglot import exp
 
 from nl2sql.agent.prompt import Prompt
-from nl2sql.agent.transcript import Candidate
-from nl2sql.answering.ranking import agree, is_convincing, is_sound
+from nl2sql.agent.transcript import Candidate, Writing
+from nl2sql.answering.agreement import agree
+from nl2sql.answering.ranking import is_convincing, is_sound
 from nl2sql.answering.trials import Trials
 from nl2sql.examples.example import Match
 from nl2sql.examples.selection import NEAR
@@ -50,19 +51,22 @@ class Contest:
         entries: list[tuple[Match, Candidate]] = []
         for starter in self._entrants():
             if sound and normalise(sound.sql) == normalise(starter.sql or ""):
-                return sound
+                return _borne_out(sound)
             if sound and self._knows_more(sound, starter):
                 return None
             # A query that failed is no rival, so only the checks can hold a poor starter back.
             if (is_sound if own else is_convincing)(tried := self._try(starter)):
                 if sound and agree(sound, tried) and len(sound.result.rows) == len(tried.result.rows):
-                    return sound
+                    return _borne_out(sound)
                 entries.append((starter, tried))
         if not entries:
             return None
 
-        rater = self.model
-        scores = [self._rating(rater, one.sql or "") + _FIT_WEIGHT * (one.fit or 0) for one, _ in entries]
+        rater, scores = self.model, []
+        for starter, tried in entries:
+            rating = self._rating(rater, starter.sql or "")
+            tried.writing = Writing(tried.sql, [(0, len(tried.sql), rating)])
+            scores.append(rating + _FIT_WEIGHT * (starter.fit or 0))
         if max(scores) <= self._own_rating(rater, written.input) + _FIT_WEIGHT * _MODELS_FIT:
             self.losers = [candidate for _, candidate in entries]
             return None
@@ -109,3 +113,8 @@ class Contest:
         if reply.text.strip().rstrip(";") == written.rstrip(";"):
             return sum(score for _, score in reply.log_probabilities)
         return self._rating(rater, written)
+
+
+def _borne_out(own: Candidate) -> Candidate:
+    own.is_borne_out = True
+    return own

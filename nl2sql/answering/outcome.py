@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from nl2sql.agent.transcript import Candidate, Ending, Transcript
-from nl2sql.answering.ranking import first_empty
+from nl2sql.answering.account import Account, account_of
+from nl2sql.answering.confidence import Confidence
+from nl2sql.answering.ranking import disagreement, first_empty
 from nl2sql.answering.trials import Trials
 from nl2sql.answering.wording import plain_wording
 from nl2sql.checks import suite
@@ -24,6 +26,10 @@ from nl2sql.sql.text import strings
 class Outcome:
     chosen: Candidate | None = None
     answer: str | None = None
+    headline: str | None = None
+    """The same for a reader, with figures rounded and in their units."""
+    account: Account | None = None
+    confidence: Confidence | None = None
     reason: str | None = None
     """Why nothing was chosen."""
     findings: list[Finding] = field(default_factory=list)
@@ -39,8 +45,23 @@ def of_example(chosen: Candidate, example: Match, context: Context) -> Outcome:
     if gap and gap.severity == "fatal":
         return Outcome(reason=gap.message)
     findings = [*filter(None, [gap]), *suite.on_answer(chosen, context), *suite.skipped(context.probes)]
-    answer = _after_gaps(plain_wording(chosen.result), findings)
-    return Outcome(chosen, answer, findings=findings, rests_on=example)
+    return replace(_answered(chosen, findings, context), rests_on=example)
+
+
+def of_typed(chosen: Candidate, context: Context) -> Outcome:
+    findings = suite.on_answer(chosen, context) + suite.skipped(context.probes)
+    return Outcome(chosen, account=account_of(chosen, context), findings=findings)
+
+
+def _answered(
+    chosen: Candidate, findings: list[Finding], context: Context, wording: str | None = None
+) -> Outcome:
+    """`wording` is the model's own."""
+    account = account_of(chosen, context)
+    answer = _after_gaps(wording or plain_wording(chosen.result), findings)
+    return Outcome(
+        chosen, answer, _after_gaps(wording or account.wording, findings), account, findings=findings
+    )
 
 
 def _after_gaps(answer: str, findings: Sequence[Finding]) -> str:
@@ -75,6 +96,7 @@ def of_dialogue(
         return Outcome(reason=" ".join([_why_no_query(ending, transcript), *missing]))
 
     chosen.step.is_look = False  # The model may have gone on from it, and come back to it.
+    chosen.findings += disagreement(chosen)
     findings = lacking + suite.on_answer(chosen, context)
     findings += substituted_values(chosen.sql, empty.sql if empty and empty is not chosen else None, context)
     # The model's words are used only if they keep to the rows, and no rows give them nothing to keep to.
@@ -83,8 +105,7 @@ def of_dialogue(
         findings, wording = findings + strays, None
     findings += on_dialogue(chosen, ending, transcript, is_worded=bool(wording))
     findings += suite.skipped(context.probes)
-    answer = _after_gaps(wording or plain_wording(chosen.result), lacking)
-    return Outcome(chosen, answer, findings=findings, rests_on=support.behind(chosen.sql))
+    return replace(_answered(chosen, findings, context, wording), rests_on=support.behind(chosen.sql))
 
 
 def _why_no_query(ending: Ending, transcript: Transcript) -> str:

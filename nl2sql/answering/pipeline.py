@@ -1,6 +1,6 @@
 """The way of every question: its context, its candidates, the choice among them, and the outcome."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from nl2sql.agent.chat import Chat
@@ -8,20 +8,21 @@ from nl2sql.agent.dialogue import Dialogue
 from nl2sql.agent.moves import Moves
 from nl2sql.agent.prompt import Prompt, build_prompt
 from nl2sql.agent.transcript import Transcript
+from nl2sql.answering.confidence import Confidence, in_a_models_answer, in_an_examples_answer
 from nl2sql.answering.contest import Contest
-from nl2sql.answering.outcome import Outcome, of_dialogue, of_example
+from nl2sql.answering.outcome import Outcome, of_dialogue, of_example, of_typed
 from nl2sql.answering.search import search
 from nl2sql.answering.trials import Trials
 from nl2sql.catalog.actions import Actions
 from nl2sql.catalog.database import Database
+from nl2sql.catalog.glossary import Sheet
 from nl2sql.catalog.probes import Probes
-from nl2sql.checks import suite
 from nl2sql.context import Context
 from nl2sql.examples.example import Match
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.examples.support import Support
 from nl2sql.findings import Finding
-from nl2sql.models.base import Model
+from nl2sql.models.base import Model, ModelIdentity
 from nl2sql.settings import Settings
 from nl2sql.trace import QUERY, Step
 
@@ -46,18 +47,27 @@ class Pipeline:
     load_model: Callable[[], Model]
     workspace_findings: Callable[[Outcome], list[Finding]]
     """What only the workspace knows: a spreadsheet that has changed, an example that was marked wrong."""
+    sheets: Callable[[], Mapping[str, Sheet]] = dict
 
     def answer(self, request: Request, transcript: Transcript) -> Outcome:
         support = self._support(request)
         probes = self._probes(CHECK_SECONDS if self.database.is_small() else LARGE_DATA_CHECK_SECONDS)
-        context = Context(request.question, support.mentions, support.schema, probes)
+        context = Context(request.question, support.mentions, support.schema, probes, sheets=self.sheets())
 
         outcome = self._from_example(context, support, transcript)
         outcome = outcome or self._from_model(request, context, support, transcript)
         outcome.findings += self.workspace_findings(outcome)
         used = transcript.prompt.examples if transcript.prompt else list(filter(None, [outcome.rests_on]))
+        outcome.confidence = self._confidence(outcome, replace(context, examples=used), transcript.model)
         transcript.note_steps_followed(used, outcome.chosen, context.schema)
         return outcome
+
+    def _confidence(
+        self, outcome: Outcome, context: Context, model: ModelIdentity | None
+    ) -> Confidence | None:
+        if outcome.chosen and model:
+            return in_a_models_answer(outcome.chosen, outcome.findings, context, model, self.settings)
+        return in_an_examples_answer(outcome.findings) if outcome.chosen else None
 
     def examples_for(self, question: str) -> list[str]:
         """The ids of those that an answer would come from. No model is asked."""
@@ -107,9 +117,9 @@ class Pipeline:
 
     def run_typed(self, sql: str, transcript: Transcript) -> Outcome:
         """A query with no question."""
-        context = Context("", [], self.database.schema(), self._probes(CHECK_SECONDS))
+        context = Context("", [], self.database.schema(), self._probes(CHECK_SECONDS), sheets=self.sheets())
         chosen = Trials(context, self._actions, transcript).try_typed(sql)
-        outcome = Outcome(chosen, findings=suite.on_answer(chosen, context) + suite.skipped(context.probes))
+        outcome = of_typed(chosen, context)
         outcome.findings += self.workspace_findings(outcome)
         return outcome
 

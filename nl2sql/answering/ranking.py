@@ -1,17 +1,12 @@
-"""Which of a question's candidates is the best, going by their findings and their rows."""
+"""Which of a question's candidates is the best, going by their findings and the confidence in them."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
 
 from nl2sql.agent.transcript import Candidate
-from nl2sql.answering.wording import rival_wording
-from nl2sql.engines.base import Cell
+from nl2sql.answering.agreement import agree, is_echo, seconded
+from nl2sql.answering.confidence import chance_of
+from nl2sql.context import Context
 from nl2sql.findings import Finding
-from nl2sql.sql.text import tokens
-
-_MAX_DECIMALS = 15
-# Many columns that hold the same values can be paired in very many ways.
-_MAX_PAIRINGS = 100
 
 
 def is_sound(candidate: Candidate) -> bool:
@@ -22,47 +17,50 @@ def is_convincing(candidate: Candidate | None) -> bool:
     return candidate is not None and is_sound(candidate) and not candidate.count("hint")
 
 
-def best(candidates: Sequence[Candidate]) -> Candidate | None:
-    """Of the least faulty, the result that most agree on; then the fewest hints, and then the earliest.
+def best(candidates: Sequence[Candidate], context: Context) -> Candidate | None:
+    """Of the least faulty, the result that most agree on; then the likeliest to be right; then the earliest.
 
-    A query that the model wrote twice is listed twice, and has two votes.
+    Votes come before the confidence, or one query that no hint speaks against would beat three that agree.
     """
+    least = min(map(_faults, candidates), default=None)
+    equals = [one for one in candidates if _faults(one) == least]
+    if len(equals) < 2:
+        return next(iter(equals), None)
 
-    def votes(one: Candidate) -> int:
-        if any(finding.code == "echoed_value" for finding in one.findings):
-            return 0  # Queries that give back the question's own value are bound to agree.
-        return sum(_faults(other) == _faults(one) and agree(one, other) for other in candidates)
+    def standing(one: Candidate) -> tuple[int, float]:
+        others = without(one, equals)
+        return seconded(one, others) - is_echo(one), chance_of(one, others, context)
 
-    return min(candidates, key=lambda one: (_faults(one), -votes(one), one.count("hint")), default=None)
+    return max(equals, key=standing)
 
 
-def rival_results(chosen: Candidate, candidates: Sequence[Candidate]) -> Iterator[Finding]:
-    """Each other result of a query that was found no more faulty than the chosen one."""
-    sound = [one for one in candidates if _faults(one) <= _faults(chosen) and not one.result.is_empty]
-    rivals = [one for one in sound if not agree(one, chosen)]
-    while rivals:
-        rival, others = rivals[0], [one for one in rivals[1:] if not agree(one, rivals[0])]
-        figure = rival_wording(rival.result, chosen.result).rstrip(".")
+def without(one: Candidate, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """A query that the model wrote twice is listed twice. It then stays once, and agrees with itself."""
+    place = [other is one for other in candidates].index(True)
+    return [*candidates[:place], *candidates[place + 1 :]]
+
+
+def rivals(chosen: Candidate) -> list[Candidate]:
+    """One for each other result of a query that was found no more faulty than the chosen one."""
+    found: list[Candidate] = []
+    for other in _equals(chosen):
+        if not any(agree(other, one) for one in (chosen, *found)):
+            found.append(other)
+    return found
+
+
+def disagreement(chosen: Candidate) -> Iterator[Finding]:
+    equals = _equals(chosen)
+    if count := sum(not agree(other, chosen) for other in equals):
         yield Finding.warning(
             "rival_result",
-            f"The queries disagree. {len(rivals) - len(others)} of {len(sound)} gave another result: "
-            f"{figure}. Check which one answers the question.",
+            f"The queries disagree: {count} of {len(equals) + 1} gave another result. "
+            "Check which reading answers the question.",
         )
-        rivals = others
 
 
-def agree(first: Candidate, second: Candidate) -> bool:
-    """Whether their results differ only in order, repeats, rounding or further columns."""
-    if first.result.rows == second.result.rows:
-        return True
-    if not (first.result.rows and second.result.rows):
-        return False
-    decimals = min(_decimals(first), _decimals(second))
-    narrow, wide = sorted((_columns(one, decimals) for one in (first, second)), key=len)
-    choices = [[column for column in wide if set(column) == set(wanted)] for wanted in narrow]
-    rows = set(zip(*narrow, strict=True))
-    pairings = islice(product(*choices), _MAX_PAIRINGS)
-    return any(set(zip(*columns, strict=True)) == rows for columns in pairings)
+def _equals(chosen: Candidate) -> list[Candidate]:
+    return [one for one in chosen.others if _faults(one) <= _faults(chosen) and not one.result.is_empty]
 
 
 def first_empty(candidates: Sequence[Candidate]) -> Candidate | None:
@@ -71,19 +69,3 @@ def first_empty(candidates: Sequence[Candidate]) -> Candidate | None:
 
 def _faults(candidate: Candidate) -> tuple[int, ...]:
     return candidate.count("fatal"), candidate.count("error"), candidate.result.is_empty
-
-
-def _decimals(candidate: Candidate) -> int:
-    """How many the query has kept, if it rounds."""
-    if not any(token[0].upper() == "ROUND" for token in tokens(candidate.sql)):
-        return _MAX_DECIMALS
-    floats = [cell for row in candidate.result.rows for cell in row if isinstance(cell, float)]
-    return next((n for n in range(_MAX_DECIMALS) if all(round(f, n) == f for f in floats)), _MAX_DECIMALS)
-
-
-def _columns(candidate: Candidate, decimals: int) -> list[list[Cell]]:
-    def rounded(cell: Cell) -> Cell:
-        # Sums of floats differ in their last digits with the order of the rows.
-        return round(float(f"{cell:.12g}"), decimals) if isinstance(cell, float) else cell
-
-    return [list(map(rounded, column)) for column in zip(*candidate.result.rows, strict=True)]

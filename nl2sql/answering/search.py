@@ -8,8 +8,10 @@ from nl2sql.agent.dialogue import Dialogue
 from nl2sql.agent.moves import Move
 from nl2sql.agent.prompt import Prompt
 from nl2sql.agent.transcript import Candidate, Ending
+from nl2sql.answering.confidence import chance_of
 from nl2sql.answering.contest import Contest
-from nl2sql.answering.ranking import best, is_convincing, is_sound, rival_results
+from nl2sql.answering.ranking import best, is_convincing, is_sound, without
+from nl2sql.context import Context
 from nl2sql.errors import ReplyError
 from nl2sql.examples.leading import Lead
 
@@ -17,6 +19,8 @@ from nl2sql.examples.leading import Lead
 _VARIANTS = {"low": 0, "normal": 3, "high": 4}
 # At normal effort, how long they may be together. A long query that is wrong is seldom rescued.
 _VARIANT_TOKENS = 90
+# Below this confidence, variants are drawn even for a query in which no check found a fault.
+_WORTH_MORE_EFFORT = 0.3
 
 
 @dataclass
@@ -40,15 +44,14 @@ class _Drawn:
 def search(
     dialogue: Dialogue, contest: Contest, lead: Lead | None, effort: str
 ) -> tuple[Candidate | None, Ending]:
-    """The chosen candidate's findings tell of its rivals."""
+    """The chosen candidate comes with the `others`."""
     drawn = _Drawn()
     queries = _queries(dialogue, contest.prompt, lead, effort, drawn)
     try:
         first = list(islice(queries, 1))
         if first and first[0].is_answer and not lead and (winner := contest.settle(first[0].candidate)):
             drawn.rounds.append([*first, *(_variants(dialogue, effort) if effort == "high" else [])])
-            others = [one for one in drawn.candidates(None) if one is not winner]
-            winner.findings += rival_results(winner, [winner, *others])
+            winner.others = [one for one in drawn.candidates(None) if one is not winner]
             return winner, Ending()
         leader, ending = _converse(dialogue, chain(first, queries), effort, drawn)
     except ReplyError:
@@ -56,9 +59,9 @@ def search(
             raise
         leader, ending = None, Ending(wording="")  # One bad reply does not undo an earlier answer.
     candidates = sorted(drawn.candidates(leader), key=lambda one: one is not leader)
-    chosen = best(candidates)
+    chosen = best(candidates, dialogue.context)
     if chosen:
-        chosen.findings += rival_results(chosen, [*candidates, *contest.losers])
+        chosen.others = without(chosen, [*candidates, *contest.losers])
     # The model's wording was about the leader's rows.
     return chosen, ending if chosen is leader or not ending.wording else replace(ending, wording=None)
 
@@ -67,6 +70,7 @@ def _converse(
     dialogue: Dialogue, queries: Iterator[Move], effort: str, so_far: _Drawn
 ) -> tuple[Candidate | None, Ending]:
     chosen: Candidate | None = None
+    context = dialogue.context
     # Only these compete. A query that the model went on from was a look around, or a mistake.
     answers: list[Move] = []
     latest: Move | None = None
@@ -74,16 +78,16 @@ def _converse(
     for move in queries:
         if latest and _was_a_look(latest, move):
             latest.step.is_look = True
-            chosen, has_varied = _candidate(_best_move(answers)), has_varied and is_corrected
+            chosen, has_varied = _candidate(_best_move(answers, context)), has_varied and is_corrected
         had_varied, drawn = has_varied, [move]
         so_far.rounds.append(drawn)
         # Where a variant costs a whole request, the model is first told what was wrong.
         is_due = is_corrected or dialogue.chat.model.can_fork
-        if not has_varied and _wants_variants(move, effort, is_due=is_due):
+        if not has_varied and _wants_variants(move, dialogue, effort, is_due=is_due):
             has_varied = True
             drawn += _variants(dialogue, effort)
 
-        leader = _best_move([*answers, *drawn] if move.is_answer else drawn) or move
+        leader = _best_move([*answers, *drawn] if move.is_answer else drawn, context) or move
         if move.is_answer or leader.is_answer:
             answers += drawn
             leader = replace(leader, is_answer=True)
@@ -129,13 +133,18 @@ def _queries(
             yield move
 
 
-def _wants_variants(move: Move, effort: str, *, is_due: bool) -> bool:
+def _wants_variants(move: Move, dialogue: Dialogue, effort: str, *, is_due: bool) -> bool:
     candidate = move.candidate
     if not (move.is_answer or move.is_faulty):
         return effort == "high"  # It may be a look around. If the model ends on it, it comes again.
     if candidate and is_sound(candidate):
-        return effort == "high" or not is_convincing(candidate)
+        return effort == "high" or not is_convincing(candidate) or _is_unlikely(candidate, dialogue)
     return is_due
+
+
+def _is_unlikely(candidate: Candidate, dialogue: Dialogue) -> bool:
+    """Without probabilities this is too often mistaken to spend a server's requests on."""
+    return bool(candidate.writing) and chance_of(candidate, [], dialogue.context) < _WORTH_MORE_EFFORT
 
 
 def _variants(dialogue: Dialogue, effort: str) -> Iterator[Move]:
@@ -151,9 +160,9 @@ def _variants(dialogue: Dialogue, effort: str) -> Iterator[Move]:
             return
 
 
-def _best_move(moves: Sequence[Move]) -> Move | None:
+def _best_move(moves: Sequence[Move], context: Context) -> Move | None:
     replies = {id(move.step): move.candidate for move in moves if move.candidate}
-    leader = best(list(replies.values()))
+    leader = best(list(replies.values()), context)
     return next((move for move in moves if leader and move.candidate is leader), None)
 
 

@@ -1,7 +1,7 @@
 """Counting the rows behind a query's figure, and those that it leaves out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sqlglot import exp
@@ -9,7 +9,7 @@ from sqlglot import exp
 from nl2sql.basis import empty, joins, spellings
 from nl2sql.basis.rows import Rows, count_if
 from nl2sql.basis.tally import Basis, LeftOut
-from nl2sql.catalog.keys import Key
+from nl2sql.catalog.glossary import Glossary
 from nl2sql.catalog.probes import Probes
 from nl2sql.engines.base import Result
 from nl2sql.findings import Finding
@@ -25,7 +25,7 @@ _MAX_TOLD = 10
 
 
 def count_basis(
-    parsed: ParsedQuery, result: Result, keys: Sequence[Key], probes: Probes, *, is_limit_asked: bool
+    parsed: ParsedQuery, result: Result, glossary: Glossary, probes: Probes, *, is_limit_asked: bool
 ) -> tuple[Basis, list[Finding]]:
     """The counts are those of the main SELECT. The words and the warnings cover the others too."""
     main, conditions = _main_select(parsed.tree, parsed), parsed.conditions()
@@ -34,14 +34,16 @@ def count_basis(
     for select in filter(None, [main, *others]):
         if probes.ran_out_of_time or not parsed.sources(select) or _is_correlated(select, parsed):
             continue
-        rows = Rows(select, parsed, probes)
+        rows = Rows(select, parsed, probes, glossary)
         if select is main:
             basis, parts[:] = _rests_on(rows)
         elif main is None and len(parts) < _MAX_TOLD and any(map(parsed.table, rows.sources)):
             parts += _rests_on(rows)[1]
         unjudged, by_filter = empty.under_filters(rows)
         found = [*empty.under_measures(rows), *by_filter]
-        found += [*joins.repeated(rows), *joins.unmatched(rows, keys)] if rows.is_joined else []
+        found += (
+            [*joins.repeated(rows), *joins.unmatched(rows, glossary.schema.keys)] if rows.is_joined else []
+        )
         found += [*spellings.under_filters(rows, conditions), *spellings.among_groups(rows)]
         if select is main and basis.missing is not None:
             basis.missing += unjudged
@@ -60,7 +62,7 @@ def count_basis(
     )
     warnings = [Finding.warning(one.code, one.text) for one in every if one.is_large]
     if main and basis.rows == 0 and not result.is_empty:
-        warnings += _hopeless(Rows(main, parsed, probes), conditions)
+        warnings += _hopeless(Rows(main, parsed, probes, glossary), conditions)
     return basis, warnings
 
 
@@ -83,7 +85,8 @@ def _hopeless(rows: Rows, conditions: list[Condition]) -> Iterator[Finding]:
             )
             if rows.probes.rows(str(alone)) == []:
                 message = (
-                    f"No value of {ref} fits the query. That may be the truth, or a condition may be wrong."
+                    f"No value of {rows.column_name(ref)} fits the query. "
+                    "That may be the truth, or a condition may be wrong."
                 )
                 yield Finding.warning("no_rows", message)
 
@@ -129,7 +132,9 @@ def _rests_on(rows: Rows) -> tuple[Basis, list[str]]:
     assert table
     total = next(iter(rows.probes.counts(f"SELECT COUNT(*) FROM {quote_name(table.name)}") or []), None)
     amount = counted(max(used), "row") if total is None else f"{max(used):,} of {counted(total, 'row')}"
-    return Basis(rows=max(used), of=total, missing=missing), [f"{amount} of {table.name}"]
+    return Basis(rows=max(used), of=total, missing=missing), [
+        f"{amount} in {rows.glossary.table(table.name)}"
+    ]
 
 
 def _cut(parsed: ParsedQuery, result: Result, probes: Probes, is_asked: bool) -> list[LeftOut]:

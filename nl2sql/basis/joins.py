@@ -34,7 +34,7 @@ def repeated(rows: Rows) -> Iterator[LeftOut]:
         taken_rows, own_rows, most = counts or (0, 0, 0)
         # With a group for each customer, COUNT(customer.id) is a way to count their orders.
         if taken_rows != own_rows and not (group and most == 1 and measure.name == "count"):
-            text = f"A join repeats rows of {read[0].name or read[0].alias}, so the {measure.word} of "
+            text = f"A join repeats rows of {rows.source_name(read[0])}, so the {measure.word} of "
             text += f"{rows.name(value)} counts {counted(own_rows, 'row')} as {taken_rows:,}."
             yield LeftOut("repeated", taken_rows - own_rows, text, "repeated_rows", is_large=True)
 
@@ -136,8 +136,10 @@ def _without_partner(
     if found and (total := rows.probes.counts(str(wanted.over_rows("COUNT(*)")))):
         count = sum(int(row[0] or 0) for row in found)
         values = listed([" and ".join(map(_value, row[1:])) for row in found], 5)
-        text = f"The join leaves out {count:,} of {counted(total[0], 'row')} of {own.source.name}, "
-        text += f"as {other.source.name} has no match for {values}."
+        text = (
+            f"The join leaves out {count:,} of {counted(total[0], 'row')} in {rows.source_name(own.source)}, "
+        )
+        text += f"as {rows.source_name(other.source)} has no match for {values}."
         # Values that match nothing are a fault in the data, even in a long table. An empty one is only a gap.
         strays = sum(int(row[0] or 0) for row in found if None not in row)
         is_large = is_expected and (count >= LARGE * total[0] or strays >= _MANY_STRAYS)

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from nl2sql.catalog.glossary import Glossary
 from nl2sql.catalog.probes import Probes
 from nl2sql.sql.clauses import Clauses, all_of, standalone
 from nl2sql.sql.parsed import ParsedQuery, conjuncts
 from nl2sql.sql.positions import Edit, around
+from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import quote_name
 
 
@@ -16,8 +18,8 @@ def count_if(*tests: str) -> str:
 
 
 class Rows:
-    def __init__(self, select: exp.Select, parsed: ParsedQuery, probes: Probes) -> None:
-        self.select, self.parsed, self.probes = select, parsed, probes
+    def __init__(self, select: exp.Select, parsed: ParsedQuery, probes: Probes, glossary: Glossary) -> None:
+        self.select, self.parsed, self.probes, self.glossary = select, parsed, probes, glossary
         self.sources = parsed.sources(select)
         self.is_joined = len(self.sources) > 1
         self.filters = conjuncts(select.args.get("where"))
@@ -61,8 +63,17 @@ class Rows:
         own = (
             column for column in node.find_all(exp.Column, bfs=False) if column.parent_select is self.select
         )
-        names = dict.fromkeys(str(self.parsed.resolve(column) or column.name) for column in own)
+        refs = ((self.parsed.resolve(column), column) for column in own)
+        names = dict.fromkeys(self.column_name(ref) if ref else column.name for ref, column in refs)
         return " or ".join(names) or self.parsed.text(node)
+
+    def column_name(self, ref: ColumnRef) -> str:
+        name = self.glossary.column(ref)
+        return f"{name} in {self.glossary.table(ref.table)}" if self.is_joined else name
+
+    def source_name(self, source: exp.Expr) -> str:
+        table = self.parsed.table(source)
+        return self.glossary.table(table.name) if table else source.name or source.alias
 
     def count(self, figures: Sequence[str]) -> list[int] | None:
         """Over the rows that pass the joins and the filters."""

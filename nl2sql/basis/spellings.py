@@ -55,9 +55,8 @@ def under_filters(rows: Rows, conditions: list[Condition]) -> Iterator[LeftOut]:
             meant = " or ".join(
                 dict.fromkeys(quote_string(rivals[text]) for text in texts[:5] if text in rivals)
             )
-            text = (
-                f"{ref} also holds {listed(list(map(quote_string, texts)), 5)} in {counted(count, 'row')}, "
-            )
+            spelt = listed(list(map(quote_string, texts)), 5)
+            text = f"{rows.column_name(ref)} also holds {spelt} in {counted(count, 'row')}, "
             yield LeftOut(
                 "split_off",
                 count,

@@ -62,7 +62,7 @@ def on_answer(chosen: Candidate, context: Context) -> list[Finding]:
     """For every answer. It includes what was found when the query was tried, and fills in its `basis`."""
     parsed, result, probes = context.schema.parse(chosen.sql), chosen.result, context.probes
     is_asked = all(finding.code != "unasked_limit" for finding in chosen.findings)
-    chosen.basis, left_out = count_basis(parsed, result, context.schema.keys, probes, is_limit_asked=is_asked)
+    chosen.basis, left_out = count_basis(parsed, result, context.glossary, probes, is_limit_asked=is_asked)
     # A trap comes first, as it may be why there are no rows.
     traps = [one for one in chosen.findings if one.code in {trap.code for trap in TRAPS}]
     found = [*traps, *_amount_of_rows(result), *chosen.findings, *numbers_as_text(parsed, probes)]

@@ -48,6 +48,8 @@ class Asker:
             print_json(run.as_answer())
         elif self.csv == "-":
             notice(f"{run.answer or run.reason} ({f'run {run.run_id}' if self.logs else 'not recorded'})")
+            if run.explanation:
+                notice(run.explanation)
             for warning in run.warnings:
                 warn(warning)
         elif run.status != "failed":

@@ -64,7 +64,7 @@ def query(sql: str | None, csv: str | None, no_log: bool, as_json: bool) -> None
         return
     if not csv:
         views.print_rows(answer, limit=None)
-    notice(answer.basis_text())
+    notice(f"{answer.explanation}\n{answer.basis_text()}")
     for warning in answer.warnings:
         warn(warning)
     notice("Not recorded." if no_log else f"Run {answer.run_id}.")

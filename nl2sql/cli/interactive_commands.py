@@ -125,6 +125,7 @@ class Conversation:
             print_json(self.correction)
             return
         views.print_rows(self.correction)
+        views.print_counted(self.correction)
         for warning in self.correction.warnings:
             warn(warning)
         notice("If these rows are right, /save keeps this query as an example.")

@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any
 
 import click
@@ -63,23 +64,26 @@ def print_result(as_json: bool, value: Any, text: str) -> None:
         say(text)
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], texts: Sequence[Sequence[str | None]] = ()
+) -> None:
+    """`texts` has each cell as a reader would write it."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    def cell(value: object) -> Text:
+    def cell(value: object, shown: str | None = None) -> Text:
         if value is None:
-            return Text("NULL", style="dim")
-        text = printable(shorten(str(value), 300)).replace("\n", "\\n")
+            return Text("empty" if texts else "NULL", style="dim")
+        text = printable(shorten(shown or str(value), 300)).replace("\n", "\\n")
         return Text(text, justify="right" if isinstance(value, int | float) else "left")
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for column in columns:
         # An id is there to be copied, so it stays on one line.
         table.add_column(cell(column), overflow="fold", no_wrap=column in ("id", "run"))
-    for row in rows:
-        table.add_row(*map(cell, row))
+    for number, row in enumerate(rows):
+        table.add_row(*map(cell, row, texts[number] if texts else repeat(None)))
     width = max(shutil.get_terminal_size().columns, 8 * len(columns)) if sys.stdout.isatty() else 10_000
     Console(width=width).print(table, crop=False)

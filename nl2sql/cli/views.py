@@ -43,6 +43,10 @@ def step_text(step: "Step", observation_length: int = 2000) -> str:
 
 def print_rows(answer: "Answer | Verification", limit: int | None = PRINTED_ROWS) -> None:
     print_table(answer.columns, answer.rows[:limit])
+    _print_count(answer, limit)
+
+
+def _print_count(answer: "Answer | Verification", limit: int | None) -> None:
     total = counted_rows(answer.rows, answer.truncated)
     if limit and len(answer.rows) > limit:
         total = f"the first {limit} of {total}; --csv gives all"
@@ -57,21 +61,43 @@ def print_matches(matches: Sequence["Match"]) -> None:
             say(f"        It vouches for no answer. See {command('examples', 'show', match.id)}", dim=True)
 
 
-def print_answer(answer: "Answer", *, with_examples: bool = True) -> None:
+def print_counted(answer: "Answer") -> None:
+    if told := "\n".join(filter(None, [answer.explanation, answer.basis_text()])):
+        heading("What was counted")
+        say(indented(told))
+
+
+def _print_confidence(run: "Run") -> None:
+    from nl2sql.reports.confidence_text import band_text, doubt_text, record_text
+
+    if band_text(run):
+        heading("How sure")
+        say(indented(f"{band_text(run)}. {record_text(run)}\n{doubt_text(run)}".strip()))
+
+
+def print_answer(answer: "Run", *, with_examples: bool = True) -> None:
     if answer.status != "answered":
         say(f"{'No answer' if answer.status == 'no_answer' else 'Failed'}. {answer.reason}", bold=True)
     elif answer.answer:
-        say(answer.answer, bold=True)
-    if basis := answer.basis_text():
-        say(basis)
+        say(answer.headline or answer.answer, bold=True)
+    print_counted(answer)
+    _print_confidence(answer)
+    if answer.warnings:
+        say()
     for warning in answer.warnings:
         warn(warning, err=False)
+    if answer.alternatives:
+        heading("Other readings")
+    for number, other in enumerate(answer.alternatives, 1):
+        say(f"  {number}. {other.difference}\n     That gives: {other.answer}")
+    if answer.status == "answered":
+        heading("Rows")
+        rows = answer.rows[:PRINTED_ROWS]
+        print_table(answer.labels or answer.columns, rows, answer.shown_rows(PRINTED_ROWS))
+        _print_count(answer, PRINTED_ROWS)
     if answer.sql:
         heading("SQL")
         say(indented(answer.sql))
-    if answer.status == "answered":
-        heading("Rows")
-        print_rows(answer)
     if answer.examples and with_examples:
         is_reused = answer.sql_source in ("stored", "adapted")
         heading("Answered from this example" if is_reused else "Examples shown to the model, by similarity")
@@ -90,11 +116,11 @@ def print_footer(answer: "Answer", *, is_recorded: bool, at_prompt: bool) -> Non
     if answer.supported_by:
         say(f"Supported: your example {answer.supported_by} asks the same and runs the same query.")
     elif at_prompt and answer.status == "answered":
-        say("Unverified: check the SQL. /save keeps it as an example, and /correct changes it.")
+        say("Unverified: check what was counted. /save keeps it as an example, and /correct changes it.")
     elif at_prompt:
         say("/correct SELECT ... teaches the right query.")
     elif answer.status == "answered":
-        say("Unverified: check the SQL before you rely on it.")
+        say("Unverified: check what was counted before you rely on it.")
     if answer.supported_by or at_prompt or not is_recorded:
         return
     add = command("add", "--run", answer.run_id)

@@ -95,6 +95,8 @@ def _from_run(question: Question, run: Run) -> ScoredAnswer:
         run_id=run.run_id,
         status=run.status,
         support=run.support,
+        confidence=run.confidence,
+        confidence_band=run.confidence_band,
         usage=run.usage,
     )
 

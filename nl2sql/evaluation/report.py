@@ -4,7 +4,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from nl2sql.answering.confidence import Band
 from nl2sql.engines.base import Row
+from nl2sql.evaluation.calibration import Calibration
 from nl2sql.evaluation.figures import Agreement, Score
 from nl2sql.runlog.record import Usage
 
@@ -70,6 +72,8 @@ class ScoredAnswer(BaseModel):
     run_id: str | None = None
     status: str | None = None
     support: str | None = None
+    confidence: float | None = None
+    confidence_band: Band | None = None
     usage: Usage | None = None
 
 
@@ -85,6 +89,7 @@ class Contender(BaseModel):
     unanswered: int = 0
     supported: Score | None = None
     """How many of the `supported` answers are right."""
+    calibration: Calibration | None = None
     median_usage: Usage | None = None
     outcomes: list[ScoredAnswer]
 

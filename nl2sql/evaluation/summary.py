@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import median
 
+from nl2sql.evaluation.calibration import calibration
 from nl2sql.evaluation.figures import Agreement, agreement, score
 from nl2sql.evaluation.plan import Plan
 from nl2sql.evaluation.report import METRICS, Contender, LeftOut, Report, ScoredAnswer, is_judged
@@ -63,6 +64,8 @@ def _add_figures(contender: Contender, first: Contender) -> None:
             contender.won, contender.lost = pairs.count((True, False)), pairs.count((False, True))
     if supported := [outcome.right for outcome in decided if outcome.support == "supported"]:
         contender.supported = score(supported)
+    if judged := [(o.confidence_band, o.confidence, bool(o.right)) for o in decided if o.confidence_band]:
+        contender.calibration = calibration(judged)
     if usages := [outcome.usage.model_dump() for outcome in outcomes if outcome.usage]:
         medians = {name: median(usage[name] for usage in usages) for name in Usage.model_fields}
         contender.median_usage = Usage.model_validate(

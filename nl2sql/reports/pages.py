@@ -3,7 +3,7 @@
 import jinja2
 
 from nl2sql.evaluation.report import Report
-from nl2sql.reports import run_text, tables
+from nl2sql.reports import confidence_text, run_text, tables
 from nl2sql.runlog.record import Run
 from nl2sql.words import counted
 
@@ -13,7 +13,7 @@ def evaluation_page(report: Report) -> bytes:
 
 
 def audit_page(run: Run) -> bytes:
-    return _render("audit.html", run=run, run_text=run_text)
+    return _render("audit.html", run=run, run_text=run_text, confidence_text=confidence_text)
 
 
 def _render(template: str, **variables: object) -> bytes:

@@ -1,7 +1,10 @@
 """An evaluation's figures as text, the same for the terminal and the page."""
 
 from collections.abc import Callable
+from functools import partial
 
+from nl2sql.answering.confidence import Band
+from nl2sql.evaluation.calibration import BANDS
 from nl2sql.evaluation.figures import Score
 from nl2sql.evaluation.report import METRICS, Contender, Report, is_judged
 
@@ -42,6 +45,9 @@ def comparison(report: Report) -> Table:
             "Supported and right",
             lambda c: f"{c.supported.right:,}/{c.supported.total:,}" if c.supported else "",
         ),
+        *(row(f"Right at {band} confidence", partial(_in_band, band)) for band in BANDS),
+        row("Confidence, AUROC", lambda c: _figure(c.calibration and c.calibration.auroc)),
+        row("Calibration error", lambda c: _figure(c.calibration and c.calibration.error)),
         row("Median seconds", usage("{seconds:.1f}")),
         row("Median tokens read", usage("{evaluated_tokens:,}")),
         row("Median tokens written", usage("{generated_tokens:,}")),
@@ -49,24 +55,34 @@ def comparison(report: Report) -> Table:
     return ["", *(c.name for c in report.contenders)], [cells for cells in rows if any(cells[1:])]
 
 
+def _in_band(band: Band, contender: Contender) -> str:
+    return score_text(contender.calibration.bands.get(band)) if contender.calibration else ""
+
+
+def _figure(value: object) -> str:
+    return f"{value:.2f}" if isinstance(value, float) else ""
+
+
 def notes(report: Report) -> list[str]:
     deciding = "; else ".join(METRICS[metric] for metric in report.decided_by)
     found = [f"In brackets, the 95% interval. Right and wrong are decided by: {deciding}."]
+    if any(c.calibration and c.calibration.error is not None for c in report.contenders):
+        found.append(
+            "AUROC is how often a right answer had more confidence than a wrong one. Calibration error is "
+            "how far the confidence was from the share that was right. Both are rough below 100 questions."
+        )
     if report.judge_model:
         found.append(f"* A model's verdicts ({report.judge_model}), which may be wrong.")
     return found
 
 
 def agreement(report: Report) -> Table:
-    def figure(value: float | None) -> str:
-        return "–" if value is None else f"{value:.2f}"
-
     chance = {True: "yes", False: "no", None: "cannot tell"}
     columns = ["", "Verdicts", "Unreadable", "Precision", "Recall", "F1", "Kappa", "Beats chance"]
     return columns, [
         [
             *(metric_name(found.metric), f"{found.total:,}", f"{found.unreadable:,}"),
-            *map(figure, (found.precision, found.recall, found.f1, found.kappa)),
+            *(_figure(one) or "–" for one in (found.precision, found.recall, found.f1, found.kappa)),
             chance[found.better_than_chance],
         ]
         for found in report.agreement

@@ -73,7 +73,8 @@ class Marks:
         same = (other for other in self._by_question[question_key(run.question)] if other.ran(run.sql))
         if wrong := next(same, None) or self.against(run.rests_on):
             run.support, run.supported_by = "unverified", None
-            run.findings.append(wrong.finding(run.rests_on))
+            run.findings.append(finding := wrong.finding(run.rests_on))
+            run.confidence, run.confidence_band, run.doubt = None, "low", finding.message
 
 
 def is_same_query(first: str | None, second: str | None) -> bool:

@@ -8,9 +8,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, computed_field, model_validator
 
 from nl2sql.agent.prompt import Part
+from nl2sql.answering.account import Alternative
+from nl2sql.answering.confidence import Band
 from nl2sql.basis.tally import Basis
 from nl2sql.engines.base import Digest, Row
 from nl2sql.examples.example import Match
+from nl2sql.explaining.formats import Format
+from nl2sql.explaining.teller import Clause
 from nl2sql.findings import Finding, shown
 from nl2sql.models.base import ModelIdentity, Reply
 from nl2sql.runlog.audit_results import Counterfactual, Method, Records, ScoredQuery, Shown, Verification
@@ -36,10 +40,21 @@ class Answer(BaseModel):
     answer: str | None = None
     reason: str | None = "The run did not finish."
     """Why there is no answer."""
+    explanation: str | None = None
+    """The query in plain words, written by code."""
+    clauses: list[Clause] = Field(default_factory=list)
+    confidence: float | None = None
+    """The estimated chance that the rows are right, where it is known to hold."""
+    confidence_band: Band | None = None
+    doubt: str | None = None
+    """The main reason why it is no surer."""
+    alternatives: list[Alternative] = Field(default_factory=list)
     sql: str | None = None
     """As it ran, and as it runs in any other client of the database."""
     sql_source: Literal["model", "starter", "adapted", "stored"] | None = None
     columns: list[str] = Field(default_factory=list)
+    labels: list[str] = Field(default_factory=list)
+    """A heading for a reader, for each of `columns`."""
     rows: list[Row] = Field(default_factory=list)
     truncated: bool = False
     basis: Basis | None = None
@@ -81,8 +96,15 @@ class QueryResult(BaseModel, from_attributes=True):
     """The part of an `Answer` that means something for a typed query."""
 
     run_id: str
+    explanation: str | None
+    clauses: list[Clause]
+    confidence: None
+    confidence_band: None
+    doubt: None
+    alternatives: list[Alternative]
     sql: str | None
     columns: list[str]
+    labels: list[str]
     rows: list[Row]
     truncated: bool
     basis: Basis | None
@@ -100,6 +122,12 @@ class SourceFile(BaseModel):
 class Run(Answer):
     examples: list[Shown] = Field(default_factory=list)
     kind: Literal["ask", "query", "eval"] = "ask"
+    headline: str | None = None
+    """`answer` for a reader, with figures rounded and in their units."""
+    formats: list[Format] = Field(default_factory=list)
+    """How to show each of `columns` to a reader."""
+    signals: dict[str, float] = Field(default_factory=dict)
+    """What the confidence was worked out from."""
     written_sql: str | None = None
     """As the model or the user wrote it, perhaps in help.yaml's plain names."""
     conditions: str | None = None
@@ -139,6 +167,11 @@ class Run(Answer):
         self.influence_method = "direct"
         for example in self.examples:
             example.influence, example.effect = (1, "led") if example.id == example_id else (0, "little")
+
+    def shown_rows(self, limit: int | None = None) -> list[list[str | None]]:
+        """For a reader. A run of the first release has no formats."""
+        formats = self.formats or [Format()] * len(self.columns)
+        return [[one.show(cell) for one, cell in zip(formats, row, strict=True)] for row in self.rows[:limit]]
 
     def as_answer(self) -> Answer:
         return Answer.model_validate(self.model_dump(include=set(Answer.model_fields)))

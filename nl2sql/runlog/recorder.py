@@ -113,6 +113,13 @@ def _note_outcome(run: Run, outcome: Outcome) -> None:
     run.columns, run.rows, run.truncated = result.columns, result.rows, result.truncated
     run.status, run.result_sha256 = "answered", result.sha256()
     run.basis, run.whole_result = outcome.chosen.basis, outcome.chosen.whole_result
+    if account := outcome.account:
+        run.explanation, run.clauses = account.explanation.text, account.explanation.clauses
+        run.headline, run.labels, run.formats = outcome.headline, account.labels, account.formats
+        run.alternatives = account.alternatives
+    if sure := outcome.confidence:
+        run.confidence, run.confidence_band = sure.chance, sure.band
+        run.doubt, run.signals = sure.doubt, sure.signals
     if outcome.rests_on and (source == "stored" or source == "adapted"):
         run.sql_source, run.examples = source, [Shown(**dict(outcome.rests_on))]
         run.credit_directly(outcome.rests_on.id)

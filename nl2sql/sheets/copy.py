@@ -1,11 +1,13 @@
 """A workspace's loaded copy of its spreadsheets."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nl2sql.catalog.glossary import Sheet, SheetColumn
 from nl2sql.engines.base import Result
 from nl2sql.errors import DatabaseError, InputError
 from nl2sql.findings import Finding
@@ -13,7 +15,7 @@ from nl2sql.runlog.record import SourceFile
 from nl2sql.settings import SHEET_SETTINGS, SHEETS_FILE, Settings, read_settings
 from nl2sql.sheets import record
 from nl2sql.sheets.copy_file import State, state_of
-from nl2sql.sheets.report import LISTED, Loaded
+from nl2sql.sheets.report import LISTED, Loaded, LoadedTable
 from nl2sql.words import listed
 
 
@@ -53,6 +55,18 @@ class LoadedCopy:
     def last_load(self) -> Loaded:
         last = self._record()
         return last.loaded if last else Loaded()
+
+    def sheets(self) -> dict[str, Sheet]:
+        """By table. A file's name alone stands for its table only if it gave no other."""
+        tables = self.last_load().sheets
+        counts = Counter(Path(table.source).name for table in tables)
+
+        def sheet(table: LoadedTable) -> Sheet:
+            file = Path(table.source).name
+            columns = {one.name: SheetColumn(one.header, one.unit or "") for one in table.columns}
+            return Sheet(file if counts[file] == 1 else f"{file} ({table.name})", columns)
+
+        return {table.name: sheet(table) for table in tables}
 
     def files_behind(self, result: Result) -> list[SourceFile]:
         """Those of the tables that a query read."""

@@ -62,7 +62,7 @@ def _measure(call: exp.Expr) -> Measure:
         value = value.this
     if is_distinct := isinstance(value, exp.Distinct):
         value = value.expressions[0]
-    branch, otherwise = _only_branch(value)
+    branch, otherwise = only_branch(value)
     adds_nothing = isinstance(otherwise, exp.Literal) and otherwise.name in ("0", "0.0") and name in _SUMS
     if branch and (otherwise is None or isinstance(otherwise, exp.Null) or adds_nothing):
         conditions, value = [*conditions, branch.this], branch.args["true"]
@@ -70,7 +70,8 @@ def _measure(call: exp.Expr) -> Measure:
     return Measure(call, name, None if is_every_row else value, conditions, is_distinct)
 
 
-def _only_branch(value: exp.Expr | None) -> tuple[exp.Expr | None, exp.Expr | None]:
+def only_branch(value: exp.Expr | None) -> tuple[exp.Expr | None, exp.Expr | None]:
+    """Of a CASE or an IIF with one condition: that branch, and the value for all other rows."""
     if isinstance(value, exp.Case) and len(value.args["ifs"]) == 1 and not value.this:
         return value.args["ifs"][0], value.args.get("default")
     return (value, value.args.get("false")) if isinstance(value, exp.If) else (None, None)

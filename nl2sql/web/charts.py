@@ -51,14 +51,15 @@ def chart_for(answer: Answer) -> Chart | None:
             Point(label="(empty)" if name in (None, "") else str(name), value=amount, day=_day(name))
             for name, amount in zip(labels, amounts, strict=True)
         ]
-        names = {"label": answer.columns[label], "measure": answer.columns[measure]}
+        headings = answer.labels or answer.columns
+        names = {"label": headings[label], "measure": headings[measure]}
         are_numbers = any(isinstance(name, int | float) for name in labels)
-        are_years = "year" in name_words(names["label"])
+        are_years = "year" in name_words(answer.columns[label])
         if len(points) > 2 and _runs_in_time(points) and (are_years or not are_numbers):
             return Chart(kind="line", points=sorted(points, key=lambda point: point.day or 0), **names)
         # Two columns of numbers are names and amounts only if the query counted by one of them.
         is_grouped = re.search(r"\bgroup\s+by\b", answer.sql or "", re.IGNORECASE)
-        is_counted_by = is_grouped and not _AMOUNTS & set(name_words(names["label"]))
+        is_counted_by = is_grouped and not _AMOUNTS & set(name_words(answer.columns[label]))
         if len(points) <= MAX_BARS and (is_counted_by or are_years or not are_numbers):
             return Chart(kind="bars", points=points, **names)
     return None

@@ -5,7 +5,7 @@ import re
 from pydantic import BaseModel
 
 from nl2sql.audit.phrases import Line
-from nl2sql.reports import run_text
+from nl2sql.reports import confidence_text, run_text
 from nl2sql.runlog.audit_results import Shown
 from nl2sql.runlog.record import Run
 from nl2sql.trace import QUERY, Step
@@ -64,6 +64,10 @@ class Wording(BaseModel):
     support: str
     reason: str
     basis: str
+    band: str
+    confidence: str
+    rows: list[list[str | None]]
+    """With figures rounded and in their units."""
     warnings: list[str]
     chart: Chart | None
     sql_to_correct: str
@@ -80,13 +84,20 @@ def without_commands(message: str) -> str:
 
 def word_run(run: Run) -> Wording:
     is_answered = run.status == "answered"
-    headline = {"answered": run.answer or "", "no_answer": "No answer.", "failed": "This did not finish."}
+    headline = {
+        "answered": run.headline or run.answer or "",
+        "no_answer": "No answer.",
+        "failed": "This did not finish.",
+    }
     last_try = next((step.input for step in reversed(run.steps) if step.action == QUERY), "")
     return Wording(
         headline=headline[run.status],
         support=_support(run) if is_answered and run.kind != "query" else "",
         reason=without_commands(run.reason or ""),
         basis=run.basis_text(),
+        band=confidence_text.band_text(run),
+        confidence=f"{confidence_text.record_text(run)} {confidence_text.doubt_text(run)}".strip(),
+        rows=run.shown_rows(),
         warnings=list(map(without_commands, run.warnings)),
         chart=chart_for(run) if is_answered else None,
         sql_to_correct=run.written_sql or run.sql or last_try,
@@ -111,8 +122,8 @@ def _support(run: Run) -> str:
     if run.supported_by:
         return "A saved example asks the same thing and runs the same query, and no check found a fault."
     if run.warnings:
-        return "Read the warnings, and have the query checked before you publish this."
-    return "No saved example vouches for this query. Have it checked before you publish this."
+        return "Read the warnings, and check what was counted before you publish this."
+    return "No saved example vouches for this query. Check what was counted before you publish this."
 
 
 def _why(run: Run) -> Why:

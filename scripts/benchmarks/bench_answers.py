@@ -51,6 +51,7 @@ def answer(workspace: nl2sql.Workspace, question: str, **options: object) -> dic
         raise click.ClickException(run.reason)
     facts = {"status", "reason", "answer", "sql", "sql_source", "result_sha256", "warnings", "support"}
     facts |= {"supported_by", "first_examples", "dropped_examples", "given_tables", "steps"}
+    facts |= {"headline", "explanation", "labels", "alternatives", "confidence_band", "doubt"}
     return run.model_dump(include=facts) | {"prompt": [part.text for part in run.prompt]}
 
 

@@ -51,7 +51,7 @@ def trials(query: Query, stored: Database, renamed: Database) -> Iterator[tuple[
     twin = careful_twin(parsed, result, probes)
     name = "a twin that differs" if twin.problems else "a twin that agrees"
     yield name, twin.sql, not twin.unchecked and gives(twin.sql, query.sql(careful=True))
-    basis, _ = count_basis(parsed, result, schema.keys, probes, is_limit_asked=True)
+    basis, _ = count_basis(parsed, result, context.glossary, probes, is_limit_asked=True)
     yield "every count can be made", basis.text, basis.rows is not None and not probes.failures
 
     for database, tied in ((stored, query.sql(tied=True)), (renamed, query.sql(tied=True, plain=True))):

@@ -14,17 +14,20 @@ export function answerView(run, wording, ask) {
   const isAnswered = run.status === "answered";
   const isLong = wording.headline.length > LONGEST_HEADLINE;
   const canReview = !about.read_only && run.question && (run.status !== "failed" || wording.steps.length > 0);
+  const forReader = { ...run, columns: run.labels.length ? run.labels : run.columns, texts: wording.rows };
   return el(
     "article",
     el("h1.asked", run.question || "A query typed by hand"),
     wording.headline && el(isLong ? "p.answer.long" : "p.answer", wording.headline),
     wording.reason && el("p.reason", wording.reason),
-    wording.basis && el("p.note", wording.basis),
+    (run.explanation || wording.basis) && countedView(run, wording),
+    wording.band && confidenceLine(run, wording),
     wording.support && supportLine(run, wording),
     run.mark && el(`p.marked.${run.mark}`, `This answer was marked ${run.mark}.`),
     warnings(wording.warnings),
+    run.alternatives.length > 0 && alternativesView(run.alternatives),
     wording.chart && chartView(wording.chart),
-    isAnswered && downloadable(run, run, "rows", { csv: "Download CSV", xlsx: "Download for Excel" }),
+    isAnswered && downloadable(run, forReader, "rows", { csv: "Download CSV", xlsx: "Download for Excel" }),
     run.sql && el("section.sql", el("h2.label", "The query"), code(run.sql)),
     canReview && reviewView(run, wording, ask),
     el(
@@ -35,6 +38,25 @@ export function answerView(run, wording, ask) {
       disclosure("Steps and record", [el("ol.steps", wording.steps.map(stepItem)), facts(wording.facts)]),
     ),
   );
+}
+
+function countedView(run, wording) {
+  const lines = run.explanation ? run.explanation.split("\n") : [];
+  return el(
+    "section.counted",
+    el("h2.label", "What was counted"),
+    lines.map((line) => el("p", line)),
+    wording.basis && el("p.note", wording.basis),
+  );
+}
+
+function confidenceLine(run, wording) {
+  return el("p.confidence", el(`span.badge.${run.confidence_band}`, wording.band), el("span", wording.confidence));
+}
+
+function alternativesView(alternatives) {
+  const items = alternatives.map((other) => el("li", other.difference, " That gives: ", el("b", other.answer)));
+  return el("section.alternatives", el("h2.label", "Other readings"), el("ol", items));
 }
 
 function supportLine(run, wording) {

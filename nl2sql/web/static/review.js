@@ -39,6 +39,7 @@ export function reviewView(run, wording, ask) {
     const article = view.closest("article");
     article.querySelector(".marked")?.remove();
     if (mark === "wrong" && run.supported_by) article.querySelector("p.support")?.remove();
+    if (mark === "wrong") article.querySelector("p.confidence")?.remove();
     if (mark === "right")
       return el("p", "Marked right.", !keep.hidden && " Save it, and similar questions gain too.");
     const blame = example && [

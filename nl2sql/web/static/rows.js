@@ -1,4 +1,4 @@
-// A result as a table. Numbers get no separators, which would spoil a year or an id.
+// A result as a table. A number is written as the server says, or else as it is stored.
 
 import { button, counted, el, fill, focusOn } from "./dom.js";
 
@@ -6,18 +6,14 @@ const FIRST_ROWS = 10;
 const MORE_ROWS = 200;
 const LONGEST_CELL = 500;
 
-function cell(value, tag) {
+function cell(value, tag, text = String(value)) {
   if (value === null) return el(tag, el("span.missing", "empty"));
-  if (typeof value === "number" && !Number.isInteger(value)) {
-    // As many digits as the answer's words have. The download has them all.
-    return el(tag, { title: value }, String(Number(value.toPrecision(Math.abs(value) < 1e6 ? 8 : 15))));
-  }
-  const text = String(value);
+  if (typeof value === "number" && text !== String(value)) return el(tag, { title: value }, text);
   return el(tag, text.length > LONGEST_CELL ? `${text.slice(0, LONGEST_CELL)}…` : text);
 }
 
 /** `controls` go below it, beside the count. */
-export function rowsView({ columns, rows, truncated }, controls) {
+export function rowsView({ columns, rows, texts, truncated }, controls) {
   const kinds = columns.map((_, n) => (rows.some((row) => typeof row[n] === "string") ? "text" : "number"));
   const body = el("tbody");
   const count = el("span.note");
@@ -25,11 +21,11 @@ export function rowsView({ columns, rows, truncated }, controls) {
 
   function show(number) {
     const shown = body.childElementCount;
-    for (const row of rows.slice(shown, shown + number)) {
+    for (const [place, row] of rows.slice(shown, shown + number).entries()) {
       body.append(
         el(
           "tr",
-          row.map((value, n) => cell(value, `td.${kinds[n]}`)),
+          row.map((value, n) => cell(value, `td.${kinds[n]}`, texts?.[shown + place][n])),
         ),
       );
     }

@@ -1,0 +1,96 @@
+"""What a reader calls the tables and columns: by their files, their headers and help.yaml's plain names."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from nl2sql.catalog.schema import ColumnKind, Schema
+from nl2sql.sql.tables import Column, ColumnRef
+from nl2sql.words import one_line, words
+
+# A name with one of these would read as part of the sentence around it.
+_OWN_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """and as average by count different each empty for from highest in is lowest median minus not number
+        or per percentage plus rank result row rows share step times to total value where with""",
+    )
+)
+_LONGEST_BARE_NAME = 4
+
+
+@dataclass(frozen=True)
+class SheetColumn:
+    header: str
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Where a table was loaded from."""
+
+    title: str
+    columns: Mapping[str, SheetColumn]
+    """By real name."""
+
+
+@dataclass(frozen=True)
+class Glossary:
+    schema: Schema
+    sheets: Mapping[str, Sheet] = field(default_factory=dict)
+    """By table."""
+
+    def table(self, name: str) -> str:
+        sheet = self.sheets.get(name)
+        return one_line(sheet.title if sheet else name)
+
+    def heading(self, ref: ColumnRef) -> str:
+        """No other column of its table has the same."""
+        table = self.schema.table(ref.table)
+        headings = {c.name: self._heading(ref.table, c) for c in table.columns} if table else {}
+        own = headings.get(ref.column, "")
+        return own if own and list(headings.values()).count(own) == 1 else one_line(ref.column)
+
+    def column(self, ref: ColumnRef) -> str:
+        """As it stands in a sentence."""
+        heading = self.heading(ref)
+        is_plain = re.fullmatch(r"[^\W\d_][^\W_]*( [^\W_]+)*", heading) is not None
+        is_short = len(words(heading)) <= _LONGEST_BARE_NAME
+        return heading if is_plain and is_short and _OWN_WORDS.isdisjoint(words(heading)) else marked(heading)
+
+    def unit(self, ref: ColumnRef) -> str:
+        loaded = self._loaded(ref.table, self._column(ref))
+        return loaded.unit if loaded else ""
+
+    def kind(self, ref: ColumnRef) -> ColumnKind | None:
+        return next((c.kind for c in self.schema.profile.get(ref.table, []) if c.name == ref.column), None)
+
+    def type(self, ref: ColumnRef) -> str:
+        column = self._column(ref)
+        return column.type.lower() if column else ""
+
+    def meaning(self, ref: ColumnRef, code: str) -> str:
+        return one_line(self.schema.notes.table(ref.table).column(ref.column).values.get(code, ""))
+
+    def _heading(self, table: str, column: Column) -> str:
+        loaded = None if column.real_name else self._loaded(table, column)
+        name = one_line(loaded.header if loaded and loaded.header else column.name)
+        return name if " " in name else one_line(name.replace("_", " "))
+
+    def _column(self, ref: ColumnRef) -> Column | None:
+        table = self.schema.table(ref.table)
+        return table.column(ref.column) if table else None
+
+    def _loaded(self, table: str, column: Column | None) -> SheetColumn | None:
+        sheet = self.sheets.get(table)
+        return sheet.columns.get(column.real_name or column.name) if sheet and column else None
+
+
+def marked(name: str) -> str:
+    return f"‘{one_line(name)}’"
+
+
+def quoted(text: str) -> str:
+    """With its own quotes and line breaks escaped, so that no value can pass for part of the sentence."""
+    return json.dumps(text, ensure_ascii=False)

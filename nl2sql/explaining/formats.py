@@ -1,0 +1,51 @@
+"""A result's figures as a reader writes them: 31.4%, $1,250, 0.00123."""
+
+import math
+import unicodedata
+
+from pydantic import BaseModel
+
+from nl2sql.engines.base import Cell
+
+_SYMBOLS = {"dollars": "$", "euros": "€", "pounds": "£"}
+_ENDINGS = {"": "", "percent": "%", "points": " percentage points"}
+_LEAST_DIGITS = 3
+# A float holds no more, and those after them are noise.
+_MOST_DIGITS = 15
+
+
+class Format(BaseModel, frozen=True):
+    unit: str = ""
+    is_amount: bool = False
+    """So it may have separators, which would spoil a year or a code."""
+    is_rounded: bool = False
+    """Only what was worked out is. A stored value keeps its digits."""
+
+    def show(self, cell: Cell) -> str | None:
+        if not isinstance(cell, int | float) or not math.isfinite(cell):
+            return None if cell is None else str(cell)
+        symbol = _SYMBOLS.get(self.unit, self.unit)
+        is_money = any(unicodedata.category(letter) == "Sc" for letter in symbol)
+        digits, sign = self._digits(abs(cell), is_money=is_money), "-" * (cell < 0)
+        return f"{sign}{symbol}{digits}" if is_money else sign + digits + _ENDINGS.get(symbol, f" {symbol}")
+
+    def _digits(self, number: float, *, is_money: bool) -> str:
+        separator = "," * self.is_amount
+        if isinstance(number, int) or not 1e-9 < number < 10**_MOST_DIGITS:
+            return format(number, separator if isinstance(number, int) else f".{_MOST_DIGITS}g")
+        before = math.floor(math.log10(number)) + 1
+        places = _MOST_DIGITS - before
+        if self.is_rounded:
+            places = min(places, self._places(number, before))
+        whole, _, fraction = f"{number:{separator}.{places}f}".partition(".")
+        fraction = fraction.rstrip("0")
+        return f"{whole}.{fraction.ljust(2 * is_money, '0')}" if fraction else whole
+
+    def _places(self, number: float, before: int) -> int:
+        is_percent = self.unit in ("percent", "points")
+        places = max(1 if is_percent else 2, _LEAST_DIGITS - is_percent - before)
+        # Nearly all is not all.
+        everything = 100 if is_percent else 1
+        while places < _MOST_DIGITS and round(number, places) == everything != round(number, 12):
+            places += 1
+        return places
