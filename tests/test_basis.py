@@ -112,7 +112,7 @@ def test_a_count_over_a_join_is_warned_of_unless_each_group_is_one_row(opened):
 )
 def test_spellings_that_are_counted_apart(opened, sql):
     answer = opened("parties.csv").query(sql)
-    assert answer.warnings == ["party holds 'LABOUR', 'Labour', 'labour', which are counted apart."]
+    assert answer.warnings == ["‘party’ holds 'LABOUR', 'Labour', 'labour', which are counted apart."]
     assert answer.basis.split_off == 2
 
 

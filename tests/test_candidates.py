@@ -98,7 +98,7 @@ def test_high_effort_prefers_the_result_that_most_agree_on(league, model, form):
     assert (answer.rows, model.numbers[:5]) == ([[3]], [0, 1, 2, 3, 4])
     assert [finding.code for finding in answer.findings] == ["rival_result"]
     assert (answer.alternatives[0].difference, answer.alternatives[0].rows) == (
-        "Showing the number of different values of city id, instead of the number of rows.",
+        "Showing the number of different values of ‘city id’, instead of the number of rows.",
         [[2]],
     )
 

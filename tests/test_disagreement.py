@@ -52,7 +52,7 @@ def test_one_tidy_query_does_not_beat_several_that_agree(films, model, others, c
     ]
     [other] = answer.alternatives
     assert (other.sql, other.rows, other.answer) == (f"{SHARE} AND title IS NOT NULL", [[60]], "60%")
-    assert "Only where title is not empty, instead of year is before 1980." in other.difference
+    assert "Only where ‘title’ is not empty, instead of ‘year’ is before 1980." in other.difference
 
 
 def test_a_query_that_the_model_ends_on_has_one_vote(league, model):

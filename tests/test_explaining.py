@@ -32,12 +32,12 @@ def test_it_uses_the_files_own_names(films):
         "SELECT 100.0 * AVG(subject_sex = 'Female') FROM films WHERE year_of_release >= 2000"
     )
     assert answer.explanation == (
-        'It shows the percentage of rows where subject sex is "Female" (rows where that is not known are '
-        "left out), from films.csv. It uses only the rows where Year of release is at least 2000."
+        'It shows the percentage of rows where ‘subject sex’ is "Female" (rows where that is not known are '
+        "left out), from films.csv. It uses only the rows where ‘Year of release’ is at least 2000."
     )
     assert answer.basis.text == (
         "Based on 2 of 5 rows in films.csv. "
-        "Year of release is empty or unreadable in 1 of 5 rows, which the filter leaves out."
+        "‘Year of release’ is empty or unreadable in 1 of 5 rows, which the filter leaves out."
     )
     assert (answer.labels, answer.rows) == (["Share of rows"], [[50.0]])
     assert answer.columns == ["100.0 * AVG(subject_sex = 'Female')"]
@@ -48,7 +48,7 @@ def test_plain_names_and_the_meanings_of_codes_come_from_help(films):
         "tables: {films: {columns: {site: {name: film_page, values: {a: the first}}}}}"
     )
     answer = films.query("SELECT film_page FROM films WHERE site = 'a'")
-    assert texts(answer, "filter") == ['film page is "a" (meaning "the first")']
+    assert texts(answer, "filter") == ['‘film page’ is "a" (meaning "the first")']
     assert answer.labels == ["film page"]
 
 
@@ -56,44 +56,57 @@ def test_plain_names_and_the_meanings_of_codes_come_from_help(films):
     ("item", "words"),
     [
         ("COUNT(*)", "the number of rows"),
-        ("COUNT(title)", "the number of rows that have a value for Title (repeats count)"),
-        ("COUNT(DISTINCT title)", "the number of different values of Title"),
-        ("SUM(DISTINCT box_office)", "the total of the different values of Box office"),
+        ("COUNT(title)", "the number of rows that have a value for ‘Title’ (repeats count)"),
+        ("COUNT(DISTINCT title)", "the number of different values of ‘Title’"),
+        ("SUM(DISTINCT box_office)", "the total of the different values of ‘Box office’"),
         ("SUM(total)", "the total of ‘Total’"),
-        ("SUM(site = 'a')", 'the number of rows where Site is "a"'),
-        ("100.0 * SUM(site = 'a') / COUNT(*)", 'the percentage of rows where Site is "a"'),
+        ("SUM(site = 'a')", 'the number of rows where ‘Site’ is "a"'),
+        ("100.0 * SUM(site = 'a') / COUNT(*)", 'the percentage of rows where ‘Site’ is "a"'),
         (
             "CAST(COUNT(CASE WHEN site = 'a' THEN 1 END) AS REAL) * 100 / NULLIF(COUNT(*), 0)",
-            'the percentage of rows where Site is "a"',
+            'the percentage of rows where ‘Site’ is "a"',
         ),
-        ("AVG(CASE WHEN site = 'a' THEN 1 ELSE 0 END)", 'the share (from 0 to 1) of rows where Site is "a"'),
+        (
+            "AVG(CASE WHEN site = 'a' THEN 1 ELSE 0 END)",
+            'the share (from 0 to 1) of rows where ‘Site’ is "a"',
+        ),
         (
             "100.0 * SUM(box_office) FILTER (WHERE site = 'a') / SUM(box_office)",
-            'the percentage of the total of Box office that comes from the rows where Site is "a"',
+            'the percentage of the total of ‘Box office’ that comes from the rows where ‘Site’ is "a"',
         ),
         # The two sums are of different things, so this is no share of rows.
         (
             "100.0 * SUM(site = 'a') / SUM(rating)",
-            '(the number of rows where Site is "a") as a percentage of the total of Rating',
+            '(the number of rows where ‘Site’ is "a") as a percentage of the total of ‘Rating’',
         ),
-        ("box_office - rating", "Box office minus Rating"),
-        ("box_office - (rating - 1)", "Box office minus (Rating minus 1)"),
-        ("100.0 * (rating - box_office) / box_office", "the percent change from Box office to Rating"),
-        ("100.0 * rating / box_office - 100", "the percent change from Box office to Rating"),
-        ("(rating / box_office - 1) * 100", "the percent change from Box office to Rating"),
-        ("100.0 * (rating - box_office) / rating", "(Rating minus Box office) as a percentage of Rating"),
-        ("100000.0 * rating / box_office", "Rating per 100,000 of Box office"),
-        ("year_of_release / 10 * 10", "the decade of Year of release"),
-        ("year_of_release - year_of_release % 10", "the decade of Year of release"),
-        ("year_of_release / 10.0 * 10", "Year of release times 10 divided by 10.0"),
+        ("box_office - rating", "‘Box office’ minus ‘Rating’"),
+        ("box_office - (rating - 1)", "‘Box office’ minus (‘Rating’ minus 1)"),
+        ("100.0 * (rating - box_office) / box_office", "the percent change from ‘Box office’ to ‘Rating’"),
+        ("100.0 * rating / box_office - 100", "the percent change from ‘Box office’ to ‘Rating’"),
+        ("(rating / box_office - 1) * 100", "the percent change from ‘Box office’ to ‘Rating’"),
+        (
+            "100.0 * (rating - box_office) / rating",
+            "(‘Rating’ minus ‘Box office’) as a percentage of ‘Rating’",
+        ),
+        ("100000.0 * rating / box_office", "‘Rating’ per 100,000 of ‘Box office’"),
+        ("year_of_release / 10 * 10", "the decade of ‘Year of release’"),
+        ("year_of_release - year_of_release % 10", "the decade of ‘Year of release’"),
+        ("year_of_release / 10.0 * 10", "‘Year of release’ times 10 divided by 10.0"),
         ("total / 5 * 5", "‘Total’ cut down to a multiple of 5"),
         ("total / 2", "‘Total’ divided by 2, dropping any fraction"),
-        ("ROUND(AVG(rating), 1)", "the average of Rating, rounded to 1 decimal place"),
-        ("percentile(rating, 90)", "percentile 90 of Rating"),
-        ("CAST(REPLACE(REPLACE(site, ',', ''), '$', '') AS REAL)", '(Site without "," or "$") as a number'),
+        ("ROUND(AVG(rating), 1)", "the average of ‘Rating’, rounded to 1 decimal place"),
+        ("percentile(rating, 90)", "percentile 90 of ‘Rating’"),
+        (
+            "CAST(REPLACE(REPLACE(site, ',', ''), '$', '') AS REAL)",
+            '‘Site’ (read as a number, ignoring "," and "$")',
+        ),
+        (
+            "CAST(SUBSTR(site, INSTR(site, 'Age: ') + 5) AS INTEGER)",
+            'the text after "Age: " in ‘Site’ (read as a whole number)',
+        ),
         (
             "SUM(rating) OVER (PARTITION BY site ORDER BY rating DESC)",
-            "the total of Rating, among the lines with the same Site, going by Rating, highest first, "
+            "the total of ‘Rating’, among the lines with the same ‘Site’, going by ‘Rating’, highest first, "
             "up to this line and any that tie with it",
         ),
     ],
@@ -105,17 +118,20 @@ def test_measures_and_idioms(films, item, words):
 @pytest.mark.parametrize(
     ("test", "words"),
     [
-        ("title LIKE '%ad%'", 'Title contains "ad" (in any letter case)'),
-        ("title NOT LIKE 'A%'", 'Title does not start with "A" (in any letter case)'),
-        ("box_office > 100000", "Box office is more than 100,000"),
-        ("3 > rating", "3 is more than Rating"),
-        ("rating NOT BETWEEN 1 AND 2", "Rating is not between 1 and 2 (both included)"),
-        ("site NOT IN ('a', 'b')", 'Site is not one of "a" or "b"'),
-        ("site IS NOT NULL", "Site is not empty"),
-        ("site = NULL", "Site is the same as an empty value (which never holds)"),
-        ("(site = 'a' AND rating = 1 OR rating = 2)", 'either (Site is "a" and Rating is 1) or Rating is 2'),
-        ("NOT (site = 'a' OR rating = 2)", 'it is not true that (either Site is "a" or Rating is 2)'),
-        ("site = 'a\", and where\nx'", r'Site is "a\", and where\nx"'),
+        ("title LIKE '%ad%'", '‘Title’ contains "ad" (in any letter case)'),
+        ("title NOT LIKE 'A%'", '‘Title’ does not start with "A" (in any letter case)'),
+        ("box_office > 100000", "‘Box office’ is more than 100,000"),
+        ("3 > rating", "3 is more than ‘Rating’"),
+        ("rating NOT BETWEEN 1 AND 2", "‘Rating’ is not between 1 and 2 (both included)"),
+        ("site NOT IN ('a', 'b')", '‘Site’ is not one of "a" or "b"'),
+        ("site IS NOT NULL", "‘Site’ is not empty"),
+        ("site = NULL", "‘Site’ is the same as an empty value (which never holds)"),
+        (
+            "(site = 'a' AND rating = 1 OR rating = 2)",
+            'either (‘Site’ is "a" and ‘Rating’ is 1) or ‘Rating’ is 2',
+        ),
+        ("NOT (site = 'a' OR rating = 2)", 'it is not true that (either ‘Site’ is "a" or ‘Rating’ is 2)'),
+        ("site = 'a\", and where\nx'", r'‘Site’ is "a\", and where\nx"'),
     ],
 )
 def test_filters(films, test, words):
@@ -143,19 +159,19 @@ def test_each_clause_is_tied_to_its_part_of_the_query(league):
         "limit1": "LIMIT 3",
     }
     assert told.text == (
-        "It shows team name and the total of goals, without repeats, with one line for each team name, from "
-        "player. Each row is matched with the rows of team where id in team is the same as team id in player "
-        '(rows with no match are left out). It uses only the rows where position is "TE" (meaning "tight '
-        'end"), and where height is more than 1. It keeps only the lines where the total of goals is more '
-        "than 2. It keeps only the 3 with the highest total of goals."
+        "It shows ‘team name’ and the total of ‘goals’, without repeats, with one line for each ‘team name’, "
+        "from player. Each row is matched with the rows of team whose ‘id’ is the same as ‘team id’ in "
+        'player (rows with no match are left out). It uses only the rows where ‘position’ is "TE" (meaning '
+        '"tight end"), and where ‘height’ is more than 1. It keeps only the lines where the total of ‘goals’ '
+        "is more than 2. It keeps only the 3 with the highest total of ‘goals’."
     )
 
 
 def test_a_table_that_is_read_twice_is_told_apart(league):
     joins = "FROM game JOIN team h ON h.id = home_id JOIN team a ON a.id = away_id"
     answer = league.query(f"SELECT h.team_name {joins} WHERE a.budget > 50")
-    assert texts(answer, "measure") == ["team name in team (for home id)"]
-    assert texts(answer, "filter") == ["budget in team (for away id) is more than 50"]
+    assert texts(answer, "measure") == ["‘team name’ in team (for ‘home id’)"]
+    assert texts(answer, "filter") == ["‘budget’ in team (for ‘away id’) is more than 50"]
 
 
 def test_subqueries_are_numbered_steps(league):
@@ -165,12 +181,12 @@ def test_subqueries_are_numbered_steps(league):
         "AND NOT EXISTS (SELECT 1 FROM game WHERE home_id = sums.team_id)"
     )
     assert answer.explanation.splitlines() == [
-        "Step 1 takes team id and the total of goals (called ‘g’), with one line for each team id, "
+        "Step 1 takes ‘team id’ and the total of ‘goals’ (called ‘g’), with one line for each ‘team id’, "
         "from player.",
         "Step 2 takes the average of ‘g’, from step 1.",
-        "Step 3 takes any rows, from game. It uses only the rows where home id is the same as "
-        "team id of the row at hand in step 1.",
-        "The answer shows team id, from step 1. It uses only the rows where ‘g’ is more than "
+        "Step 3 takes any rows, from game. It uses only the rows where ‘home id’ is the same as "
+        "‘team id’ of the row at hand in step 1.",
+        "The answer shows ‘team id’, from step 1. It uses only the rows where ‘g’ is more than "
         "the result of step 2, and where step 3 finds nothing.",
     ]
     assert {"step1.group1", "step3.filter1", "filter2"} <= {clause.id for clause in answer.clauses}
@@ -193,6 +209,16 @@ def test_what_has_no_words_is_shown_as_sql(league, sql, shown):
     assert shown in text and text.endswith("could not be put into words, and is shown as SQL.")
 
 
+def test_what_a_reader_could_not_guess_is_said(opened):
+    workspace = opened("team,games\n" + "".join(f"t{n % 2},{n}\n" for n in range(30)) + "t0,Indef.\n", "bans")
+    share = "SELECT 100.0 * SUM(games_number) / SUM(SUM(games_number)) OVER () FROM bans GROUP BY team"
+    assert texts(workspace.query(share), "measure") == [
+        "the total of ‘games, as a number’ as a percentage of that for all the lines together"
+    ]
+    assert "once for each row" in workspace.query("SELECT (SELECT MAX(team) FROM bans) FROM bans").explanation
+    assert "(of just one of the rows)" in workspace.query("SELECT team, COUNT(*) FROM bans").explanation
+
+
 def test_a_models_alias_is_not_repeated(films, model):
     model.will_say("SELECT COUNT(*) AS different_films FROM films")
     answer = films.ask("How many films?", effort="low")
@@ -212,6 +238,8 @@ def test_a_models_alias_is_not_repeated(films, model):
         ("-SUM(box_office) / COUNT(*)", "Ratio", "-$502,560.20"),
         ("MAX(box_office) / MIN(box_office)", "Ratio", "1,562.5"),
         ("MAX(rating) - MIN(rating)", "Highest Rating minus the lowest Rating", "69 percentage points"),
+        ("AVG(CAST(REPLACE(total || '0,000' || '', ',', '') AS INTEGER))", "Average", "50,000"),
+        ("COUNT(DISTINCT site)", "Number of different values of Site", "4"),
         ("COUNT(box_office)", "Number of rows", "4"),
         ("MAX(year_of_release)", "Latest Year of release", "2011"),
         ("AVG(year_of_release)", "Average of Year of release", "2003.25"),
@@ -233,7 +261,8 @@ def test_columns_keep_apart_and_a_star_has_the_files_headers(films):
         "SELECT SUM(subject_sex = 'Female' AND total > 1), SUM(subject_sex = 'Male' AND total > 1) FROM films"
     )
     assert (
-        films.query(sql).labels[1] == 'Number of rows where subject sex is "Male" and ‘Total’ is more than 1'
+        films.query(sql).labels[1]
+        == 'Number of rows where ‘subject sex’ is "Male" and ‘Total’ is more than 1'
     )
     assert films.query("SELECT * FROM films").labels[:4] == [
         "Title",

@@ -42,7 +42,7 @@ def reason_for(signal: str | None, chosen: Candidate, context: Context) -> str:
 
 
 def _least_sure_clause(chosen: Candidate, context: Context) -> str | None:
-    """The shortest around the least likely token."""
+    """The shortest around the least likely token. A word such as WHERE belongs to the clause after it."""
     writing = chosen.writing
     if not writing or context.schema.as_meant(writing.sql) != chosen.sql:
         return None
@@ -51,5 +51,5 @@ def _least_sure_clause(chosen: Candidate, context: Context) -> str | None:
     for clause in told.clauses:
         with suppress(ValueError):  # DISTINCT has no place of its own.
             first, last = span(told.nodes[clause.id])
-            around += [(last - first, clause.text)] if first < end <= last else []
-    return min(around)[1] if around else None
+            around += [(max(first - end + 1, 0), last - first, clause.text)] if end <= last else []
+    return min(around)[2] if around else None

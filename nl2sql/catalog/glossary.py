@@ -1,23 +1,12 @@
 """What a reader calls the tables and columns: by their files, their headers and help.yaml's plain names."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from nl2sql.catalog.schema import ColumnKind, Schema
 from nl2sql.sql.tables import Column, ColumnRef
-from nl2sql.words import one_line, words
-
-# A name with one of these would read as part of the sentence around it.
-_OWN_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """and as average by count different each empty for from highest in is lowest median minus not number
-        or per percentage plus rank result row rows share step times to total value where with""",
-    )
-)
-_LONGEST_BARE_NAME = 4
+from nl2sql.words import one_line
 
 
 @dataclass(frozen=True)
@@ -53,11 +42,8 @@ class Glossary:
         return own if own and list(headings.values()).count(own) == 1 else one_line(ref.column)
 
     def column(self, ref: ColumnRef) -> str:
-        """As it stands in a sentence."""
-        heading = self.heading(ref)
-        is_plain = re.fullmatch(r"[^\W\d_][^\W_]*( [^\W_]+)*", heading) is not None
-        is_short = len(words(heading)) <= _LONGEST_BARE_NAME
-        return heading if is_plain and is_short and _OWN_WORDS.isdisjoint(words(heading)) else marked(heading)
+        """In marks, or a column called "total" or "month" would read as part of the sentence."""
+        return marked(self.heading(ref))
 
     def unit(self, ref: ColumnRef) -> str:
         loaded = self._loaded(ref.table, self._column(ref))

@@ -9,6 +9,7 @@ from nl2sql.explaining.aggregates import conditions_text, share_of_rows, share_w
 from nl2sql.explaining.functions import only_keeps_fractions
 from nl2sql.explaining.kinds import is_number, is_numeric, is_whole, sort_of
 from nl2sql.explaining.teller import Teller, bracketed
+from nl2sql.explaining.vocabulary import given
 from nl2sql.words import words
 
 RATES = (1000, 10_000, 100_000, 1_000_000)
@@ -71,7 +72,7 @@ def arithmetic(teller: Teller, node: exp.Expr) -> str | None:
 def _spelt_out(teller: Teller, found: Product) -> str:
     factors = [*found.factors, *found.constants]
     if len(factors) == 1 and not found.divisors:
-        return teller.value(factors[0]) + ("" if is_numeric(teller, factors[0]) else " as a number")
+        return teller.value(factors[0]) + ("" if is_numeric(teller, factors[0]) else " (read as a number)")
     above = " times ".join(map(teller.part, factors)) or "1"
     return " divided by ".join([above, *map(teller.part, found.divisors)])
 
@@ -95,6 +96,10 @@ def _share(teller: Teller, found: Product) -> str | None:
 def _ratio(teller: Teller, found: Product) -> str | None:
     if not found.is_ratio or found.scale not in (100, *RATES):
         return None
+    whole = found.divisors[0]
+    is_grand_total = isinstance(whole, exp.Window) and given(whole) == {"this", "over"}
+    if is_grand_total and found.scale == 100 and whole.this == exp.Sum(this=found.factors[0].copy()):
+        return f"{teller.part(found.factors[0])} as a percentage of that for all the lines together"
     link = "as a percentage of" if found.scale == 100 else f"per {found.scale:,.0f} of"
     return f"{teller.part(found.factors[0])} {link} {teller.part(found.divisors[0])}"
 

@@ -10,7 +10,7 @@ from nl2sql.traps.rewrite import is_call
 
 _PARTS_OF_A_DATE = {
     "%Y": "year",
-    "%m": "month of the year",
+    "%m": "month (1 to 12)",
     "%d": "day of the month",
     "%H": "hour",
     "%Y-%m": "month",
@@ -47,11 +47,35 @@ def text(teller: Teller, node: exp.Expr) -> str | None:
         if is_number(node.args["length"], 4) and sort_of(teller, node.this) == "time":
             return f"the year of {teller.part(node.this)}"
         return f"the first {teller.part(node.args['length'])} characters of {teller.part(node.this)}"
-    removed = []
+    if isinstance(node, exp.Substring) and (label := _label_before(node)):
+        return f"the text after {teller.part(label)} in {teller.part(node.this)}"
+    cleaned, marks = without_marks(node)
+    return f"{teller.part(cleaned)} without {series(list(map(teller.part, marks)), 'or')}" if marks else None
+
+
+def without_marks(node: exp.Expr) -> tuple[exp.Expr, list[exp.Expr]]:
+    """What REPLACE takes marks out of, and those marks."""
+    marks: list[exp.Expr] = []
     while isinstance(node, exp.Replace) and node.args.get("replacement") == exp.Literal.string(""):
-        removed.append(teller.part(node.expression))
-        node = node.this
-    return f"{teller.part(node)} without {series(removed[::-1], 'or')}" if removed else None
+        node, marks = node.this, [node.expression, *marks]
+    return node, marks
+
+
+def _label_before(node: exp.Substring) -> exp.Expr | None:
+    """The 'Age: ' of `SUBSTR(x, INSTR(x, 'Age: ') + 5)`."""
+    start = node.args.get("start")
+    if (
+        node.args.get("length")
+        or not isinstance(start, exp.Add)
+        or not isinstance(start.this, exp.StrPosition)
+    ):
+        return None
+    label: exp.Expr = start.this.args["substr"]
+    skipped = start.expression
+    is_past_it = is_number(skipped, len(label.name)) or (
+        isinstance(skipped, exp.Length) and skipped.this == label
+    )
+    return label if label.is_string and start.this.this == node.this and is_past_it else None
 
 
 def time(teller: Teller, node: exp.Expr) -> str | None:
@@ -109,11 +133,12 @@ def conversion(teller: Teller, node: exp.Expr) -> str | None:
     if only_keeps_fractions(teller, node):
         return teller.value(node.this)
     kind, sizes = node.to.this, [size.name for size in node.to.expressions]
-    if kind in _TYPES.INTEGER_TYPES:
-        return f"{teller.part(node.this)} as a whole number"
     if kind in _TYPES.NUMERIC_TYPES:
-        places = f" with {[*sizes, 0][1]} decimal places" if sizes and kind == _TYPES.Type.DECIMAL else ""
-        return f"{teller.part(node.this)} as a number{places}"
+        value, marks = without_marks(node.this)
+        how = "read as a whole number" if kind in _TYPES.INTEGER_TYPES else "read as a number"
+        how += f" with {[*sizes, 0][1]} decimal places" if sizes and kind == _TYPES.Type.DECIMAL else ""
+        how += f", ignoring {series(list(map(teller.part, marks)))}" if marks else ""
+        return f"{teller.part(value)} ({how})"
     if sizes:
         return None
     if kind in _TYPES.TEXT_TYPES:

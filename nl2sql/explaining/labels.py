@@ -18,13 +18,9 @@ from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.tables import ColumnRef
 from nl2sql.words import shorten
 
-_LONGEST, _LONGEST_IN_FULL = 40, 120
-_IDIOMS = {
-    "percentage of rows": "Share of rows",
-    "share (from 0 to 1) of rows": "Share of rows (0 to 1)",
-    "number of rows": "Number of rows",
-    "number of different values": "Different values",
-}
+_LONGEST, _LONGEST_IN_FULL = 50, 120
+_SHARES = {"percentage of rows": "Share of rows", "share (from 0 to 1) of rows": "Share of rows (0 to 1)"}
+_HOW_IT_IS_READ = re.compile(r" \(read as [^()]*\)")
 _BY_UNIT = {"percent": "Percentage", "points": "Difference"}
 _BY_OPERATOR: dict[type[exp.Expr], str] = {exp.Sub: "Difference", exp.Div: "Ratio", exp.Add: "Sum"}
 
@@ -81,19 +77,16 @@ def _of_item(teller: Teller, item: exp.Expr, *, trusts_aliases: bool) -> Heading
 
 
 def _short(text: str, node: exp.Expr, its_format: Format) -> str:
-    is_sum_or_ratio = isinstance(node, exp.Binary) and not text.startswith(("percent", "share", "decade"))
-    idiom = next((label for start, label in _IDIOMS.items() if text.startswith(start)), None)
-    if len(text) <= _LONGEST and not re.search(r"\bstep \d|the SQL|^percentage of rows", text):
-        return text.replace("‘", "").replace("’", "")
-    if is_sum_or_ratio:
-        return _BY_UNIT.get(its_format.unit) or _BY_OPERATOR.get(type(node), "Result")
-    start = re.split(r" (?:where|that|from|in the rows) |, | \(", text)[0]
-    is_fit = (
-        len(start) <= _LONGEST and not start.endswith(" of") and isinstance(node, exp.AggFunc | exp.Binary)
-    )
-    return idiom or (
-        start.replace("‘", "").replace("’", "") if is_fit else _BY_UNIT.get(its_format.unit, "Result")
-    )
+    """The whole phrase if it is short, or else how it starts, or else its kind."""
+    text = _HOW_IT_IS_READ.sub("", text)
+    start = re.split(r" (?:where|that|from|in the rows) |, | \(", text)[0].removesuffix(" of")
+    if idiom := next((label for opening, label in _SHARES.items() if text.startswith(opening)), None):
+        return idiom
+    if len(text) > _LONGEST or re.search(r"\bstep \d|the SQL", text):
+        starts_well = isinstance(node, exp.AggFunc | exp.Filter) or start.startswith("percent change")
+        kind = _BY_UNIT.get(its_format.unit) or _BY_OPERATOR.get(type(node), "Result")
+        text = kind if not starts_well else start if len(start) <= _LONGEST else start.split()[0]
+    return text.replace("‘", "").replace("’", "")
 
 
 def _capitalised(text: str) -> str:

@@ -32,7 +32,7 @@ def output_name(teller: Teller, output: Output) -> str:
 
 
 def _may_be_called(teller: Teller, output: Output, name: str) -> bool:
-    return output_name(teller, output).strip("‘’").casefold() == name.strip("‘’").casefold()
+    return output_name(teller, output).casefold() == name.casefold()
 
 
 def _is_in_a_join(node: exp.Expr) -> bool:

@@ -11,6 +11,7 @@ from nl2sql.explaining.teller import Step, Teller, bracketed, series
 from nl2sql.explaining.vocabulary import is_known
 from nl2sql.sql.clauses import group_keys
 from nl2sql.sql.measures import measures
+from nl2sql.sql.names import lineage
 from nl2sql.sql.parsed import conjuncts
 
 _COMBINED = {
@@ -52,6 +53,8 @@ def _select(teller: Teller, select: exp.Select, step: Step) -> Iterator[str]:
     keys = [(teller.parsed.spelt_out(key, select), key) for key in group_keys(select)]
     if groups := [step.add("group", _group(teller, meant), key) for meant, key in keys]:
         opening.append(f"with one line for each {series(groups)}")
+    elif first and _reads_no_column(teller, select):
+        opening.append("once for each row")
     yield ", ".join([*opening, step.add("source", source, first)] if first else opening)
 
     for join in select.args.get("joins", []):
@@ -67,6 +70,15 @@ def _select(teller: Teller, select: exp.Select, step: Step) -> Iterator[str]:
 def _only_looks(select: exp.Select) -> bool:
     """Whether it makes no difference what it selects."""
     return isinstance(select.parent, exp.Exists) and not measures(select)
+
+
+def _reads_no_column(teller: Teller, select: exp.Select) -> bool:
+    """Such a SELECT still gives a line for each row, all alike."""
+    sources = teller.parsed.sources(select)
+    read = (use for source in sources for use in teller.parsed.uses(source))
+    is_shown = any(one is item for use in read for one in lineage(use) for item in select.expressions)
+    has_more = any(item.is_star or item.find(exp.Window) for item in select.expressions)
+    return not (is_shown or has_more or measures(select) or _only_looks(select))
 
 
 def _listed(items: list[str]) -> str:
@@ -109,14 +121,27 @@ def _source(teller: Teller, node: exp.Expr) -> str:
 def _join(teller: Teller, join: exp.Join) -> str:
     source, on = _source(teller, join.this), conjuncts(join.args.get("on"))
     if join.method == "NATURAL":
-        match = "all the columns that have the same name agree"
+        match = "where all the columns that have the same name agree"
     elif shared := join.args.get("using"):
-        match = f"both have the same {series([marked(name.name) for name in shared])}"
+        match = f"that have the same {series([marked(name.name) for name in shared])}"
     elif on:
-        match = ", and where ".join(map(teller.condition, on))
+        match = _by_key(teller, join, on) or "where " + ", and where ".join(map(teller.condition, on))
     else:
         return f"paired with every row of {source}" + (f" ({_UNMATCHED[join.side]})" if join.side else "")
-    return f"matched with the rows of {source} where {match} ({_UNMATCHED[join.side]})"
+    return f"matched with the rows of {source} {match} ({_UNMATCHED[join.side]})"
+
+
+def _by_key(teller: Teller, join: exp.Join, tests: list[exp.Expr]) -> str | None:
+    """The usual join, of one of its own columns to one other."""
+    sides = list(tests[0].iter_expressions()) if len(tests) == 1 and isinstance(tests[0], exp.EQ) else []
+    bound = [teller.parsed.bind(side) if isinstance(side, exp.Column) else None for side in sides]
+    own = [
+        (side, one.output) for side, one in zip(sides, bound, strict=True) if one and one.source is join.this
+    ]
+    if len(own) != 1 or not all(bound) or not (output := own[0][1]):
+        return None
+    [other] = (side for side in sides if side is not own[0][0])
+    return f"whose {naming.output_name(teller, output)} is the same as {teller.part(other)}"
 
 
 def _ending(teller: Teller, query: exp.Expr, step: Step) -> Iterator[str]:

@@ -26,7 +26,9 @@ def format_of(teller: Teller, node: exp.Expr | ColumnRef) -> Format:
         return Format(unit=unit, is_amount=bool(unit))
     if isinstance(meant, _PICKS):
         picked = format_of(teller, meant.this)
-        return Format(unit=unit, is_amount=picked.is_amount, is_rounded=picked.is_rounded)
+        # A number that had separators in its text is an amount.
+        is_amount = picked.is_amount or (isinstance(meant, exp.Cast) and isinstance(meant.this, exp.Replace))
+        return Format(unit=unit, is_amount=is_amount, is_rounded=picked.is_rounded)
     if isinstance(meant, exp.Round):
         return Format(unit=unit, is_amount=format_of(teller, meant.this).is_amount)
     is_figure = isinstance(meant, exp.AggFunc | exp.WithinGroup | exp.Binary | exp.Abs) or is_call(

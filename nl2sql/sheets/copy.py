@@ -15,7 +15,7 @@ from nl2sql.runlog.record import SourceFile
 from nl2sql.settings import SHEET_SETTINGS, SHEETS_FILE, Settings, read_settings
 from nl2sql.sheets import record
 from nl2sql.sheets.copy_file import State, state_of
-from nl2sql.sheets.report import LISTED, Loaded, LoadedTable
+from nl2sql.sheets.report import LISTED, Loaded, LoadedColumn, LoadedTable
 from nl2sql.words import listed
 
 
@@ -63,7 +63,7 @@ class LoadedCopy:
 
         def sheet(table: LoadedTable) -> Sheet:
             file = Path(table.source).name
-            columns = {one.name: SheetColumn(one.header, one.unit or "") for one in table.columns}
+            columns = {one.name: SheetColumn(_header(one, table), one.unit or "") for one in table.columns}
             return Sheet(file if counts[file] == 1 else f"{file} ({table.name})", columns)
 
         return {table.name: sheet(table) for table in tables}
@@ -118,6 +118,13 @@ class LoadedCopy:
             )
         if last.settings != record.reading_settings(settings):
             yield stale(f"The spreadsheets' settings have changed since they were loaded. {advice}")
+
+
+def _header(column: LoadedColumn, table: LoadedTable) -> str:
+    """A column that the file lacks goes by the one whose text it was read from."""
+    text = next((other.header for other in table.columns if other.name == column.read_from), "")
+    kind = "a number" if column.type != "TEXT" else "a date or time"
+    return f"{text}, as {kind}" if text and column.reading != "offset" else column.header
 
 
 def _listed(names: list[str]) -> str:
