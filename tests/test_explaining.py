@@ -219,6 +219,17 @@ def test_what_a_reader_could_not_guess_is_said(opened):
     assert "(of just one of the rows)" in workspace.query("SELECT team, COUNT(*) FROM bans").explanation
 
 
+def test_an_amount_with_a_year_in_its_header_is_no_time(opened, model):
+    workspace = opened("city,2016 fires,fines per year,year\na,120,3,2001\nb,7,9,2002\nc,31,4,2003\n")
+    tests = "year_2016_fires > 100 AND fines_per_year < 5 AND year >= 2001"
+    model.will_say(f"SELECT city FROM data WHERE {tests}")
+    assert texts(workspace.ask("Which city?", effort="low"), "filter") == [
+        "‘2016 fires’ is more than 100",
+        "‘fines per year’ is less than 5",
+        "‘year’ is 2001 or later",
+    ]
+
+
 def test_a_models_alias_is_not_repeated(films, model):
     model.will_say("SELECT COUNT(*) AS different_films FROM films")
     answer = films.ask("How many films?", effort="low")

@@ -87,7 +87,9 @@ def _kind(name: str, counts: Counter[Cell]) -> ColumnKind:
         return "other"
     if all(_ISO_DATE.match(str(value)) for value in counts):
         return "date"
-    if "year" in words and all(re.fullmatch(r"-?\d{1,4}", str(value)) for value in counts):
+    # `year_2016_murders`, from the header "2016 murders", holds no years. Nor does `cost_per_year`.
+    is_named_so = "year" in words and not any(re.fullmatch(r"per|\d{4}", word) for word in words)
+    if is_named_so and all(re.fullmatch(r"-?\d{1,4}", str(value)) for value in counts):
         return "year"
     if len(counts) > 2 and all(isinstance(value, int) and 1900 < value < 2100 for value in counts):
         return "year"  # By another name, such as `season`.

@@ -13,7 +13,7 @@ _PARTS_OF_A_DATE = {
     "%m": "month (1 to 12)",
     "%d": "day of the month",
     "%H": "hour",
-    "%Y-%m": "month",
+    "%Y-%m": "year and month",
     "%Y-%m-%d": "date",
     "%w": "day of the week (0 is Sunday)",
     "%W": "week of the year (from Monday)",
