@@ -2,6 +2,7 @@
 
 import pytest
 
+import nl2sql
 from conftest import run_sql
 from mutations import mutate_random_queries
 from nl2sql.catalog.glossary import Glossary
@@ -281,6 +282,27 @@ def test_columns_keep_apart_and_a_star_has_the_files_headers(films):
         "subject sex",
         "Box office",
     ]
+
+
+def test_a_union_is_headed_by_what_its_parts_share(films):
+    answer = films.query(
+        "SELECT 'all', SUM(box_office) FROM films UNION SELECT site, SUM(box_office) FROM films"
+    )
+    assert answer.labels == ["Column 1", "Total of Box office"]
+    assert films.audit().shown_rows()[0][1] == "$2,512,801"
+
+
+def test_postgres_has_forms_of_its_own(postgres, embedded):
+    postgres.run("CREATE TABLE t (a INTEGER); INSERT INTO t VALUES (1), (2)")
+    with nl2sql.open(database=postgres.address) as workspace:
+
+        def told(sql):
+            return workspace.query(sql).explanation
+
+        assert told("(SELECT a FROM t) ORDER BY a DESC LIMIT 1").endswith("the one with the highest ‘a’.")
+        assert told("SELECT a FROM t LIMIT ALL") == "It shows ‘a’, from t."
+        assert "the SQL `DISTINCT ON (a)`" in told("SELECT DISTINCT ON (a) a FROM t")
+        assert "the median of ‘a’" in told("SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY a) FROM t")
 
 
 def assert_follows_the_rows(tried):

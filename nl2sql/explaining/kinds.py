@@ -15,6 +15,7 @@ _OF_ITS_FIRST = (
     exp.Sum | exp.Min | exp.Max | exp.Neg | exp.Abs | exp.Nullif | exp.Filter | exp.Window | exp.Lag
 )
 _COUNTS = exp.Count | exp.Length | exp.StrPosition | exp.RowNumber | exp.Rank | exp.DenseRank | exp.Ntile
+_TESTS = exp.Predicate | exp.Connector | exp.Not | exp.Escape | exp.RegexpLike
 _TIMES = exp.TimeToStr | exp.Date | exp.Extract | exp.TimestampTrunc | exp.CurrentDate | exp.CurrentTimestamp
 
 
@@ -69,7 +70,7 @@ def outcomes(choice: exp.Expr) -> list[exp.Expr]:
 
 
 def is_test(node: exp.Expr) -> bool:
-    return isinstance(node.unnest(), exp.Predicate | exp.Connector | exp.Not | exp.Escape | exp.RegexpLike)
+    return isinstance(node.unnest(), _TESTS) and not isinstance(node.unnest(), exp.Any | exp.All)
 
 
 def is_number(node: exp.Expr | None, *numbers: float) -> bool:

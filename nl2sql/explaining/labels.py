@@ -11,7 +11,6 @@ from nl2sql.catalog.glossary import Glossary
 from nl2sql.explaining.explanation import new_teller
 from nl2sql.explaining.formats import Format
 from nl2sql.explaining.kinds import behind
-from nl2sql.explaining.naming import inner
 from nl2sql.explaining.teller import Teller
 from nl2sql.explaining.units import format_of
 from nl2sql.sql.parsed import ParsedQuery
@@ -31,6 +30,8 @@ class Heading:
     in_full: str
     """For where another column has the same label."""
     format: Format = Format()  # noqa: RUF009 (it is frozen)
+    is_given: bool = False
+    """Whether the label is the user's own alias."""
 
 
 def headings(
@@ -38,17 +39,39 @@ def headings(
 ) -> tuple[list[str], list[Format]]:
     """A model's alias says what it meant to work out, which may not be what it did."""
     teller, found = new_teller(parsed, glossary), [Heading(name, name) for name in columns]
-    query = inner(parsed.tree)
-    items = query.expressions if isinstance(query, exp.Select) else []
-    with suppress(RecursionError), teller.inside(query):
-        if len(items) == len(columns) and not any(item.is_star for item in items):
-            found = [_of_item(teller, item, trusts_aliases=trusts_aliases) for item in items]
-        elif items:
-            found = [_by_name(teller, query, name) for name in columns]
+    with suppress(RecursionError):
+        # Each part of a UNION has its own, and they may differ.
+        selects = parsed.tree.walk(
+            prune=lambda node: isinstance(node, exp.Select | exp.With | exp.Order | exp.Limit)
+        )
+        parts = [
+            _of_select(teller, select, columns, trusts_aliases=trusts_aliases)
+            for select in selects
+            if isinstance(select, exp.Select)
+        ]
+        found = [_shared(number, own) for number, own in enumerate(zip(*parts, strict=True), 1)] or found
     labels = [one.label for one in found]
     return [one.in_full if labels.count(one.label) > 1 else one.label for one in found], [
         one.format for one in found
     ]
+
+
+def _of_select(
+    teller: Teller, select: exp.Select, columns: Sequence[str], *, trusts_aliases: bool
+) -> list[Heading]:
+    items = select.expressions
+    with teller.inside(select):
+        if len(items) == len(columns) and not any(item.is_star for item in items):
+            return [_of_item(teller, item, trusts_aliases=trusts_aliases) for item in items]
+        return [_by_name(teller, select, name) for name in columns]
+
+
+def _shared(number: int, parts: Sequence[Heading]) -> Heading:
+    first = parts[0]
+    its_format = first.format if all(one.format == first.format for one in parts) else Format()
+    if first.is_given or all(one.label == first.label for one in parts):
+        return Heading(first.label, first.in_full, its_format)
+    return Heading(f"Column {number}", f"Column {number}", its_format)
 
 
 def _by_name(teller: Teller, query: exp.Expr, name: str) -> Heading:
@@ -72,6 +95,7 @@ def _of_item(teller: Teller, item: exp.Expr, *, trusts_aliases: bool) -> Heading
             label = _short(teller.value(meant).removeprefix("the "), meant, its_format)
         heading = Heading(_capitalised(label), shorten(_capitalised(in_full), _LONGEST_IN_FULL), its_format)
     if item.alias and trusts_aliases:
+        heading.is_given = True
         heading.label = shorten(item.alias.replace("_", " "), _LONGEST_IN_FULL)
     return heading
 

@@ -4,6 +4,7 @@ from sqlglot import exp
 
 from nl2sql.catalog.glossary import marked, quoted
 from nl2sql.explaining.teller import Teller
+from nl2sql.explaining.vocabulary import given
 from nl2sql.sql.names import Output
 from nl2sql.sql.parsed import conjuncts
 
@@ -56,8 +57,8 @@ def subquery(teller: Teller, node: exp.Expr) -> str | None:
 
 
 def inner(query: exp.Expr) -> exp.Expr:
-    """Without the brackets around it."""
-    while isinstance(query, exp.Subquery | exp.Paren):
+    """Without the brackets around it, unless they have an order or a limit of their own."""
+    while isinstance(query, exp.Subquery | exp.Paren) and given(query) <= {"this", "alias"}:
         query = query.this
     return query
 
@@ -86,7 +87,7 @@ def _source(teller: Teller, node: exp.Expr) -> str:
 def _query_of(teller: Teller, node: exp.Expr) -> exp.Expr | None:
     cte = teller.parsed.cte(node)
     query = inner(cte.this if cte else node)
-    return query if isinstance(query, exp.Select | exp.SetOperation) else None
+    return query if isinstance(query, exp.Query) else None
 
 
 def _is_same(teller: Teller, first: exp.Expr, second: exp.Expr) -> bool:

@@ -35,6 +35,10 @@ def make_step(teller: Teller, query: exp.Expr) -> Step:
         parts = [teller.step(naming.inner(part)) for part in (query.this, query.expression)]
         repeats = "without repeats" if query.args.get("distinct") else "repeats included"
         sentences = [step.add("source", f"{wording.format(*parts)}, {repeats}", query)]
+    elif isinstance(query, exp.Subquery):
+        sentences = [
+            step.add("source", f"the results of {teller.step(naming.inner(query.this))}", query.this)
+        ]
     else:
         sentences = [step.add("source", teller.sql(query), query)]
     step.text = " ".join(f"{sentence}." for sentence in [*sentences, *_ending(teller, query, step)])
@@ -47,7 +51,7 @@ def _select(teller: Teller, select: exp.Select, step: Step) -> Iterator[str]:
         f"from {_source(teller, first)}" if first else ""
     )  # First, so that its step has the lowest number.
     shown = [step.add("measure", _item(teller, select, item), item) for item in select.expressions]
-    opening = ["any rows" if _only_looks(select) else _listed(shown)]
+    opening = ["any rows" if _only_looks(select) or not shown else _listed(shown)]
     if (distinct := select.args.get("distinct")) and is_known(distinct):
         opening.append(step.add("measure", "without repeats", distinct))
     keys = [(teller.parsed.spelt_out(key, select), key) for key in group_keys(select)]
@@ -149,14 +153,18 @@ def _ending(teller: Teller, query: exp.Expr, step: Step) -> Iterator[str]:
     keys = [step.add("order", sort_key(teller, key), key) for key in order.expressions] if order else []
     done = [f"sorts by {', then by '.join(keys)}"] if keys else []
     if offset and is_known(offset):
-        done.append(step.add("limit", f"skips the first {teller.part(offset.expression)}", offset))
-    if limit and is_known(limit):
-        count = teller.part(limit.expression)
-        kept = f"the {'next' if offset else 'first'} {'one' if count == '1' else count}"
-        text = "keeps all" if count.startswith("-") else f"keeps only {kept}"
+        done.append(step.add("limit", f"skips {_so_many(teller, offset.expression, 'first')}", offset))
+    if limit and is_known(limit) and limit.expression != exp.var("ALL"):
+        count = limit.expression
+        text = f"keeps only {_so_many(teller, count, 'next' if offset else 'first')}"
         done.append(step.add("limit", text if keys else f"{text}, in no set order", limit))
-        is_top = len(keys) == 1 and not offset and count.isdigit()
+        is_top = len(keys) == 1 and not offset and isinstance(count, exp.Literal)
         if order and is_top and (top := top_few(teller, order.expressions[0])):
-            done = [f"keeps only the {'one' if count == '1' else count} with {top}"]
+            done = [f"keeps only the {'one' if count.name == '1' else count.name} with {top}"]
     if done:
         yield f"It {', and '.join(done)}"
+
+
+def _so_many(teller: Teller, count: exp.Expr, which: str) -> str:
+    text = teller.part(count)
+    return f"the {which} {'one' if text == '1' else text}" if text.isdigit() else f"as many as {text}"
