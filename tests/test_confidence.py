@@ -44,7 +44,7 @@ def test_a_sure_query_of_a_known_form_is_likely_right(league, local):
 
 
 def test_the_doubt_names_the_part_that_the_model_hesitated_over(league, local):
-    local.will_say(written(COUNT), written(COUNT, unsure="'TE'"))
+    local.will_say(written(COUNT), written(COUNT, unsure="'TE'", log_probability=-12))
     sure, unsure = (league.ask(QUESTION, effort="low") for _ in range(2))
     assert unsure.doubt == 'The model was unsure of this part: ‘position’ is "TE" (meaning "tight end").'
     assert (sure.confidence_band != "low", unsure.confidence_band) == (True, "low")
@@ -84,8 +84,8 @@ def test_a_server_without_probabilities_gets_the_other_signals(league, model):
 
 
 def test_words_of_the_question_that_the_query_passes_over_are_a_doubt(league, local):
-    local.will_say(written("SELECT MAX(height) FROM player"))
-    answer = league.ask("Of the injured, retired or suspended players, what is the highest height?")
+    local.will_say(written("SELECT height FROM player WHERE height > goals / 9.0 ORDER BY 1", "height", -0.2))
+    answer = league.ask("Of the injured, retired or suspended players, what is the height?", effort="low")
     assert answer.doubt == (
         'Nothing in the query plainly stands for "injured", "retired" or "suspended" in the question.'
     )
