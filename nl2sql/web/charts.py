@@ -1,6 +1,7 @@
 """Whether a result suits a chart. In doubt it gets none: the rows are shown anyway, and cannot mislead."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 from typing import Literal
@@ -8,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from nl2sql.engines.base import Cell
+from nl2sql.explaining.formats import Format
 from nl2sql.findings import shown
 from nl2sql.runlog.record import Answer
 from nl2sql.words import name_words
@@ -23,6 +25,8 @@ _DATE = re.compile(r"((?:1[6-9]|2[01])\d\d)(?:-(\d\d)(?:-(\d\d))?)?")
 class Point(BaseModel):
     label: str
     value: int | float
+    text: str | None
+    """The value as the table below shows it."""
     day: int | None = None
     """On a line: where it falls in time, so that a gap in the data is a gap in the chart."""
 
@@ -34,7 +38,7 @@ class Chart(BaseModel):
     points: list[Point]
 
 
-def chart_for(answer: Answer) -> Chart | None:
+def chart_for(answer: Answer, formats: Sequence[Format] = ()) -> Chart | None:
     """One amount for each of a few names, or for each of many dates. Part of a result is never drawn."""
     if answer.truncated or len(answer.columns) != 2 or not 2 <= len(answer.rows) <= MAX_POINTS:
         return None
@@ -47,8 +51,14 @@ def chart_for(answer: Answer) -> Chart | None:
             continue
         if len(set(labels)) < len(labels):
             return None
+        show = (formats[measure] if formats else Format()).show
         points = [
-            Point(label="(empty)" if name in (None, "") else str(name), value=amount, day=_day(name))
+            Point(
+                label="(empty)" if name in (None, "") else str(name),
+                value=amount,
+                text=show(amount),
+                day=_day(name),
+            )
             for name, amount in zip(labels, amounts, strict=True)
         ]
         headings = answer.labels or answer.columns

@@ -99,7 +99,7 @@ def word_run(run: Run) -> Wording:
         confidence=f"{confidence_text.record_text(run)} {confidence_text.doubt_text(run)}".strip(),
         rows=run.shown_rows(),
         warnings=list(map(without_commands, run.warnings)),
-        chart=chart_for(run) if is_answered else None,
+        chart=chart_for(run, run.formats) if is_answered else None,
         sql_to_correct=run.written_sql or run.sql or last_try,
         steps=list(map(word_step, run.steps)),
         why=_why(run),

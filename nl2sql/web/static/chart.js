@@ -22,11 +22,11 @@ export function chartView(chart) {
 }
 
 function bars(points, scale) {
-  const rows = points.map(({ label, value }) => {
+  const rows = points.map(({ label, value, text }) => {
     const bar = el("div");
     bar.style.marginLeft = percent(Math.min(scale(0), scale(value)));
     bar.style.width = percent(Math.abs(scale(value) - scale(0)));
-    return [el("span.name", { title: label }, label), el("div.track", bar), el("span.number", amount(value))];
+    return [el("span.name", { title: label }, label), el("div.track", bar), el("span.number", text)];
   });
   return el("div.bars", rows);
 }
@@ -52,7 +52,7 @@ function line(points, scale, low, high) {
       : svg("line", { x1: x(from), y1: y(from.value), x2: x(to), y2: y(to.value) });
   });
   const dots = points.map((point) => {
-    const title = svg("title", {}, `${point.label}: ${amount(point.value)}`);
+    const title = svg("title", {}, `${point.label}: ${point.text}`);
     return svg("circle", { cx: x(point), cy: y(point.value), r: points.length > 60 ? 2 : 4 }, title);
   });
   const levels = [...new Set([high, 0, low])].map((level) =>
