@@ -25,5 +25,6 @@ def record_text(run: Run) -> str:
 
 
 def doubt_text(run: Run) -> str:
-    """Empty if one of the warnings, which come next, says it."""
-    return f"Main doubt: {run.doubt}" if run.doubt and run.doubt not in run.warnings else ""
+    if run.warnings == [run.doubt]:
+        return "Main doubt: see the warning."
+    return f"Main doubt: {run.doubt}" if run.doubt else ""
