@@ -102,7 +102,7 @@ class Parts:
             with closing(open_engine(str(path), self.settings.query_seconds)) as engine:
                 yield Database(engine, self.root)
 
-    def _workspace_findings(self, outcome: Outcome) -> list[Finding]:
+    def _workspace_findings(self, outcome: Outcome, question: str) -> list[Finding]:
         found, chosen = list(self.copy.findings() if self.copy else []), outcome.chosen
         if self.copy and chosen:
             found += doubts.on_answer(chosen, self.database.schema(), self.copy.last_load())
@@ -110,4 +110,6 @@ class Parts:
             of_example = self.standing.of_answer(outcome.rests_on, chosen.sql)
             outcome.rests_on.warnings = [finding.message for finding in of_example]
             found += of_example
+        elif question and chosen:
+            found += self.standing.of_repeat(question, chosen.sql)
         return found

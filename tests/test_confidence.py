@@ -112,6 +112,16 @@ def test_an_examples_answer_is_as_sure_as_the_example(league):
     assert "How sure" not in invoke("-C", league.root, "audit", first.run_id).stdout
 
 
+def test_an_answer_that_was_marked_wrong_is_not_trusted_when_it_comes_again(league, local):
+    local.will_say(*[written(COUNT)] * 3)
+    first = league.ask(QUESTION)
+    league.mark_run(first.run_id, "wrong")
+    again = league.ask(QUESTION.lower())
+    assert (first.confidence_band, again.confidence_band, again.confidence) == ("high", "low", None)
+    assert again.warnings == [again.doubt] and first.run_id in again.doubt
+    assert league.ask("How many players are at position TE now?").warnings == []
+
+
 def test_a_typed_query_is_explained_but_has_no_confidence(league):
     typed = invoke("-C", league.root, "db", "query", COUNT, "--json")
     assert [typed[key] for key in ("confidence", "confidence_band", "doubt")] == [None] * 3

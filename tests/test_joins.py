@@ -54,7 +54,7 @@ def test_proposals_count_the_unmatched_rows_and_are_kept_only_when_asked(flights
         ("flights.destination = airports.iata", 6, 0, 0),
     ]
     assert (
-        "2 of 6 rows in flights would go unmatched, 1 of them for an empty origin" in invoke("doctor").stdout
+        "2 of 6 rows of flights would go unmatched, 1 of them for an empty origin" in invoke("doctor").stdout
     )
     assert not HELP.exists() and not keys(flights)
     HELP.write_text(f"# Ours.\njoins:\n- {JOIN}  # Asked.\n")

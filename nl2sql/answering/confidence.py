@@ -82,6 +82,10 @@ def in_a_models_answer(
     chosen: Candidate, findings: Sequence[Finding], context: Context, model: ModelIdentity, settings: Settings
 ) -> Confidence:
     signals, faults = signals_of(chosen, chosen.others, context), _faults(findings)
+    if marked := [finding for finding in faults if finding.code == "marked_wrong"]:
+        return Confidence(
+            "low", marked[0].message, signals=signals
+        )  # The user knows better than the signals.
     weights = fitted().weights(signals)
     band = band_of(chance := weights.chance(signals), findings)
     doubt = faults[0].message if faults else reason_for(weights.worst(signals), chosen, context)

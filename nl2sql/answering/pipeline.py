@@ -45,8 +45,8 @@ class Pipeline:
     database: Database
     retriever: Retriever
     load_model: Callable[[], Model]
-    workspace_findings: Callable[[Outcome], list[Finding]]
-    """What only the workspace knows: a spreadsheet that has changed, an example that was marked wrong."""
+    workspace_findings: Callable[[Outcome, str], list[Finding]]
+    """Given the question too, what only the workspace knows: a changed spreadsheet, a mark of wrong."""
     sheets: Callable[[], Mapping[str, Sheet]] = dict
 
     def answer(self, request: Request, transcript: Transcript) -> Outcome:
@@ -56,7 +56,7 @@ class Pipeline:
 
         outcome = self._from_example(context, support, transcript)
         outcome = outcome or self._from_model(request, context, support, transcript)
-        outcome.findings += self.workspace_findings(outcome)
+        outcome.findings += self.workspace_findings(outcome, request.question)
         used = transcript.prompt.examples if transcript.prompt else list(filter(None, [outcome.rests_on]))
         outcome.confidence = self._confidence(outcome, replace(context, examples=used), transcript.model)
         transcript.note_steps_followed(used, outcome.chosen, context.schema)
@@ -120,7 +120,7 @@ class Pipeline:
         context = Context("", [], self.database.schema(), self._probes(CHECK_SECONDS), sheets=self.sheets())
         chosen = Trials(context, self._actions, transcript).try_typed(sql)
         outcome = of_typed(chosen, context)
-        outcome.findings += self.workspace_findings(outcome)
+        outcome.findings += self.workspace_findings(outcome, "")
         return outcome
 
     def _probes(self, seconds: float) -> Probes:

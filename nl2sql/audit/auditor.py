@@ -34,7 +34,7 @@ class Auditor:
             raise InputError(f"Run {run.run_id} has no answer to examine. `nl2sql audit` shows its steps.")
         # The quick checks go first, so that their refusals do not come after a wait.
         stale = [
-            one.message for one in self.pipeline.workspace_findings(Outcome()) if one.code == "stale_copy"
+            one.message for one in self.pipeline.workspace_findings(Outcome(), "") if one.code == "stale_copy"
         ]
         verified = self._verify(run, stale) if verification else None
         behind = records_behind(run, self.pipeline.database, stale) if records else None

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from nl2sql.errors import DatabaseError, InputError, StorageError
 from nl2sql.examples.column_types import ColumnTypes
-from nl2sql.examples.example import Example
+from nl2sql.examples.example import Example, question_key
 from nl2sql.examples.template import Template
 from nl2sql.findings import Finding
 from nl2sql.linking.linker import Linker
 from nl2sql.runlog.log import RunLog
-from nl2sql.runlog.marks import Marks
+from nl2sql.runlog.marks import Marks, WrongRun
 from nl2sql.words import one_line
 
 
@@ -46,10 +46,25 @@ class Standing:
             message = "The log cannot be read, so a mark of wrong may be missed."
             return [Finding.warning("marks_unread", message), *found]
         # The model may have given this very answer before the example was stored.
-        same = (run for run in marks.runs if run.ran(sql) and self._ask_alike(run.question, example.question))
-        wrong = marks.against(example) or next(same, None)
+        wrong = marks.against(example) or self._gave_the_same(marks, example.question, sql)
         return [wrong.finding(example), *found] if wrong else found
+
+    def of_repeat(self, question: str, sql: str) -> list[Finding]:
+        """For an answer that rests on no example. A model gives the same one again, and is as sure of it."""
+        if (wrong := self._gave_the_same(self.marks(), question, sql)) is None:
+            return []
+        return [
+            Finding.warning(
+                "marked_wrong", f"Run {wrong.id} had this question and query, and was marked wrong."
+            )
+        ]
+
+    def _gave_the_same(self, marks: Marks, question: str, sql: str) -> WrongRun | None:
+        return next(
+            (run for run in marks.runs if run.ran(sql) and self._ask_alike(run.question, question)), None
+        )
 
     def _ask_alike(self, *questions: str) -> bool:
         first, second = (Template.of(q, self.linker.mentions(q)).wording() for q in map(one_line, questions))
-        return first == second
+        # In small letters, a value may no longer be taken for one.
+        return first == second or len(set(map(question_key, questions))) == 1

@@ -117,5 +117,7 @@ def _shown(match: Match) -> ShownExample:
 @cache
 def _own_code() -> str:
     """Unlike a version number, this also changes when someone edits their copy of nl2sql."""
-    files = sorted(path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".txt"))
+    files = sorted(
+        path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".txt", ".json")
+    )
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

@@ -15,6 +15,8 @@ def record_text(run: Run) -> str:
     """How such answers have fared. A share is given only where it was measured."""
     if not run.confidence_band:
         return ""
+    if any(finding.code == "marked_wrong" for finding in run.findings):
+        return "You have marked this query wrong before."
     if not run.model:
         return "It has the query of one of your examples."
     measured = fitted().measured.get(run.model.name.lower(), {}) if run.confidence is not None else {}
