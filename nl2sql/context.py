@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from nl2sql.catalog.glossary import Glossary, Sheet
 from nl2sql.catalog.probes import Probes
@@ -34,7 +35,7 @@ class Context:
     sheets: Mapping[str, Sheet] = field(default_factory=dict)
     """By table, for those that were loaded from a spreadsheet."""
 
-    @property
+    @cached_property
     def glossary(self) -> Glossary:
         return Glossary(self.schema, self.sheets)
 

@@ -82,17 +82,18 @@ def in_a_models_answer(
     chosen: Candidate, findings: Sequence[Finding], context: Context, model: ModelIdentity, settings: Settings
 ) -> Confidence:
     signals, faults = signals_of(chosen, chosen.others, context), _faults(findings)
+    # The user knows better than the signals.
     if marked := [finding for finding in faults if finding.code == "marked_wrong"]:
-        return Confidence(
-            "low", marked[0].message, signals=signals
-        )  # The user knows better than the signals.
+        return Confidence("low", marked[0].message, signals=signals)
     weights = fitted().weights(signals)
     band = band_of(chance := weights.chance(signals), findings)
-    doubt = faults[0].message if faults else reason_for(weights.worst(signals), chosen, context)
+    doubt = None
+    if band != "high":
+        doubt = faults[0].message if faults else reason_for(weights.worst(signals), chosen, context)
     # Other settings draw other queries, so the signals would not mean what they did in the fit.
     is_as_fitted = model.name.lower() in fitted().measured and settings.effort == "normal"
     holds = is_as_fitted and not settings.temperature and "hesitation" in signals
-    return Confidence(band, None if band == "high" else doubt, round(chance, 2) if holds else None, signals)
+    return Confidence(band, doubt, round(chance, 2) if holds else None, signals)
 
 
 def in_an_examples_answer(findings: Sequence[Finding]) -> Confidence:

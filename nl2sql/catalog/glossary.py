@@ -1,6 +1,7 @@
 """What a reader calls the tables and columns: by their files, their headers and help.yaml's plain names."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -29,6 +30,8 @@ class Glossary:
     schema: Schema
     sheets: Mapping[str, Sheet] = field(default_factory=dict)
     """By table."""
+    _headings: dict[str, dict[str, str]] = field(default_factory=dict, init=False, repr=False, compare=False)
+    """By table and column. One heading depends on all of its table's, and a sheet may have thousands."""
 
     def table(self, name: str) -> str:
         sheet = self.sheets.get(name)
@@ -36,10 +39,9 @@ class Glossary:
 
     def heading(self, ref: ColumnRef) -> str:
         """No other column of its table has the same."""
-        table = self.schema.table(ref.table)
-        headings = {c.name: self._heading(ref.table, c) for c in table.columns} if table else {}
-        own = headings.get(ref.column, "")
-        return own if own and list(headings.values()).count(own) == 1 else one_line(ref.column)
+        if ref.table not in self._headings:
+            self._headings[ref.table] = self._unique_headings(ref.table)
+        return self._headings[ref.table].get(ref.column) or one_line(ref.column)
 
     def column(self, ref: ColumnRef) -> str:
         """In marks, or a column called "total" or "month" would read as part of the sentence."""
@@ -58,6 +60,12 @@ class Glossary:
 
     def meaning(self, ref: ColumnRef, code: str) -> str:
         return one_line(self.schema.notes.table(ref.table).column(ref.column).values.get(code, ""))
+
+    def _unique_headings(self, name: str) -> dict[str, str]:
+        table = self.schema.table(name)
+        headings = {c.name: self._heading(name, c) for c in table.columns} if table else {}
+        counts = Counter(headings.values())
+        return {column: heading for column, heading in headings.items() if counts[heading] == 1}
 
     def _heading(self, table: str, column: Column) -> str:
         loaded = None if column.real_name else self._loaded(table, column)

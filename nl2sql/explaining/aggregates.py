@@ -7,7 +7,7 @@ from sqlglot import exp
 from nl2sql.explaining.functions import only_keeps_fractions
 from nl2sql.explaining.kinds import is_number, is_test, outcomes, sort_of
 from nl2sql.explaining.sorting import sorted_by
-from nl2sql.explaining.teller import Teller, bracketed
+from nl2sql.explaining.teller import Teller
 from nl2sql.explaining.vocabulary import AGGREGATES, is_known
 from nl2sql.sql.measures import only_branch
 from nl2sql.traps.rewrite import is_call
@@ -104,9 +104,14 @@ def share_of_rows(teller: Teller, found: Tally, scale: float) -> str | None:
         test, remark, scale = branch.this, "", scale * float(outcomes(found.value)[0].unnest().to_py())
     else:
         return None
-    among = f", out of those where {conditions_text(teller, found.conditions)}" if found.conditions else ""
+    among = out_of(teller, found)
     text = f"{share_word(scale)} of rows where {teller.condition(test)}{remark}{among}"
     return text if scale in (1, 100) else None
+
+
+def out_of(teller: Teller, whole: Tally) -> str:
+    """What a share is of, if not of all rows."""
+    return f", out of those where {conditions_text(teller, whole.conditions)}" if whole.conditions else ""
 
 
 def share_word(scale: float) -> str:
@@ -143,4 +148,4 @@ def _percentile(teller: Teller, node: exp.Expr) -> str | None:
         return None
     percent = place.to_py() * scale
     name = "the median" if percent == 50 else f"percentile {float(percent):.15g}"
-    return f"{name} of {bracketed(teller.value(value))}"
+    return f"{name} of {teller.part(value)}"

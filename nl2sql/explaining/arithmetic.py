@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
-from nl2sql.explaining.aggregates import conditions_text, share_of_rows, share_word, tally, tally_text
+from nl2sql.explaining.aggregates import conditions_text, out_of, share_of_rows, share_word, tally, tally_text
 from nl2sql.explaining.functions import only_keeps_fractions
 from nl2sql.explaining.kinds import is_number, is_numeric, is_whole, sort_of
 from nl2sql.explaining.teller import Teller, bracketed
@@ -46,9 +46,8 @@ def product(teller: Teller, node: exp.Expr) -> Product:
         elif isinstance(one, exp.Div) and not (is_divisor or is_whole(teller, one)):
             waiting += [(one.expression, True), (one.this, False)]
         elif not is_number(one, 1):
-            (found.divisors if is_divisor else found.constants if one.is_number else found.factors).append(
-                one
-            )
+            side = found.divisors if is_divisor else found.constants if one.is_number else found.factors
+            side.append(one)
     return found
 
 
@@ -85,8 +84,7 @@ def _share(teller: Teller, found: Product) -> str | None:
     if not (part and whole and part.is_part_of(whole)):
         return None
     own = conditions_text(teller, tuple(one for one in part.conditions if one not in whole.conditions))
-    among = f", out of those where {conditions_text(teller, whole.conditions)}" if whole.conditions else ""
-    among += f" ({part.remark})" if part.remark else ""
+    among = out_of(teller, whole) + (f" ({part.remark})" if part.remark else "")
     if part.value is None:
         return f"{share_word(found.scale)} of rows where {own}{among}"
     everything = bracketed(tally_text(teller, replace(whole, conditions=())))

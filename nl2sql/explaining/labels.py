@@ -1,6 +1,7 @@
 """A heading and a format for each column of a result."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -50,10 +51,9 @@ def headings(
             if isinstance(select, exp.Select)
         ]
         found = [_shared(number, own) for number, own in enumerate(zip(*parts, strict=True), 1)] or found
-    labels = [one.label for one in found]
-    return [one.in_full if labels.count(one.label) > 1 else one.label for one in found], [
-        one.format for one in found
-    ]
+    counts = Counter(one.label for one in found)
+    labels = [one.in_full if counts[one.label] > 1 else one.label for one in found]
+    return labels, [one.format for one in found]
 
 
 def _of_select(

@@ -95,10 +95,15 @@ def _is_same(teller: Teller, first: exp.Expr, second: exp.Expr) -> bool:
     return one == other
 
 
+def equated(join: exp.Join) -> list[exp.Expr]:
+    """The two sides of its condition, if that is one equality."""
+    tests = conjuncts(join.args.get("on"))
+    return [tests[0].this, tests[0].expression] if len(tests) == 1 and isinstance(tests[0], exp.EQ) else []
+
+
 def _role(teller: Teller, node: exp.Expr) -> str:
     """The one column of another table that it is matched with."""
-    tests = conjuncts(node.parent.args.get("on")) if isinstance(node.parent, exp.Join) else []
-    sides = [tests[0].this, tests[0].expression] if len(tests) == 1 and isinstance(tests[0], exp.EQ) else []
+    sides = equated(node.parent) if isinstance(node.parent, exp.Join) else []
     columns = [side for side in sides if isinstance(side, exp.Column)]
     refs = [teller.parsed.resolve(side) for side in columns if teller.parsed.source_of(side) is not node]
     return teller.glossary.column(refs[0]) if len(refs) == 1 and refs[0] else ""

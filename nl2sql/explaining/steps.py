@@ -47,9 +47,8 @@ def make_step(teller: Teller, query: exp.Expr) -> Step:
 
 def _select(teller: Teller, select: exp.Select, step: Step) -> Iterator[str]:
     first = select.args["from_"].this if select.args.get("from_") else None
-    source = (
-        f"from {_source(teller, first)}" if first else ""
-    )  # First, so that its step has the lowest number.
+    # Told first, so that its step has the lowest number.
+    source = f"from {_source(teller, first)}" if first else ""
     shown = [step.add("measure", _item(teller, select, item), item) for item in select.expressions]
     opening = ["any rows" if _only_looks(select) or not shown else _listed(shown)]
     if (distinct := select.args.get("distinct")) and is_known(distinct):
@@ -129,15 +128,15 @@ def _join(teller: Teller, join: exp.Join) -> str:
     elif shared := join.args.get("using"):
         match = f"that have the same {series([marked(name.name) for name in shared])}"
     elif on:
-        match = _by_key(teller, join, on) or "where " + ", and where ".join(map(teller.condition, on))
+        match = _by_key(teller, join) or "where " + ", and where ".join(map(teller.condition, on))
     else:
         return f"paired with every row of {source}" + (f" ({_UNMATCHED[join.side]})" if join.side else "")
     return f"matched with the rows of {source} {match} ({_UNMATCHED[join.side]})"
 
 
-def _by_key(teller: Teller, join: exp.Join, tests: list[exp.Expr]) -> str | None:
+def _by_key(teller: Teller, join: exp.Join) -> str | None:
     """The usual join, of one of its own columns to one other."""
-    sides = list(tests[0].iter_expressions()) if len(tests) == 1 and isinstance(tests[0], exp.EQ) else []
+    sides = naming.equated(join)
     bound = [teller.parsed.bind(side) if isinstance(side, exp.Column) else None for side in sides]
     own = [
         (side, one.output) for side, one in zip(sides, bound, strict=True) if one and one.source is join.this

@@ -67,7 +67,7 @@ class Teller:
 
     def value(self, node: exp.Expr) -> str:
         node = self.bare(node)
-        said = (rule(self, node) for rule in self.values if is_known(node))
+        said = (rule(self, node) for rule in (self.values if is_known(node) else ()))
         return next(filter(None, said), None) or self.sql(node)
 
     def part(self, node: exp.Expr) -> str:

@@ -62,8 +62,8 @@ class LoadedCopy:
         counts = Counter(Path(table.source).name for table in tables)
 
         def sheet(table: LoadedTable) -> Sheet:
-            file = Path(table.source).name
-            columns = {one.name: SheetColumn(_header(one, table), one.unit or "") for one in table.columns}
+            file, headers = Path(table.source).name, {one.name: one.header for one in table.columns}
+            columns = {one.name: SheetColumn(_header(one, headers), one.unit or "") for one in table.columns}
             return Sheet(file if counts[file] == 1 else f"{file} ({table.name})", columns)
 
         return {table.name: sheet(table) for table in tables}
@@ -120,9 +120,9 @@ class LoadedCopy:
             yield stale(f"The spreadsheets' settings have changed since they were loaded. {advice}")
 
 
-def _header(column: LoadedColumn, table: LoadedTable) -> str:
+def _header(column: LoadedColumn, headers: dict[str, str]) -> str:
     """A column that the file lacks goes by the one whose text it was read from."""
-    text = next((other.header for other in table.columns if other.name == column.read_from), "")
+    text = headers.get(column.read_from or "")
     kind = "a number" if column.type != "TEXT" else "a date or time"
     return f"{text}, as {kind}" if text and column.reading != "offset" else column.header
 

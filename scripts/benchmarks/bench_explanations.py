@@ -7,12 +7,11 @@ from pathlib import Path
 
 import click
 
+from bench_accuracy import SOURCES
 from benchmark import benchmark_folders, data_files, read_jsonl, scratch_workspace, share
 from mutations import Tried
 from nl2sql.catalog.glossary import Glossary
 from nl2sql.explaining.explanation import explain
-
-SOURCES = ("newsroom", "geography", "spider", "bird", "defog")
 
 
 @click.command()

@@ -8,7 +8,7 @@ import click
 
 import nl2sql
 from bench_accuracy import VERDICTS
-from benchmark import data_files, share
+from benchmark import benchmark_folders, data_files, share
 from nl2sql.catalog.glossary import Glossary
 from nl2sql.explaining.explanation import explain
 
@@ -43,7 +43,7 @@ def main() -> None:
 @click.option("--seed", default=0)
 def write(newsroom: Path, output: Path, works: list[Path], seed: int) -> None:
     """Each of WORKS is where `bench_accuracy.py` kept one model's runs."""
-    folders = sorted(path.parent for path in newsroom.glob("*/dev.jsonl"))
+    folders = benchmark_folders(newsroom)
     answers = [one for work in works for folder in folders for one in answers_in(work, folder)]
     (chance := random.Random(seed)).shuffle(answers)
     once = list({one["question"]: one for one in answers}.values())
