@@ -7,9 +7,11 @@ from functools import cached_property
 from nl2sql.catalog.glossary import Glossary, Sheet
 from nl2sql.catalog.probes import Probes
 from nl2sql.catalog.schema import Schema
+from nl2sql.earlier import Earlier
 from nl2sql.examples.constants import is_observed, is_said
 from nl2sql.examples.example import Match
 from nl2sql.examples.leading import Lead
+from nl2sql.examples.lessons import lesson_in
 from nl2sql.examples.rehearsal import Rehearsal
 from nl2sql.linking.mentions import Mention
 from nl2sql.sql.parsed import Condition
@@ -34,14 +36,24 @@ class Context:
     """The steps whose observations the query's writer had seen."""
     sheets: Mapping[str, Sheet] = field(default_factory=dict)
     """By table, for those that were loaded from a spreadsheet."""
+    earlier: Earlier | None = None
+    """The answer that is followed up or corrected."""
+    said_mentions: Sequence[Mention] = ()
+    """The values in what was said to it."""
 
     @cached_property
     def glossary(self) -> Glossary:
         return Glossary(self.schema, self.sheets)
 
+    @property
+    def is_correction(self) -> bool:
+        return self.earlier is not None and self.earlier.is_corrected
+
     def says(self, text: str) -> bool:
-        """Whether the question holds this constant, in any spelling."""
-        return is_said(text, self.question) or any(mention.is_written_as(text) for mention in self.mentions)
+        """Whether the request holds this constant, in any spelling."""
+        said = (self.question, self.earlier.said, self.earlier.sql) if self.earlier else (self.question,)
+        mentions = (*self.mentions, *self.said_mentions)
+        return any(is_said(text, one) for one in said) or any(one.is_written_as(text) for one in mentions)
 
     def was_seen(self, text: str) -> bool:
         """Whether an earlier step returned this constant."""
@@ -50,7 +62,8 @@ class Context:
     def is_copied(self, condition: Condition) -> bool:
         """Whether the constant is from an example's question, and not from this one."""
         text = condition.text
-        is_telling = len(bare(text)) > 1 and not self.says(text)
+        is_taught = any(one.lesson and text in lesson_in(one) for one in self.examples)
+        is_telling = len(bare(text)) > 1 and not (self.says(text) or is_taught)
         # A starter's constants are this question's, as the data spells them.
         others = [example for example in self.examples if example.is_own or example.is_builtin]
         return is_telling and any(is_said(text, e.question) and text in (e.sql or "") for e in others)

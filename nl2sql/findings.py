@@ -6,6 +6,8 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 Severity = Literal["fatal", "error", "warning", "hint"]
+Band = Literal["high", "medium", "low"]
+"""How sure an answer is."""
 
 
 class Finding(BaseModel, frozen=True):

@@ -79,9 +79,19 @@ class Tools:
         ask = partial(self._workspace.query, sql, log=self._log)
         return await self._in_turn(lambda: QueryResult.model_validate(ask()))
 
-    async def ask(self, question: Question, context: Context[Any, Any]) -> CallToolResult:
+    async def ask(
+        self,
+        question: Annotated[
+            str, Field(description="In plain language. With `after`, it may be a follow-up.")
+        ],
+        context: Context[Any, Any],
+        after: Annotated[
+            str | None, Field(description="The `run_id` of an answer or query to build on, or `last`.")
+        ] = None,
+    ) -> CallToolResult:
         """Have nl2sql answer from a stored example, or else with its own language model, which is usually
-        small and may take a minute. It sees no earlier question. `support` is `supported` only when one of
+        small and may take a minute. With `after` it may build on that run, and `follows` says if it did.
+        `support` is `supported` only when one of
         the owner's examples covers the question; otherwise read `explanation`, `confidence_band`, `doubt` and
         `alternatives`, and check `sql` yourself. If you can write SQL, `search` and `query` are quicker."""
         steps, loop = count(1), asyncio.get_running_loop()
@@ -91,7 +101,7 @@ class Tools:
             asyncio.run_coroutine_threadsafe(context.report_progress(next(steps), None, step.action), loop)
 
         def answer() -> Answer:
-            found = self._workspace.ask(question, on_step=on_step, log=self._log)
+            found = self._workspace.ask(question, after=after, on_step=on_step, log=self._log)
             if found.status == "failed":
                 raise InputError(found.reason)
             return found

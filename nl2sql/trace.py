@@ -55,7 +55,9 @@ class Step(BaseModel):
     observation: Text = ""
     failed: bool = False
     """Only in a live run: the observation is an error or a correction."""
-    source: Literal["model", "variant", "mended", "stored", "adapted", "example", "starter"] = "model"
+    source: Literal["model", "variant", "mended", "stored", "adapted", "example", "starter", "edited"] = (
+        "model"
+    )
     """Only in a live run: who wrote the step. A variant is another reply to an earlier turn."""
     turn: int = 0
     """Only in a live run: how many of its own replies the model's prompt held."""

@@ -138,12 +138,12 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def tidy_question(question: str) -> str:
+def tidy_question(question: str, called: str = "question") -> str:
     """One line of text, so that no part of a question can pass for a step."""
     if len(question) > MAX_QUESTION_LENGTH:
-        raise InputError(f"The question is longer than the limit of {MAX_QUESTION_LENGTH:,} characters.")
+        raise InputError(f"The {called} is longer than the limit of {MAX_QUESTION_LENGTH:,} characters.")
     if not question.strip():
-        raise InputError("The question is empty.")
+        raise InputError(f"The {called} is empty.")
     return one_line(as_text(question))
 
 

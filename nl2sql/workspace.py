@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self, TextIO
 
 from nl2sql import table_writing
+from nl2sql.answering.account import Alternative
 from nl2sql.catalog.likely_joins import ProposedJoin, propose_joins
 from nl2sql.catalog.removed import read_removed, write_removed
 from nl2sql.catalog.schema import Schema
@@ -21,6 +22,7 @@ from nl2sql.curation.importing import read_import
 from nl2sql.curation.intake import Added, Batch, Options, Report
 from nl2sql.curation.recording import Recording
 from nl2sql.curation.suggesting import from_starters, suggestions
+from nl2sql.curation.teaching import lesson_from
 from nl2sql.documents import validate
 from nl2sql.errors import InputError
 from nl2sql.examples.example import Example, Match
@@ -29,9 +31,14 @@ from nl2sql.examples.withholding import is_withheld
 from nl2sql.files import DEFAULT_ENCODING, expand_home, is_writable
 from nl2sql.models.loading import check_model
 from nl2sql.parts import Parts
+from nl2sql.revising.choices import Choices, ValueChoice
+from nl2sql.revising.edit import Edit, edits_from
 from nl2sql.runlog import usage
 from nl2sql.runlog.audit_results import Records
+from nl2sql.runlog.chain import chain_before
+from nl2sql.runlog.correcting import Corrector
 from nl2sql.runlog.filters import Filter
+from nl2sql.runlog.marks import is_same_query
 from nl2sql.runlog.record import Answer, Run, RunSummary
 from nl2sql.runlog.recorder import Recorder
 from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
@@ -126,6 +133,7 @@ class Workspace:
         self,
         question: str,
         *,
+        after: str | None = None,
         k: int | None = None,
         retrieval: str | None = None,
         effort: str | None = None,
@@ -133,14 +141,53 @@ class Workspace:
         on_step: Callable[[Step], None] | None = None,
         log: bool = True,
     ) -> Answer:
-        run = self.run(question, k=k, retrieval=retrieval, effort=effort, tags=tags, on_step=on_step, log=log)
-        return run.as_answer()
+        changes = {"k": k, "retrieval": retrieval, "effort": effort, "log": log}
+        return self.run(question, after=after, tags=tags, on_step=on_step, **changes).as_answer()
 
     def run(
-        self, question: str, *, tags: Sequence[str], on_step: Callable[[Step], None] | None, **changes: Any
+        self,
+        question: str,
+        *,
+        tags: Sequence[str],
+        on_step: Callable[[Step], None] | None,
+        after: str | Run | None = None,
+        **changes: Any,
     ) -> Run:
         """`ask`, but with the whole record, which a folder that cannot be written would not keep."""
-        return self._recorder(**changes).ask(question, _listed(tags), on_step)
+        recorder = self._recorder(**changes)
+        if after is None:
+            return recorder.ask(question, _listed(tags), on_step)
+        return recorder.follow_up(question, self._to_build_on(after), _listed(tags), on_step)
+
+    def correct(
+        self,
+        run_id: str,
+        text: str | None = None,
+        *,
+        pick: int | None = None,
+        drop: str | Sequence[str] = (),
+        edit: Edit | dict[str, Any] | None = None,
+        on_step: Callable[[Step], None] | None = None,
+    ) -> Answer:
+        return self.corrector(run_id).correct(text, pick, edits_from(drop, edit), on_step).as_answer()
+
+    def alternatives(self, run_id: str = "last") -> list[Alternative]:
+        return self.corrector(run_id).alternatives()
+
+    def choices(self, run_id: str = "last") -> Choices:
+        return self.corrector(run_id).choices()
+
+    def values(self, run_id: str, column: str, containing: str = "") -> list[ValueChoice]:
+        return self.corrector(run_id).values(column, containing)
+
+    def corrector(self, run: str | Run, *, log: bool = True) -> Corrector:
+        """For the four above, with whole records. A run that was not recorded is given as it is."""
+        return Corrector(self._recorder(log=log), self._to_build_on(run))
+
+    def _to_build_on(self, run: str | Run) -> Run:
+        found = self._parts.log.get(run) if isinstance(run, str) else run
+        self._withholding.refuse(found, needs_working=False)
+        return found
 
     def search(
         self, question: str, k: int | None = None, *, retrieval: str | None = None, tags: Sequence[str] = ()
@@ -150,7 +197,10 @@ class Workspace:
         return self._parts.retriever.select(tidy_question(question), settings, _listed(tags))
 
     def query(self, sql: str, *, log: bool = True) -> Answer:
-        return self._recorder(log=log).query(sql).as_answer()
+        return self.run_query(sql, log=log).as_answer()
+
+    def run_query(self, sql: str, *, log: bool) -> Run:
+        return self._recorder(log=log).query(sql)
 
     def write_csv(self, answer: Answer | Records, file: TextIO) -> None:
         self.note_output(file)
@@ -312,7 +362,9 @@ class Workspace:
                 parts.recorder().pipeline, parts.another_model, parts.log, parts.sources_as_they_are
             )
             auditor.examine(run, scores=influence, replays=counterfactual, verification=verify, records=rows)
-        return self._withholding.shown(run)
+        shown = self._withholding.shown(run)
+        shown.chain = chain_before(shown, self._parts.log, self._withholding.shown)
+        return shown
 
     def runs(self, limit: int = 50, **filters: Any) -> list[RunSummary]:
         wanted = validate(Filter, filters, "Filters")
@@ -360,8 +412,15 @@ class Workspace:
         replace: bool = False,
         observations: bool = False,
     ) -> Added:
-        if run:
-            batch = sources.from_run(self.open_run(run), question, sql, keep_rows=observations)
+        if run and (found := self.open_run(run)).corrects and found.earlier and found.written_sql and not sql:
+            context = self._recorder().pipeline.context(question or found.question)
+            lesson = lesson_from(found.earlier, found.written_sql, context, self._parts.retriever.meanings)
+            batch = sources.from_correction(found, question, lesson)
+            # The example that gave the wrong answer is what was corrected.
+            stored = self._parts.retriever.same_question(context.question)
+            replace |= any(is_same_query(one.sql, found.earlier.first_sql) for one in stored)
+        elif run:
+            batch = sources.from_run(found, question, sql, keep_rows=observations)
         else:
             batch = sources.from_pair(question or "", sql or "")
         return self._add(batch, Options(check, replace, observations), tags, pinned).examples[0]

@@ -15,6 +15,7 @@ from nl2sql.agent.hints import today_for
 from nl2sql.agent.moves import Move, Moves
 from nl2sql.agent.prompt import Part
 from nl2sql.agent.replies import FinalAnswer, is_bare_query, read_reply
+from nl2sql.agent.request_text import request_in_brief
 from nl2sql.agent.transcript import Ending
 from nl2sql.context import Context
 from nl2sql.examples.following import is_like_a_look
@@ -33,7 +34,7 @@ class Dialogue:
     def __init__(self, context: Context, chat: Chat, moves: Moves) -> None:
         self.context, self.chat, self.ending = context, chat, Ending()
         self._question, self._moves = (
-            lines(context.question, today_for(context.question, context.mentions)),
+            lines(request_in_brief(context), today_for(context.question, context.mentions)),
             moves,
         )
         examples = [example.trace for example in context.examples]

@@ -7,6 +7,7 @@ from typing import Literal
 
 from nl2sql.agent.hints import example_hints
 from nl2sql.examples.example import BUILTIN_FOLDER, Match
+from nl2sql.examples.lessons import lesson_in
 from nl2sql.examples.rehearsal import Rehearsal
 from nl2sql.examples.reliance import ends_in_words
 from nl2sql.linking.values import Value
@@ -27,7 +28,9 @@ def write_answer(step: Step) -> str:
     return lines(labelled("Thought", step.thought), step.input.replace("\n", "\n  "))
 
 
-def example_turns(match: Match, rehearsal: Rehearsal | None, values: Sequence[Value]) -> list[Turn]:
+def example_turns(
+    match: Match, rehearsal: Rehearsal | None, values: Sequence[Value], note: str = ""
+) -> list[Turn]:
     """A built-in example has no rehearsal, as its database is not here."""
     trace = match.trace
     question = lines(labelled("Question", trace.question), example_hints(values))
@@ -40,7 +43,9 @@ def example_turns(match: Match, rehearsal: Rehearsal | None, values: Sequence[Va
         is_worded = ends_in_words(rehearsal)
         steps = rehearsal.as_shown(with_last_rows=is_worded)
 
-    turns: list[Turn] = [("user", question)]
+    if lesson_in(match):  # As a Thought, the model would spend its time on writing one too.
+        steps = [*steps[:-1], steps[-1].model_copy(update={"thought": ""})]
+    turns: list[Turn] = [("user", lines(question, note))]
     for step in steps if is_worded else steps[:-1]:
         if step.observation:  # Otherwise it took too long, and the trace does not say what it returns.
             shown = lines(labelled("Observation", step.observation), after_a_look(trace.question))

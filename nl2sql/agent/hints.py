@@ -4,6 +4,9 @@ from collections.abc import Collection, Sequence
 from datetime import date
 
 from nl2sql.catalog.keys import Key
+from nl2sql.catalog.schema import Schema
+from nl2sql.examples.example import Match
+from nl2sql.examples.lessons import lesson_in, points_of
 from nl2sql.linking.mentions import Mention, find_dates, relative_words
 from nl2sql.linking.values import Value
 from nl2sql.sql.tables import ColumnRef
@@ -43,6 +46,16 @@ def today_for(question: str, mentions: Sequence[Mention]) -> str:
 def example_hints(values: Sequence[Value]) -> str:
     """An example shows the same line, so that the model sees what to do with one."""
     return labelled("Values", "; ".join(dict.fromkeys(map(_hint, values))))
+
+
+def lesson_note(example: Match, schema: Schema) -> str:
+    """What a lesson teaches. It stands under the lesson's question, and under one that it bears on."""
+    notes = []
+    for point in points_of(example, schema):
+        sql = f"COUNT(DISTINCT {point.sql})" if point.kind == "once" else point.sql
+        verb = "are counted with" if point.kind == "once" else "means"
+        notes.append(f'"{point.word}" {verb} {sql}' if point.word else f"always use {sql}")
+    return labelled("Note", "; ".join(notes) or lesson_in(example))
 
 
 def _is_named(ref: ColumnRef, asked: Collection[str]) -> bool:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from nl2sql.agent.example_text import example_turns
-from nl2sql.agent.hints import question_hints
+from nl2sql.agent.hints import lesson_note, question_hints
+from nl2sql.agent.request_text import request_turns
 from nl2sql.agent.schema_text import describe_part, describe_schemas
 from nl2sql.context import Context
 from nl2sql.errors import InputError
@@ -22,7 +23,6 @@ from nl2sql.settings import Settings
 from nl2sql.sql.syntax import table_names
 from nl2sql.sql.tables import Table
 from nl2sql.sql.text import display_name
-from nl2sql.trace import labelled, lines
 from nl2sql.words import overlap, shorten
 
 DEFAULT_INSTRUCTIONS = Path(__file__).with_name("instructions.txt")
@@ -33,7 +33,7 @@ _WHOLE_SCHEMA_SHARE, _PART_SCHEMA_SHARE = 0.85, 0.4
 
 
 class Part(Message):
-    kind: Literal["instructions", "example", "question", "reply", "observation"]
+    kind: Literal["instructions", "example", "earlier", "question", "reply", "observation"]
     example_id: str | None = None
 
 
@@ -62,7 +62,10 @@ def build_prompt(
     leader = lead.example if lead and lead.is_sure else None
     # What the data is about to show of some words is better than a guess at them.
     found = lead.found if lead and leader else ""
-    mentions = [m for m in context.mentions if not (m.is_guess and overlap(m.written, found))]
+    asked, named = context.question, context.mentions
+    if context.earlier and context.earlier.sql:  # The earlier query has the other values already.
+        asked, named = context.earlier.said, context.said_mentions
+    mentions = [m for m in named if not (m.is_guess and overlap(m.written, found))]
     values = {match.id: _values_of(match, context, linker.mentions(match.question)) for match in matches}
     # A starter has the question's own values, so it need not list them too.
     rendered = {m.id: render_example(m, context, values[m.id] if m.is_own else []) for m in matches}
@@ -80,12 +83,22 @@ def build_prompt(
         examples = [part for match in ordered for part in rendered[match.id]]
         if not instructions.is_fixed:  # What follows a part that changes cannot be cached either.
             examples = [part.model_copy(update={"is_fixed": False}) for part in examples]
-        hints = question_hints(context.question, _within(mentions, given), schema.keys, examples_use)
-        text = lines(labelled("Question", context.question), hints)
+        hints = question_hints(asked, _within(mentions, given), schema.keys, examples_use)
+        *before, text = request_turns(context, hints)
         if any(match.is_builtin for match in shown):
             names = shorten(", ".join(display_name(table.name) for table in given), 400)
             text = f"Now the real database. Use only its tables: {names}\n{text}"
-        return [instructions, *examples, Part(kind="question", role="user", text=text)]
+        # A note goes with its example, so that an audit leaves them out together.
+        notes = [
+            Part(kind="example", example_id=match.id, role="user", text=lesson_note(match, schema))
+            for match in shown
+            if match.lesson
+        ]
+        roles: list[Literal["user", "assistant"]] = ["user", "assistant"]
+        earlier = [
+            Part(kind="earlier", role=role, text=one) for role, one in zip(roles, before, strict=False)
+        ]
+        return [instructions, *examples, *earlier, Part(kind="question", role="user", text=text), *notes]
 
     def fits(instructions: Part, given: Sequence[Table], limit: float) -> bool:
         return model.count_tokens(assemble(instructions, given, [])) <= limit
@@ -97,7 +110,8 @@ def build_prompt(
     given = schema.tables
     if instructions is None:
         given, instructions = [], instruct(describe_part([], schema), is_fixed=False)
-        for table in likely_tables(context.question, context.mentions, schema, _own_queries(matches)):
+        queries = _own_queries(matches) + ([(context.earlier.sql, 1)] if context.earlier else [])
+        for table in likely_tables(context.question, context.mentions, schema, queries):
             longer = instruct(describe_part([*given, table], schema), is_fixed=False)
             if fits(longer, [*given, table], room * _PART_SCHEMA_SHARE if given else room):
                 given, instructions = [*given, table], longer
@@ -159,7 +173,8 @@ def render_instructions(settings: Settings, dialect: str = "", about: str = "", 
 
 
 def render_example(match: Match, context: Context, values: Sequence[Value]) -> list[Part]:
+    note = lesson_note(match, context.schema)
     return [
         Part(kind="example", example_id=match.id, role=role, text=text, is_fixed=match.pinned)
-        for role, text in example_turns(match, context.rehearsals.get(match.id), values)
+        for role, text in example_turns(match, context.rehearsals.get(match.id), values, note)
     ]

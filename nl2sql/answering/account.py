@@ -42,13 +42,11 @@ class Account:
 
 def account_of(chosen: Candidate, context: Context) -> Account:
     explanation, labels, formats = _read(chosen, context)
-    alternatives = [_alternative(rival, chosen, explanation, context) for rival in rivals(chosen)]
+    alternatives = [alternative(rival, chosen, explanation, context) for rival in rivals(chosen)]
     return Account(explanation, labels, formats, plain_wording(chosen.result, labels, formats), alternatives)
 
 
-def _alternative(
-    rival: Candidate, chosen: Candidate, of_chosen: Explanation, context: Context
-) -> Alternative:
+def alternative(rival: Candidate, chosen: Candidate, of_chosen: Explanation, context: Context) -> Alternative:
     explanation, labels, formats = _read(rival, context)
     return Alternative(
         sql=rival.result.sql or rival.sql,

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel
 
@@ -13,16 +12,17 @@ from nl2sql.agent.transcript import Candidate
 from nl2sql.answering.doubts import reason_for
 from nl2sql.answering.signals import Signals, signals_of
 from nl2sql.context import Context
-from nl2sql.findings import Finding, shown
+from nl2sql.earlier import Earlier
+from nl2sql.findings import Band, Finding, shown
 from nl2sql.models.base import ModelIdentity
 from nl2sql.settings import Settings
-
-Band = Literal["high", "medium", "low"]
 
 WEIGHTS_FILE = Path(__file__).with_name("confidence.json")
 _HIGH, _MEDIUM = 0.85, 0.5
 # These say what a figure covers. Any other warning keeps an answer out of the surest band.
 _NO_FAULT = ("caveat", "truncated", "missing_values")
+
+_INHERITED = "It builds on an answer that was in doubt. "
 
 
 class Weights(BaseModel):
@@ -101,6 +101,19 @@ def in_an_examples_answer(findings: Sequence[Finding]) -> Confidence:
     if not (faults := _faults(findings)):
         return Confidence("high", None)
     return Confidence("low" if _is_grave(faults[0]) else "medium", faults[0].message)
+
+
+def in_a_revision(own: Confidence | None, findings: Sequence[Finding], earlier: Earlier) -> Confidence | None:
+    """The weights were not fitted on these. `own` is None if the model did not write the query.
+
+    A follow-up is no surer than the answer that it builds on. A user's own edit is like a typed query.
+    """
+    sure = [replace(own, chance=None)] if own else []
+    sure += [in_an_examples_answer(findings)] if _faults(findings) and not own else []
+    if earlier.band and not earlier.is_corrected:
+        doubt = earlier.doubt and f"{_INHERITED}{earlier.doubt.removeprefix(_INHERITED)}"
+        sure.append(Confidence(earlier.band, doubt))
+    return min(sure, key=lambda one: ("low", "medium", "high").index(one.band), default=None)
 
 
 def _faults(findings: Sequence[Finding]) -> list[Finding]:

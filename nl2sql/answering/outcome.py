@@ -37,6 +37,8 @@ class Outcome:
     """The example that asks this question and runs this query. It supports it, if no finding is shown."""
     starter: Match | None = None
     """The one whose query was taken in place of the model's."""
+    change: str | None = None
+    """From the answer that it follows or corrects."""
 
 
 def of_example(chosen: Candidate, example: Match, context: Context) -> Outcome:
@@ -46,6 +48,17 @@ def of_example(chosen: Candidate, example: Match, context: Context) -> Outcome:
         return Outcome(reason=gap.message)
     findings = [*filter(None, [gap]), *suite.on_answer(chosen, context), *suite.skipped(context.probes)]
     return replace(_answered(chosen, findings, context), rests_on=example)
+
+
+def of_edit(chosen: Candidate, context: Context) -> Outcome:
+    """For a query that code made from an earlier one."""
+    if chosen.step.failed:
+        return Outcome(reason=f"The changed query does not run. {chosen.findings[0].message}")
+    gap = times_lacking(chosen, context)
+    if gap and gap.severity == "fatal":
+        return Outcome(reason=gap.message)
+    findings = [*filter(None, [gap]), *suite.on_answer(chosen, context), *suite.skipped(context.probes)]
+    return _answered(chosen, findings, context)
 
 
 def of_typed(chosen: Candidate, context: Context) -> Outcome:

@@ -1,9 +1,11 @@
 """Trying a query: mend it, run it, hold it against its careful twin, and check it against the question."""
 
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from nl2sql.agent.transcript import Candidate, Transcript
+from nl2sql.answering.habits import Habit, lessons_left_out
 from nl2sql.answering.ranking import first_empty
 from nl2sql.catalog.actions import Actions, describe_result
 from nl2sql.checks import suite
@@ -14,6 +16,8 @@ from nl2sql.errors import QueryError
 from nl2sql.examples.following import purpose
 from nl2sql.findings import Finding
 from nl2sql.repair.mending import Mended, mend
+from nl2sql.revising.rules import with_earlier_filters
+from nl2sql.revising.taught import Need, with_lessons
 from nl2sql.trace import QUERY, Step, lines
 from nl2sql.traps.twin import Twin, careful_twin
 
@@ -29,10 +33,12 @@ class Trials:
     """The model's queries that ran, in order, without its looks around."""
 
     def try_query(self, step: Step) -> Candidate:
-        """An example's query is the user's own, so it is never mended."""
-        is_reused, context = step.source in ("stored", "adapted"), self.context
+        """An example's query, and an edit, are the user's own, so they are never mended."""
+        is_reused, context = step.source in ("stored", "adapted", "edited"), self.context
         is_own = is_reused or step.source == "example"
         mended = Mended(step.input, []) if is_own else mend(step.input, context)
+        if not (is_own or step.is_look):
+            self._put_in_what_is_known(mended)
         if mended.changes:
             self._run(step, mended.choice)  # Only so that the audit shows what the model's own query gives.
             step = self._replaced(step, mended.sql, mended.changes)
@@ -51,6 +57,15 @@ class Trials:
         candidate.findings += traps
         self.transcript.add(step)
         return candidate
+
+    def _put_in_what_is_known(self, mended: Mended) -> None:
+        """From the earlier query, and from the user's lessons."""
+        if (kept := with_earlier_filters(mended.sql, self.context)) != mended.sql:
+            mended.sql = kept
+            mended.changes.append("The earlier query's filters were kept.")
+        for taught in with_lessons(mended.sql, self.context, Need.SURE):
+            mended.sql = taught.sql
+            mended.changes.append(f"The example {taught.example.id} teaches: {taught.point}")
 
     def try_typed(self, sql: str) -> Candidate:
         """It runs exactly as it was typed, and its failure is raised."""
@@ -95,6 +110,7 @@ class Trials:
             message = f"The tables may be joined wrongly. {mended.choice}"
             candidate.findings.append(Finding.error("unclear_join", message))
         if not step.is_look:
+            candidate.findings += [one.finding for one in self.left_out(candidate, lessons_left_out)]
             self.ran = [earlier for earlier in self.ran if not self._was_a_search(earlier, candidate)]
             if empty := first_empty(self.ran):
                 candidate.findings += dropped_conditions(empty.sql, candidate.sql, context)
@@ -104,6 +120,12 @@ class Trials:
         if candidate.result.is_empty and not step.is_look:
             told.append(_MAY_BE_TRUE)
         candidate.step.observation = lines(candidate.step.observation, " ".join(told))
+
+    def left_out(self, candidate: Candidate, find: Callable[[str, Context], Iterator[Habit]]) -> list[Habit]:
+        """Only those that would change its result."""
+        found, size = find(candidate.sql, self.context), self.actions.max_rows
+        results = ((one, self.context.probes.result(one.sql, size)) for one in found)
+        return [one for one, result in results if result and result.rows != candidate.result.rows]
 
     def _was_a_search(self, earlier: Candidate, later: Candidate) -> bool:
         """Whether an action only sought a value. That it found none is then no answer to fall back on."""

@@ -55,7 +55,7 @@ class Auditor:
         return found
 
     def _weigh_examples(self, run: Run, *, scores: bool, replays: bool) -> None:
-        if run.sql_source == "starter":
+        if run.sql_source in ("starter", "edited"):
             return  # It was credited when the run was recorded.
         if run.sql_source != "model":
             run.credit_directly(run.examples[0].id)

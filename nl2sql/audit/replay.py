@@ -23,6 +23,7 @@ _Answered = tuple[str | None, list[Row]]
 
 def replay(run: Run, pipeline: Pipeline) -> Counterfactual:
     never_shown = list(_dropped_examples(run, pipeline.retriever))
+    earlier = run.earlier if run.earlier and (run.earlier.sql or run.corrects) else None
 
     def ask(without: list[str]) -> _Answered:
         examples = [example for example in run.examples if example.id not in without]
@@ -30,7 +31,7 @@ def replay(run: Run, pipeline: Pipeline) -> Counterfactual:
         later = [name for name in kept if name not in run.first_examples]
         parts, held_back = with_only(opening_prompt(run), kept), [] if later == kept else later
         prompt = Prompt(parts, [*examples, *never_shown], examples, held_back, run.given_tables)
-        chosen = pipeline.answer(Request(run.question, prompt=prompt), Transcript()).chosen
+        chosen = pipeline.answer(Request(run.question, prompt=prompt, earlier=earlier), Transcript()).chosen
         return (chosen.sql, chosen.result.rows) if chosen else (None, [])
 
     def compare(now: _Answered, before: _Answered, without: list[str]) -> Replay:

@@ -33,7 +33,7 @@ class Observation:
 class Actions:
     def __init__(self, database: Database, max_rows: int, seconds: float | None = None) -> None:
         self.database = database
-        self._max_rows, self._seconds = max_rows, seconds
+        self.max_rows, self._seconds = max_rows, seconds
 
     def run(self, action: str, given: str) -> Observation:
         if action == QUERY:
@@ -53,7 +53,7 @@ class Actions:
         return self.database.schema().as_meant(step.input) if step.action == QUERY else step.input
 
     def query(self, sql: str) -> Result:
-        return self.database.query(sql, self._max_rows, self._seconds)
+        return self.database.query(sql, self.max_rows, self._seconds)
 
     def check(self, action: str, given: str) -> None:
         """Raise the error that an action would meet in its names or its syntax. No row is read."""

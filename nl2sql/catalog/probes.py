@@ -86,6 +86,11 @@ class Probes:
         sql = f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT {_FIRST_VALUES}"
         return [value for [value] in self.rows(sql, _FIRST_VALUES) or []]
 
+    def has_gaps(self, ref: ColumnRef) -> bool:
+        """Also if that cannot be found out."""
+        sql = f"SELECT 1 FROM {quote_name(ref.table)} WHERE {quote_name(ref.column)} IS NULL LIMIT 1"
+        return self.rows(sql, 1) != []
+
     def texts(self, ref: ColumnRef) -> list[str]:
         """Its distinct short texts, to suggest one. A long table is only sampled."""
         sample = (

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sqlglot import exp
-
 from nl2sql.agent.transcript import Candidate
 from nl2sql.catalog.schema import Schema
 from nl2sql.context import Context
@@ -69,8 +67,7 @@ def times_lacking(chosen: Candidate | None, context: Context) -> Finding | None:
 
 def _tables_with_times(parsed: ParsedQuery, schema: Schema) -> list[Fields]:
     """Those that the query reads. If they hold no times, it may have missed the table that does."""
-    named = filter(None, map(parsed.table, parsed.tree.find_all(exp.Table)))
-    read = [Fields(table, schema) for table in dict.fromkeys(named)]
+    read = [Fields(table, schema) for table in parsed.tables_read()]
     if any(_holds_times(field) or _years_in_name(field) for table in read for field in table.all):
         return read
     return [Fields(table, schema) for table in schema.tables]

@@ -35,9 +35,9 @@ def wording_hints(parsed: ParsedQuery, result: Result, context: Context) -> list
     usual = {
         name
         for example in own
-        for name in _unused_names(example.question, context.schema.parse_as_meant(example.sql or ""))
+        for name in unused_names(example.question, context.schema.parse_as_meant(example.sql or ""))
     }
-    unused = sorted(set(_unused_names(question, parsed)) - usual)
+    unused = sorted(set(unused_names(question, parsed)) - usual)
     return [
         *_missing_count(question, names, select, result),
         *_wrong_end(question, names, parsed.tree),
@@ -75,7 +75,7 @@ def _stems(name: str) -> list[str]:
     return [singular(word) for word in name_words(name) if word not in FUNCTION_WORDS]
 
 
-def _unused_names(question: str, parsed: ParsedQuery) -> Iterator[str]:
+def unused_names(question: str, parsed: ParsedQuery) -> Iterator[str]:
     """Tables and columns that the question names, where the query uses nothing of that name."""
     said = f" {' '.join(_stems(question))} "
     tables = [table for node in parsed.tree.find_all(exp.Table) if (table := parsed.table(node))]

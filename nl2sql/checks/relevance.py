@@ -13,7 +13,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from rapidfuzz.distance import OSA
-from sqlglot import exp
 
 from nl2sql.catalog.schema import Schema
 from nl2sql.errors import QueryError, UnknownColumnError, UnknownTableError, closest
@@ -159,7 +158,7 @@ class Vocabulary:
         return is_opposite or self._nearness([word], names)[0] < enough
 
     def _lacks(self, word: str, parsed: ParsedQuery) -> Finding:
-        tables = dict.fromkeys(filter(None, map(parsed.table, parsed.tree.find_all(exp.Table))))
+        tables = parsed.tables_read()
         held = listed(
             [column.name for table in tables or self._schema.tables for column in table.columns], 12
         )

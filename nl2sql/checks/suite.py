@@ -7,6 +7,7 @@ from nl2sql.basis.counting import count_basis
 from nl2sql.catalog.probes import MAX_READ, Probes
 from nl2sql.checks.arbitrary_rows import arbitrary_rows
 from nl2sql.checks.borrowed_values import borrowed_values, part_of_answer
+from nl2sql.checks.idle_arithmetic import idle_arithmetic
 from nl2sql.checks.question_values import (
     copied_values,
     fixed_dates,
@@ -15,6 +16,7 @@ from nl2sql.checks.question_values import (
     unmatched_patterns,
 )
 from nl2sql.checks.question_words import wording_hints
+from nl2sql.checks.revisions import as_last_said, on_revision
 from nl2sql.checks.text_numbers import numbers_as_text
 from nl2sql.context import Context
 from nl2sql.engines.base import Result
@@ -31,13 +33,15 @@ def on_models_query(sql: str, result: Result, context: Context) -> list[Finding]
     parsed = context.schema.parse_as_meant(sql)
     errors = [
         *missing_values(parsed, context, context.mentions),
-        *ignored_values(parsed, context),
+        *(on_revision(parsed, context) if context.earlier else ignored_values(parsed, context)),
         *copied_values(parsed, context),
         *borrowed_values(parsed, context),
         *part_of_answer(parsed, context),
+        *idle_arithmetic(parsed),
         *fixed_dates(parsed, context),
     ]
-    return [*dict.fromkeys(errors), *wording_hints(parsed, result, context)]
+    hints = wording_hints(parsed, result, as_last_said(context))
+    return [*dict.fromkeys(errors), *hints]
 
 
 def on_look(sql: str, result: Result, context: Context) -> list[Finding]:
@@ -53,7 +57,7 @@ def on_users_query(sql: str, context: Context) -> list[Finding]:
     context.probes.look_for_values(parsed.conditions())
     return [
         *missing_values(parsed, context),
-        *ignored_values(parsed, context),
+        *([] if context.earlier else ignored_values(parsed, context)),
         *fixed_dates(parsed, context),
     ]
 

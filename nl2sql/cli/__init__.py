@@ -12,6 +12,7 @@ from nl2sql.cli import (
     add,
     ask,
     audit,
+    correct,
     db,
     doctor,
     evaluate,
@@ -70,12 +71,23 @@ def main() -> None:
     \b
     nl2sql init data.csv
     nl2sql ask "How many rows does each region have?"
+    nl2sql correct last "leave out the cancelled ones"
     nl2sql add --run last
     """
 
 
 for command in (
-    *(init.init, reload.reload, doctor.doctor, add.add, ask.ask, ask.search, audit.audit, runs.runs),
+    *(
+        init.init,
+        reload.reload,
+        doctor.doctor,
+        add.add,
+        ask.ask,
+        correct.correct,
+        ask.search,
+        audit.audit,
+        runs.runs,
+    ),
     *(sources.sources, examples.examples, db.db, evaluate.evaluate, serve.serve, mcp.mcp),
 ):
     main.add_command(command)

@@ -20,6 +20,7 @@ from nl2sql.words import one_line
 
 @click.command()
 @click.argument("question", required=False)
+@click.option("--after", metavar="RUN", help='Follow up this run, such as `last`: "And in 2014?"')
 @click.option("--model", metavar="NAME", help=MODEL_HELP)
 @retrieval_options
 @effort_option
@@ -29,6 +30,7 @@ from nl2sql.words import one_line
 @common_options
 def ask(
     question: str | None,
+    after: str | None,
     model: str | None,
     k: int | None,
     retrieval: str | None,
@@ -49,9 +51,9 @@ def ask(
     if question is None:
         from nl2sql.cli.interactive import take_questions
 
-        take_questions(asker)
+        take_questions(asker, None if after is None else workspace.open_run(after))
     else:
-        asker.report(asker.ask(question))
+        asker.report(asker.ask(question, after))
 
 
 @click.command()

@@ -86,6 +86,12 @@ def _print_run(run: "Run", *, is_brief: bool, show_prompt: bool) -> None:
 
     if run.question or run.kind == "query":
         say(f"Question: {run.question}\n" if run.question else "A query typed by hand.")
+    if run.chain:
+        say("How it came about", bold=True)
+        for link in run.chain:
+            say(f"  {link.asked}  [run {link.run_id}]")
+            say(indented(indented(link.answer or link.explanation or "")), dim=True)
+        say(f"  {run.asked}\n")
     views.print_answer(run, with_examples=not run.influence_method)
     for example in [] if is_brief else run.examples:
         heading(f"Example {example.id}, as it was then")

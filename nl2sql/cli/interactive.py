@@ -20,10 +20,11 @@ from nl2sql.progress import Cancellation, is_cancelled
 from nl2sql.words import one_line
 
 if TYPE_CHECKING:
+    from nl2sql.runlog.record import Run
     from nl2sql.workspace import Workspace
 
 GREETING = """\
-Each question stands alone: the model does not see the ones before it.
+Ask a question, then follow it up, as in "And in 2014?". /correct says what is wrong with an answer.
 /help lists the commands. Ctrl-C stops a question, and Ctrl-D leaves."""
 HISTORY_RUNS = 1000
 MAX_LINE_LENGTH = 200_000
@@ -35,10 +36,10 @@ _NOT_TO_INTERRUPT = {
 }
 
 
-def take_questions(asker: Asker) -> None:
+def take_questions(asker: Asker, after: "Run | None") -> None:
     click.get_current_context().meta.update({SHARED_WORKSPACE: asker.workspace, JSON_LINES: True})
     with suppress(EOFError):
-        (_from_prompt if sys.stdin.isatty() else _from_pipe)(Conversation(asker))
+        (_from_prompt if sys.stdin.isatty() else _from_pipe)(Conversation(asker, before=after))
 
 
 def _carry_out(conversation: Conversation, line: str) -> bool:

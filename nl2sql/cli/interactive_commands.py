@@ -1,5 +1,6 @@
 """The prompt's commands. Most run the command line's own on the last answer, and so take its flags."""
 
+import re
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,13 +12,15 @@ from nl2sql.cli import views
 from nl2sql.cli.add import add
 from nl2sql.cli.asker import Asker
 from nl2sql.cli.audit import audit
+from nl2sql.cli.correct import print_alternatives, print_clauses
 from nl2sql.cli.runs import mark
 from nl2sql.cli.terminal import notice, print_json, print_result, say, warn
-from nl2sql.errors import InputError, closest
+from nl2sql.errors import InputError, StorageError, closest
 from nl2sql.files import expand_home
 from nl2sql.words import shorten
 
 if TYPE_CHECKING:
+    from nl2sql.runlog.correcting import Corrector
     from nl2sql.runlog.record import Answer, Run
 
 COMMANDS = {
@@ -26,7 +29,11 @@ COMMANDS = {
     "/why": "Measure which example shaped it: /audit --influence.",
     "/right": "Mark it right.",
     "/wrong": "Mark it wrong.",
-    "/correct": "Edit its SQL and run that. Or give a query: /correct SELECT ...",
+    "/correct": "Say what is wrong: /correct count each film once. Or give a query. Alone, it edits the SQL.",
+    "/clauses": "List its clauses.",
+    "/drop": "Drop one of them: /drop filter1.",
+    "/pick": "Take another reading: /pick 1. Alone, it lists them.",
+    "/new": "Start afresh, so that the next question follows up nothing. It may come on the same line.",
     "/save": "Keep it, or your correction, as an example. Takes --tag, --pin and --replace.",
     "/csv": "Write all its rows: /csv FILE. A FILE.xlsx gets a workbook.",
     "/help": "List these commands.",
@@ -39,7 +46,10 @@ _OTHER_SPELLINGS = {"help": "/help", "?": "/help", "quit": "/quit", "exit": "/qu
 class Conversation:
     asker: Asker
     run: "Run | None" = None
+    before: "Run | None" = None
+    """What the next question may follow up."""
     correction: "Answer | None" = None
+    """A query that was typed in place of the run's."""
     corrected_sql: str = ""
     draft: str = ""
     """What the next prompt starts with."""
@@ -48,10 +58,7 @@ class Conversation:
         """Answer a question or carry out a command. `/quit` raises `EOFError`, as Ctrl-D does."""
         line = _OTHER_SPELLINGS.get(line.lower(), line)
         if not line.startswith("/"):
-            # Forgotten first, so that after a Ctrl-C no command acts on the answer before.
-            self.run = self.correction = None
-            self.run = self.asker.ask(line)
-            self.asker.report(self.run)
+            self._ask(line)
             return
         name = line.split()[0]
         rest = line.removeprefix(name).strip()
@@ -64,8 +71,19 @@ class Conversation:
                 self._invoke(audit, self._recorded().run_id, "--influence", *_words(rest))
             case "/right" | "/wrong" as verdict:
                 self._mark(verdict.removeprefix("/"))
+            case "/correct" if rest and not self._corrector().is_query(rest):
+                self._show(self.asker.correct(self._current(), rest))
             case "/correct":
-                self._correct(rest)
+                self._run_typed(rest)
+            case "/clauses":
+                print_clauses(self._corrector(), as_json=self.asker.as_json)
+            case "/drop":
+                self._show(self.asker.correct(self._current(), drop=rest.replace(",", " ").split()))
+            case "/pick":
+                self._pick(rest)
+            case "/new":
+                self.before = None
+                self._ask(rest) if rest else notice("The next question starts afresh.")
             case "/save":
                 self._save(_words(rest))
             case "/csv":
@@ -77,6 +95,37 @@ class Conversation:
             case _:
                 meant = "".join(f" Did you mean {other}?" for other in closest(name, COMMANDS, 1))
                 raise InputError(f"There is no command {shorten(name, 40)}.{meant} /help lists them.")
+
+    def _ask(self, question: str) -> None:
+        # Forgotten first, so that after a Ctrl-C no command acts on the answer before.
+        self.run = self.correction = None
+        self._show(self.asker.ask(question, self._up_to_date(self.before)))
+
+    def _show(self, run: "Run") -> None:
+        self.run, self.correction = run, None
+        self.before = self.before if run.status == "failed" else run
+        self.asker.report(run)
+
+    def _up_to_date(self, run: "Run | None") -> "Run | None":
+        """With any mark that it has had since, if the log has it."""
+        with suppress(InputError, StorageError):
+            if run:
+                run.mark = self.asker.workspace.audit(run.run_id).mark
+        return run
+
+    def _current(self) -> "Run":
+        return self.before if self.correction and self.before else self._last()
+
+    def _corrector(self) -> "Corrector":
+        return self.asker.workspace.corrector(self._current(), log=self.asker.logs)
+
+    def _pick(self, number: str) -> None:
+        if not number:
+            print_alternatives(self._corrector(), as_json=self.asker.as_json)
+        elif re.fullmatch(r"[0-9]{1,9}", number):
+            self._show(self.asker.correct(self._current(), pick=int(number)))
+        else:
+            raise InputError("Give the number of a reading, as in /pick 1.")
 
     def _last(self) -> "Run":
         if not self.run:
@@ -91,7 +140,7 @@ class Conversation:
     def _result(self) -> "Answer":
         result = self.correction or self._last()
         if result.status != "answered":
-            raise InputError("The last question got no answer. Give the query with /correct SELECT ...")
+            raise InputError("The last question got no answer. Say what you meant with /correct ...")
         return result
 
     def _written_sql(self) -> str:
@@ -112,14 +161,15 @@ class Conversation:
             raise InputError("That would mark the answer that you corrected. /save keeps the correction.")
         self._invoke(mark, self._recorded().run_id, verdict)
 
-    def _correct(self, sql: str) -> None:
+    def _run_typed(self, sql: str) -> None:
         before = self._written_sql()
         # The query goes back on the line to be edited, also when it fails.
         self.draft = f"/correct {sql or before}"
         if not sql:
-            notice("Edit the query after /correct, then press Enter.")
+            notice("Edit the query after /correct, or put what is wrong in its place. Then press Enter.")
             return
-        self.correction = self.asker.workspace.query(sql, log=self.asker.logs)
+        self.before = self.asker.workspace.run_query(sql, log=self.asker.logs)
+        self.before.question, self.correction = self._last().question, self.before.as_answer()
         self.corrected_sql, self.draft = sql, ""
         if self.asker.as_json:
             print_json(self.correction)

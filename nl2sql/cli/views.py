@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from nl2sql.doctor.report import ProposedJoin
     from nl2sql.examples.example import Match
     from nl2sql.runlog.audit_results import Records, Verification
-    from nl2sql.runlog.record import Answer, Run, RunSummary
+    from nl2sql.runlog.record import Alternative, Answer, Run, RunSummary
     from nl2sql.trace import Step
     from nl2sql.workspace import Workspace
 
@@ -75,21 +75,28 @@ def _print_confidence(run: "Run") -> None:
         say(indented(f"{band_text(run)}. {record_text(run)}\n{doubt_text(run)}".strip()))
 
 
+def print_alternatives(alternatives: Sequence["Alternative"]) -> None:
+    if alternatives:
+        heading("Other readings")
+    for number, other in enumerate(alternatives, 1):
+        say(f"  {number}. {other.difference}\n     That gives: {other.answer}")
+
+
 def print_answer(answer: "Run", *, with_examples: bool = True) -> None:
     if answer.status != "answered":
         say(f"{'No answer' if answer.status == 'no_answer' else 'Failed'}. {answer.reason}", bold=True)
     elif answer.answer:
         say(answer.headline or answer.answer, bold=True)
+    if answer.change and answer.status == "answered":
+        heading("What changed")
+        say(indented(answer.change))
     print_counted(answer)
     _print_confidence(answer)
     if answer.warnings:
         say()
     for warning in answer.warnings:
         warn(warning, err=False)
-    if answer.alternatives:
-        heading("Other readings")
-    for number, other in enumerate(answer.alternatives, 1):
-        say(f"  {number}. {other.difference}\n     That gives: {other.answer}")
+    print_alternatives(answer.alternatives)
     if answer.status == "answered":
         heading("Rows")
         rows = answer.rows[:PRINTED_ROWS]
@@ -118,17 +125,19 @@ def print_footer(answer: "Answer", *, is_recorded: bool, at_prompt: bool) -> Non
     elif at_prompt and answer.status == "answered":
         say("Unverified: check what was counted. /save keeps it as an example, and /correct changes it.")
     elif at_prompt:
-        say("/correct SELECT ... teaches the right query.")
+        say("Say what you meant after /correct, in words or as a query.")
     elif answer.status == "answered":
         say("Unverified: check what was counted before you rely on it.")
     if answer.supported_by or at_prompt or not is_recorded:
         return
-    add = command("add", "--run", answer.run_id)
-    if answer.sql_source == "stored":
-        add += " --replace"
-    elif answer.status == "answered":
-        say(f"  If it is right, keep it:  {add}", dim=True)
-    say(f'  To teach the right query: {add} --sql "SELECT ..."', dim=True)
+    if answer.status == "answered" and answer.sql_source != "stored":
+        say(f"  If it is right, keep it:  {command('add', '--run', answer.run_id)}", dim=True)
+    correct = command("correct", answer.run_id)
+    say(f'  To say what is wrong:     {correct} "..."', dim=True)
+    if answer.alternatives:
+        say(f"  Or take another reading:  {correct} --pick 1", dim=True)
+    if answer.status == "answered":
+        say(f"  Or edit a clause:         {correct}", dim=True)
 
 
 def prompt_text(run: "Run") -> str:

@@ -7,8 +7,8 @@ from typing import get_args
 
 from pydantic import BaseModel
 
-from nl2sql.answering.confidence import Band
 from nl2sql.evaluation.figures import Score, score
+from nl2sql.findings import Band
 
 BANDS: tuple[Band, ...] = get_args(Band)
 _BINS = 10

@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from nl2sql.answering.confidence import Band
 from nl2sql.engines.base import Row
 from nl2sql.evaluation.calibration import Calibration
 from nl2sql.evaluation.figures import Agreement, Score
+from nl2sql.findings import Band
 from nl2sql.runlog.record import Usage
 
 METRICS = {

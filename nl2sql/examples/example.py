@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -16,6 +17,8 @@ UNREVIEWED = "unreviewed"
 BUILTIN = "builtin:"
 STARTER = "starter:"
 BUILTIN_FOLDER = Path(__file__).with_name("builtin")
+
+Bearing = Literal["word", "meaning", "subject"]
 
 
 class Example(BaseModel):
@@ -54,6 +57,8 @@ class Match(Example):
     """The cosine of the two questions. `None` where the retrieval mode compares nothing."""
     fit: float | None = None
     """Only for a starter: how well its technique and columns fit the question. About 1.2 is a sure fit."""
+    lesson: Bearing | None = None
+    """Only for a lesson: the question uses its taught word, one of like meaning, or its subject."""
 
 
 def _body(text: str) -> list[str]:

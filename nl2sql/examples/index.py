@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -74,6 +75,12 @@ class ExampleIndex:
         visible, arguments = self._visible(tags)
         where = f"pinned = 1 AND {visible}" if only_pinned else visible
         return self._examples(f"{where} ORDER BY id", *arguments)
+
+    def holding(self, text: str, tags: Sequence[str] = ()) -> list[str]:
+        """The ids of those whose file may hold this text, in any letter case."""
+        visible, arguments = self._visible(tags)
+        sql = f"SELECT id FROM examples WHERE example LIKE ? AND {visible} ORDER BY id"
+        return self.db.column(sql, f"%{re.sub('[^A-Za-z0-9:]+', '%', text)}%", *arguments)
 
     def with_ids(self, ids: Iterable[str]) -> list[Example]:
         return self._examples("id IN (SELECT value FROM json_each(?)) ORDER BY id", json.dumps(list(ids)))

@@ -1,8 +1,9 @@
 """Finding the examples for a question: the user's, the starters and the built-in ones."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import islice
+from typing import get_args
 
 from nl2sql.catalog.actions import Actions
 from nl2sql.catalog.database import Database
@@ -10,11 +11,12 @@ from nl2sql.catalog.probes import Probes
 from nl2sql.catalog.schema import Schema
 from nl2sql.embedding.embedder import Embedder
 from nl2sql.errors import DatabaseError, InputError, QueryError
-from nl2sql.examples.example import BUILTIN, STARTER, Example, Match, builtin_examples
+from nl2sql.examples.example import BUILTIN, STARTER, UNREVIEWED, Bearing, Example, Match, builtin_examples
 from nl2sql.examples.index import ExampleIndex
 from nl2sql.examples.leading import Lead, find_lead
+from nl2sql.examples.lessons import LABEL, bearing, lesson_in, with_taught_words
 from nl2sql.examples.rehearsal import Rehearsal
-from nl2sql.examples.selection import choose, in_order, ranked
+from nl2sql.examples.selection import choose, in_order, ranked, with_lessons_first
 from nl2sql.examples.starters.samples import MAX_SAMPLES, sample_drafts
 from nl2sql.examples.starters.shapes import cues, library_shapes, of_reading
 from nl2sql.examples.starters.writing import Draft, Shaped, as_examples, by_meaning, drafts, working
@@ -29,6 +31,7 @@ from nl2sql.settings import Settings
 
 _USUAL_K = 3
 _SPARE = 5
+_MOST_READ, _AT_ONCE = 300, 20
 # For running an example's steps. The time limit holds only in a large database.
 _ROWS_A_STEP, _SECONDS_A_STEP = 1000, 2
 
@@ -57,20 +60,58 @@ class Retriever:
             return index.pinned(vector, mode), index.nearest(vector, mode, k + _SPARE, tags)
 
         pinned, own = map(self._shareable, self.with_vectors(mode, search))
-        starters = cache(partial(self._starters_for, question, mode, k))
+        lessons = self.lessons_for(question, mode, tags)
+        starters = cache(partial(self.starters_for, question, mode, k, lessons))
         while True:  # Only the chosen are tried, and each broken one gives way to the next.
             chosen = self._with_a_finder(choose(question, k, pinned, own, starters), own, question)
+            chosen = with_lessons_first(chosen, lessons, k)
             if not (broken := list(filter(self.is_broken, chosen))):
                 return chosen
             pinned, own = ([match for match in matches if match not in broken] for matches in (pinned, own))
 
+    def lessons_for(self, question: str, form: str, tags: Sequence[str]) -> list[Match]:
+        """Those that bear on its subject, whatever its shape. The surest first."""
+        self.store.refresh_and_warn()
+        lessons = list(
+            filter(lesson_in, self.store.using(lambda index: index.with_ids(index.holding(LABEL, tags))))
+        )
+        if not lessons:
+            return []
+        try:
+            mentions, schema = self.linker.mentions(question), self._database.schema()
+        except DatabaseError:
+            return []  # A search may go on without the database.
+        found = [
+            (one, how) for one in lessons if (how := bearing(one, question, mentions, schema, self.meanings))
+        ]
+        texts = [self._as_compared(text, form) for text in (question, *(one.question for one, _ in found))]
+        [cosines] = self.meanings.cosines(texts[:1], texts[1:])
+        matches = [
+            Match(**dict(one), similarity=round(cosine, 4), lesson=how)
+            for (one, how), cosine in zip(found, cosines, strict=True)
+        ]
+        return self._usable(
+            sorted(ranked(matches, question), key=lambda one: get_args(Bearing).index(one.lesson))
+        )
+
+    def own_naming(self, name: str) -> Iterator[Example]:
+        """The user's examples that may use a table or a column. They are read only as they are taken."""
+        ids = self.store.using(lambda index: index.holding(name))
+        for start in range(0, min(len(ids), _MOST_READ), _AT_ONCE):
+            some = self.store.using(partial(ExampleIndex.with_ids, ids=ids[start : start + _AT_ONCE]))
+            yield from (
+                one for one in some if UNREVIEWED not in one.tags and not is_withheld(one, self._database)
+            )
+
     def _as_compared(self, question: str, form: str) -> str:
         return mask(question, self.linker.links(question)) if form == "masked" else question
 
-    def _starters_for(self, question: str, form: str, count: int) -> list[Match]:
+    def starters_for(
+        self, question: str, form: str, count: int, lessons: Sequence[Match] = ()
+    ) -> list[Match]:
         """The best first."""
         try:
-            chosen = list(islice(working(self._drafts(question, form), self.probes()), count))
+            chosen = list(islice(working(self._drafts(question, form, lessons), self.probes()), count))
         except DatabaseError:
             return []  # A search may go on without the database.
         texts = [self._as_compared(one, form) for one in (question, *(draft.question for draft in chosen))]
@@ -80,8 +121,8 @@ class Retriever:
             for starter, draft, cosine in zip(as_examples(chosen), chosen, cosines, strict=True)
         ]
 
-    def _drafts(self, question: str, form: str) -> list[Draft]:
-        readings, schema = self.readings(question), self._database.schema()
+    def _drafts(self, question: str, form: str, lessons: Sequence[Match]) -> list[Draft]:
+        readings, schema = self.readings(question, lessons), self._database.schema()
         shapes = [of_reading(reading, self.meanings) for reading in readings]
         vectors = dict(zip(unique := sorted(set(shapes)), self.embedder.embed(unique), strict=True))
 
@@ -93,10 +134,10 @@ class Retriever:
         shaped = [Shaped(r, s, found[s]) for r, s in zip(readings, shapes, strict=True)]
         return by_meaning(drafts(shaped, schema.dialect), question, self.meanings)
 
-    def readings(self, question: str) -> list[Reading]:
-        return find_readings(
-            question, self.linker.mentions(question), self.linker.schema(), self.meanings, cues()
-        )
+    def readings(self, question: str, lessons: Sequence[Match] = ()) -> list[Reading]:
+        schema = self.linker.schema()
+        mentions = with_taught_words(question, self.linker.mentions(question), lessons, schema)
+        return find_readings(question, mentions, schema, self.meanings, cues())
 
     def _with_a_finder(self, chosen: list[Match], own: list[Match], question: str) -> list[Match]:
         """An example whose search finds the question's words in the data takes the last place."""

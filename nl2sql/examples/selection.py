@@ -35,6 +35,19 @@ def choose(
     return in_order(pinned + [*kept, *written, *spare][:k], question)
 
 
+def with_lessons_first(chosen: list[Match], lessons: list[Match], k: int) -> list[Match]:
+    """They take the places of the starters, and then of the least similar examples."""
+    first = chosen[:1] if chosen and chosen[0].is_own and _similarity(chosen[0]) >= VERY_CLOSE else []
+    by_id = {one.id: one for one in lessons}
+    ordered = list({one.id: by_id.get(one.id, one) for one in (*first, *lessons, *chosen)}.values())
+    kept = sorted((one for one in ordered if not one.pinned), key=lambda one: not _is_near_or_taught(one))[:k]
+    return [one for one in ordered if one.pinned or one in kept] if lessons else chosen
+
+
+def _is_near_or_taught(match: Match) -> bool:
+    return bool(match.lesson) or (match.is_own and _similarity(match) >= NEAR)
+
+
 def in_order(matches: list[Match], question: str) -> list[Match]:
     """The user's near examples, then the starters in the order that they came in, and then the rest."""
     own = ranked([match for match in matches if match.is_own], question)
@@ -45,7 +58,7 @@ def in_order(matches: list[Match], question: str) -> list[Match]:
 def held_back(matches: Sequence[Match]) -> list[Match]:
     """Beside a very close example of the user's, the others are seldom worth the time to read them."""
     if matches and matches[0].is_own and _similarity(matches[0]) >= _ENOUGH:
-        return [match for match in matches[1:] if not match.pinned]
+        return [match for match in matches[1:] if not (match.pinned or match.lesson)]
     return []
 
 

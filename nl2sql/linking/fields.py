@@ -58,10 +58,12 @@ class Test:
 
     field: Field
     operator: str
-    """A comparison, or `has` or `lacks` for a part of the text."""
+    """A comparison, or `has` or `lacks` for a part of the text. With `taught`, the value is the SQL."""
     value: str | float
     """For a time, as much of an ISO date as is given."""
     place: int = 0
+    word: str = ""
+    """The one that was taught."""
 
 
 class Fields:

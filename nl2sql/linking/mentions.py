@@ -28,7 +28,8 @@ RELATIVE = re.compile(
 
 _QUOTED = re.compile(r"""(?<!\w)['"‘“].+?['"’”](?!\w)""")
 
-How = Literal["exact", "form", "code", "initials", "part", "inside", "typo"]
+How = Literal["exact", "form", "code", "initials", "part", "inside", "typo", "taught"]
+"""The value of a `taught` one is a whole condition, as SQL. Only starters are written with those."""
 
 
 @dataclass(frozen=True)

@@ -168,6 +168,12 @@ class _Reader:
                 part = mention.part_in(value.ref)
                 operator = ("lacks" if part else "!=") if is_excluded else "has" if part else "="
                 homes[home] = worth, Test(home, operator, part or value.text, place)
+                if mention.how == "taught":
+                    sql = f"NOT ({value.text})" if is_excluded else value.text
+                    homes[home] = (
+                        worth,
+                        Test(home, "taught", sql, place, "not " * bool(is_excluded) + mention.written),
+                    )
             if homes:
                 found.append(sorted(homes.values(), key=lambda one: -one[0]))
                 before = mention

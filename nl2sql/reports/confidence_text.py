@@ -17,6 +17,10 @@ def record_text(run: Run) -> str:
         return ""
     if any(finding.code == "marked_wrong" for finding in run.findings):
         return "You have marked this query wrong before."
+    if run.sql_source == "edited" and not run.rests_on:
+        return "It is the earlier query, changed without the model."
+    if run.earlier and run.sql_source == "model":
+        return "How often this holds for follow-ups and corrections has not been measured."
     if not run.model:
         return "It has the query of one of your examples."
     measured = fitted().measured.get(run.model.name.lower(), {}) if run.confidence is not None else {}

@@ -44,6 +44,8 @@ def bar_length(run: Run, example: Shown) -> float:
 def influence_text(run: Run, name: Callable[[Shown], str] = lambda example: example.id) -> str:
     if run.sql_source == "starter" and (starter := leader(run)):
         return f"The answer is the query of {name(starter)}, which nl2sql wrote for this question."
+    if run.sql_source == "edited":
+        return f"The answer is the query of run {run.follows or run.corrects}, changed without the model."
     if run.influence_method == "direct":
         how = "as it stands" if run.sql_source == "stored" else "with this question's values"
         return f"The answer is the query of {name(run.examples[0])}, {how}."
@@ -179,6 +181,7 @@ def step_source(step: Step) -> str:
         "mended": "(mended by nl2sql, without the model)",
         "example": "(an example's step, taken without the model)",
         "starter": "(a starter example's query, tried against the model's)",
+        "edited": "(the earlier query, changed without the model)",
         "stored": "(a stored example's query)",
         "adapted": "(a stored example's query, with this question's values)",
     }.get(step.source, "")

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-from nl2sql.answering.confidence import Band
 from nl2sql.evaluation.calibration import BANDS
 from nl2sql.evaluation.figures import Score
 from nl2sql.evaluation.report import METRICS, Contender, Report, is_judged
+from nl2sql.findings import Band
 
 Table = tuple[list[str], list[list[str]]]
 

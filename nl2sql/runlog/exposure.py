@@ -27,7 +27,10 @@ def held_by(run: Run, database: Database, former_names: Iterable[str] = ()) -> H
         # One that is still there was not renamed, but shown again.
         if (table := schema.table(table_name)) is None or not table.column(column):
             columns.setdefault(table_name, set()).add(column)
-    if run.sql and reads_hidden(run.sql, schema.dialect, tables, columns):
+    # A follow-up or a correction quotes the answer before it, and a reading may be drawn from any column.
+    queries = [run.sql, *([run.earlier.sql, run.earlier.first_sql] if run.earlier else [])]
+    queries += [other.sql for other in run.alternatives]
+    if any(sql and reads_hidden(sql, schema.dialect, tables, columns) for sql in queries):
         return "result"
 
     # A whole schema that describes a table as it is seen today shows that the run saw no more of it.

@@ -8,17 +8,18 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, computed_field, model_validator
 
 from nl2sql.agent.prompt import Part
-from nl2sql.answering.account import Alternative
-from nl2sql.answering.confidence import Band
+from nl2sql.answering.account import Alternative as Alternative
 from nl2sql.basis.tally import Basis
+from nl2sql.earlier import Earlier
 from nl2sql.engines.base import Digest, Row
 from nl2sql.examples.example import Match
 from nl2sql.explaining.formats import Format
 from nl2sql.explaining.teller import Clause
-from nl2sql.findings import Finding, shown
+from nl2sql.findings import Band, Finding, shown
 from nl2sql.models.base import ModelIdentity, Reply
 from nl2sql.runlog.audit_results import Counterfactual, Method, Records, ScoredQuery, Shown, Verification
 from nl2sql.trace import Step
+from nl2sql.words import one_line
 
 Status = Literal["answered", "no_answer", "failed"]
 Mark = Literal["right", "wrong"]
@@ -35,6 +36,12 @@ class Usage(BaseModel):
 class Answer(BaseModel):
     run_id: str = Field(default_factory=lambda: secrets.token_hex(6))
     question: str = ""
+    """For a follow-up, the whole request."""
+    follows: str | None = None
+    """The run that it builds on. Null if the words were taken for a new subject."""
+    corrects: str | None = None
+    change: str | None = None
+    """What sets it apart from that run, in words and in the figure."""
     # A run counts as failed until it ends, so one that is killed leaves a true record.
     status: Status = "failed"
     answer: str | None = None
@@ -51,7 +58,7 @@ class Answer(BaseModel):
     alternatives: list[Alternative] = Field(default_factory=list)
     sql: str | None = None
     """As it ran, and as it runs in any other client of the database."""
-    sql_source: Literal["model", "starter", "adapted", "stored"] | None = None
+    sql_source: Literal["model", "starter", "adapted", "stored", "edited"] | None = None
     columns: list[str] = Field(default_factory=list)
     labels: list[str] = Field(default_factory=list)
     """A heading for a reader, for each of `columns`."""
@@ -96,6 +103,8 @@ class QueryResult(BaseModel, from_attributes=True):
     """The part of an `Answer` that means something for a typed query."""
 
     run_id: str
+    follows: None
+    corrects: None
     explanation: str | None
     clauses: list[Clause]
     confidence: None
@@ -119,9 +128,24 @@ class SourceFile(BaseModel):
     """Of the bytes that were loaded. None if the load did not record it."""
 
 
+class Link(BaseModel):
+    """One of the runs before a follow-up or a correction."""
+
+    run_id: str
+    asked: str
+    answer: str | None = None
+    explanation: str | None = None
+    sql: str | None = None
+    examples: list[str] = Field(default_factory=list)
+
+
 class Run(Answer):
     examples: list[Shown] = Field(default_factory=list)
     kind: Literal["ask", "query", "eval"] = "ask"
+    earlier: Earlier | None = None
+    """The answer that it follows or corrects, and what was said to it."""
+    chain: list[Link] = Field(default_factory=list)
+    """The runs that led to it, the first one first. They are looked up for each audit, and not stored."""
     headline: str | None = None
     """`answer` for a reader, with figures rounded and in their units."""
     formats: list[Format] = Field(default_factory=list)
@@ -162,8 +186,16 @@ class Run(Answer):
     """True only of the moment when it was asked for, so it is not stored. Nor are `records`."""
     records: Records | None = None
 
-    def credit_directly(self, example_id: str) -> None:
-        """The answer is this example's own query, so there is nothing to measure."""
+    @property
+    def asked(self) -> str:
+        """What the user said for this run alone."""
+        if not self.earlier:
+            return self.question or "A query typed by hand"
+        said = self.earlier.said or (self.change or "An edit").partition("\n")[0]
+        return f"{'Correction' if self.corrects else 'Follow-up'}: {said}"
+
+    def credit_directly(self, example_id: str | None) -> None:
+        """The answer is this example's own query, or else an edit, so there is nothing to measure."""
         self.influence_method = "direct"
         for example in self.examples:
             example.influence, example.effect = (1, "led") if example.id == example_id else (0, "little")
@@ -172,6 +204,23 @@ class Run(Answer):
         """For a reader. A run of the first release has no formats."""
         formats = self.formats or [Format()] * len(self.columns)
         return [[one.show(cell) for one, cell in zip(formats, row, strict=True)] for row in self.rows[:limit]]
+
+    def as_earlier(self, said: str, *, is_corrected: bool) -> Earlier:
+        sql, before = self.written_sql or self.sql or "", self.earlier
+        goes_on = before and before.is_corrected and is_corrected
+        is_wrong = self.mark == "wrong"
+        return Earlier(
+            question=self.question or one_line(self.explanation or ""),
+            sql=sql if self.status == "answered" else before.sql if before else "",
+            answer=self.headline or self.answer or (before.answer if before else ""),
+            result_sha256=self.result_sha256,
+            band="low" if is_wrong else self.confidence_band,
+            doubt="You marked it wrong." if is_wrong else self.doubt,
+            is_corrected=is_corrected,
+            said=said,
+            first_sql=before.first_sql if before and goes_on else sql,
+            said_before=list(filter(None, [*before.said_before, before.said])) if before and goes_on else [],
+        )
 
     def as_answer(self) -> Answer:
         return Answer.model_validate(self.model_dump(include=set(Answer.model_fields)))

@@ -37,6 +37,30 @@ class Recorder:
             run.embedder = self.pipeline.retriever.embedder.name
             self._finish(run, self.pipeline.answer(Request(run.question, tags), transcript))
 
+    def follow_up(
+        self, said: str, before: Run, tags: Sequence[str], on_step: Callable[[Step], None] | None = None
+    ) -> Run:
+        """Or, if the words start a new subject, ask them alone."""
+        said = tidy_question(said)
+        earlier = before.as_earlier(said, is_corrected=False)
+        request = self.pipeline.following(earlier, tags)
+        run = Run(question=request.question)
+        if request.question != said or request.earlier:
+            run.follows, run.earlier = before.run_id, earlier
+        return self._revise(run, request, on_step)
+
+    def correct(self, before: Run, said: str, sql: str | None, on_step: Callable[[Step], None] | None) -> Run:
+        """With the query that an edit made, or else by what was said."""
+        earlier = before.as_earlier(said, is_corrected=True)
+        run = Run(question=before.question, corrects=before.run_id, earlier=earlier)
+        return self._revise(run, Request(before.question, earlier=earlier, sql=sql), on_step)
+
+    def _revise(self, run: Run, request: Request, on_step: Callable[[Step], None] | None) -> Run:
+        with suppress(Nl2sqlError), self._recording(run, on_step) as transcript:  # The run holds the failure.
+            run.embedder = self.pipeline.retriever.embedder.name
+            self._finish(run, self.pipeline.answer(request, transcript))
+        return run
+
     def query(self, sql: str) -> Run:
         """A query typed by hand is a run too. A failure is recorded, then raised."""
         run = Run(kind="query", sql=as_text(sql))
@@ -104,7 +128,7 @@ def _note_transcript(run: Run, transcript: Transcript) -> None:
 
 def _note_outcome(run: Run, outcome: Outcome) -> None:
     run.answer, run.reason = outcome.answer, outcome.reason
-    run.findings, run.rests_on = outcome.findings, outcome.rests_on
+    run.findings, run.rests_on, run.change = outcome.findings, outcome.rests_on, outcome.change
     if outcome.chosen is None:
         run.status = "no_answer"
         return
@@ -126,6 +150,9 @@ def _note_outcome(run: Run, outcome: Outcome) -> None:
     elif outcome.starter:
         run.sql_source = "starter"
         run.credit_directly(outcome.starter.id)
+    elif source == "edited":
+        run.sql_source = "edited"
+        run.credit_directly(None)
     elif run.kind != "query":
         run.sql_source = "model"
     # A caveat is about the table, and is no fault of this answer.

@@ -124,6 +124,9 @@ class ParsedQuery(Names):
         """The items of its outermost SELECT."""
         return self.tree.selects if isinstance(self.tree, exp.Query) else []
 
+    def tables_read(self) -> list[Table]:
+        return list(dict.fromkeys(filter(None, map(self.table, self.tree.find_all(exp.Table)))))
+
     def columns(self) -> set[ColumnRef]:
         return {ref for node in self.tree.find_all(exp.Column) if (ref := self.resolve(node))}
 

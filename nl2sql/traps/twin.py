@@ -11,7 +11,17 @@ from nl2sql.engines.base import Cell, Result, Row
 from nl2sql.findings import Finding
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.positions import Edit
-from nl2sql.traps import beside, dates, division, grouping, letter_case, mixed_types, nulls, text_numbers
+from nl2sql.traps import (
+    beside,
+    brackets,
+    dates,
+    division,
+    grouping,
+    letter_case,
+    mixed_types,
+    nulls,
+    text_numbers,
+)
 from nl2sql.traps.rewrite import Rewriter
 from nl2sql.words import listed, one_line, shorten
 
@@ -69,6 +79,7 @@ TRAPS = (
         "Missing values were left out of a list.",
         "missing values under NOT IN",
     ),
+    Trap("or_and", brackets.bracket_values, "A column's values were put in brackets.", "OR beside AND"),
     Trap(
         "ungrouped_column",
         grouping.group_by_what_is_shown,

@@ -14,7 +14,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from nl2sql.errors import Nl2sqlError
-from nl2sql.web import example_routes, run_routes
+from nl2sql.web import correction_routes, example_routes, run_routes
 from nl2sql.web.access import API, Guard
 from nl2sql.web.problems import Problem, response_to
 from nl2sql.web.service import Served, Service
@@ -55,7 +55,7 @@ def create_app(service: Service) -> ASGIApp:
     app.state.service = service
     # `Guard` checks the token. This only says so in the OpenAPI document.
     bearer = [Security(HTTPBearer(auto_error=False))]
-    for routes in (router, run_routes.router, example_routes.router):
+    for routes in (router, run_routes.router, correction_routes.router, example_routes.router):
         app.include_router(routes, prefix=API, dependencies=bearer, responses={"default": {"model": Problem}})
     for kind in (HTTPException, RequestValidationError, Nl2sqlError, Exception):
         app.add_exception_handler(kind, _failed)

@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+from collections.abc import Callable
 from datetime import date
 from functools import partial
 from typing import Any, Literal
@@ -25,7 +26,7 @@ from nl2sql.workspace import Workspace
 
 router = APIRouter()
 
-_QUEUED: dict[int | str, dict[str, Any]] = {
+QUEUED: dict[int | str, dict[str, Any]] = {
     200: {
         "description": f"The result; or, with `Accept: {EVENTS}`, an event a line.",
         "content": {EVENTS: {}},
@@ -39,6 +40,8 @@ _XLSX: dict[int | str, dict[str, Any]] = {200: {"content": {_XLSX_TYPE: {}}}}
 
 class Question(Body):
     question: str
+    after: str | None = None
+    """The run that it may follow up."""
     k: int | None = Field(None, ge=0, le=100)
     retrieval: Retrieval | None = None
     effort: Literal["low", "normal", "high"] | None = None
@@ -60,22 +63,19 @@ class Marked(BaseModel):
     example: str | None
 
 
-@router.post("/ask", response_model=Answer, responses=_QUEUED)
+@router.post("/ask", response_model=Answer, responses=QUEUED)
 async def ask(asked: Question, service: Served) -> Response:
     """As `nl2sql ask --json`. A run that fails or is cancelled is a result too, with its `status`."""
     tidy_question(asked.question)  # Refused now, not after a wait.
 
     def work(workspace: Workspace, tell: Tell) -> Event:
-        def on_step(step: Step) -> None:
-            tell({"event": "step", "step": step.model_copy(), "wording": word_step(step)})
-
-        run = workspace.run(**asked.model_dump(), on_step=on_step)
+        run = workspace.run(**asked.model_dump(), on_step=step_teller(tell))
         return {"event": "done", "result": run.as_answer(), "wording": word_run(run)}
 
     return JobResponse(service.queue, work)
 
 
-@router.post("/runs/{run_id}/influence", response_model=Run, responses=_QUEUED)
+@router.post("/runs/{run_id}/influence", response_model=Run, responses=QUEUED)
 def measure_influence(run_id: str, service: Served) -> Response:
     """As `nl2sql audit --influence --json`."""
     with service.pool.borrow() as workspace:
@@ -124,7 +124,7 @@ def list_runs(
 def audit(run_id: str, service: Served, verify: bool = False, rows: bool = False) -> Run:
     """As `nl2sql audit --json`, with `--verify` and `--rows`."""
     with service.pool.borrow() as workspace:
-        run = _recorded(workspace, run_id)
+        run = recorded(workspace, run_id)
     if not (verify or rows):
         return run
     with service.pool.borrow_to_query() as workspace:
@@ -135,14 +135,14 @@ def audit(run_id: str, service: Served, verify: bool = False, rows: bool = False
 def wording(run_id: str, service: Served) -> Wording:
     """The run as the page tells it. These keys may change between versions."""
     with service.pool.borrow() as workspace:
-        return word_run(_recorded(workspace, run_id))
+        return word_run(recorded(workspace, run_id))
 
 
 @router.put("/runs/{run_id}/mark", dependencies=CHANGES)
 def mark_run(run_id: str, verdict: Verdict, service: Served) -> Marked:
     """As `nl2sql runs mark --json`."""
     with service.pool.borrow() as workspace:
-        run = workspace.mark_run(_recorded(workspace, run_id).run_id, verdict.mark)
+        run = workspace.mark_run(recorded(workspace, run_id).run_id, verdict.mark)
     return Marked(run_id=run.run_id, mark=run.mark, example=run.rests_on.id if run.rests_on else None)
 
 
@@ -167,17 +167,21 @@ def download_records(run_id: str, request: Request, service: Served) -> Response
         return _download(workspace, run.records, _file_name(run, request))
 
 
+def step_teller(tell: Tell) -> Callable[[Step], None]:
+    return lambda step: tell({"event": "step", "step": step.model_copy(), "wording": word_step(step)})
+
+
 def _file_name(run: Run, request: Request) -> str:
     return f"{run.run_id}-{request.scope['path'].rpartition('/')[2]}"
 
 
-def _recorded(workspace: Workspace, run_id: str) -> Run:
+def recorded(workspace: Workspace, run_id: str) -> Run:
     with or_not_found():
         return workspace.audit(run_id)
 
 
 def _answered(workspace: Workspace, run_id: str) -> Run:
-    run = workspace.open_run(_recorded(workspace, run_id).run_id)
+    run = workspace.open_run(recorded(workspace, run_id).run_id)
     if run.status != "answered":
         raise HTTPException(400, f"Run {run.run_id} has no answer.")
     return run

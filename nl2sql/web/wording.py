@@ -96,7 +96,9 @@ def word_run(run: Run) -> Wording:
         reason=without_commands(run.reason or ""),
         basis=run.basis_text(),
         band=confidence_text.band_text(run),
-        confidence=f"{confidence_text.record_text(run)} {confidence_text.doubt_text(run)}".strip(),
+        confidence=without_commands(
+            f"{confidence_text.record_text(run)} {confidence_text.doubt_text(run)}".strip()
+        ),
         rows=run.shown_rows(),
         warnings=list(map(without_commands, run.warnings)),
         chart=chart_for(run, run.formats) if is_answered else None,

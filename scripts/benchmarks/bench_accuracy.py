@@ -10,8 +10,7 @@ from pathlib import Path
 import click
 
 import nl2sql
-from benchmark import benchmark_folders, data_files, is_right, read_jsonl, share
-from benchmark_notes import help_text
+from benchmark import benchmark_folders, is_right, prepare, read_jsonl, share
 from nl2sql.evaluation.figures import score
 from nl2sql.evaluation.plan import Plan
 from nl2sql.evaluation.report import ScoredAnswer
@@ -33,15 +32,6 @@ def tuning_questions(folder: Path, source: str) -> list[dict]:
         return questions
     chosen = random.Random(0).sample(range(len(questions)), TUNING.get(source, 0))
     return [questions[n] for n in sorted(chosen)]
-
-
-def prepare(folder: Path, root: Path, *, examples: bool) -> None:
-    if not root.exists():
-        nl2sql.init(root, data_files(folder), quiet=True).close()
-    (root / "help.yaml").write_text(help_text(folder), "utf-8")
-    with nl2sql.open(root) as workspace:
-        if examples and (folder / "examples.jsonl").exists() and not workspace.examples():
-            workspace.import_examples(folder / "examples.jsonl")
 
 
 def is_declined(run: nl2sql.Run) -> bool:

@@ -8,8 +8,8 @@ from unittest import mock
 import click
 
 import nl2sql
-from bench_accuracy import SOURCES, prepare, tuning_questions
-from benchmark import benchmark_folders, read_jsonl
+from bench_accuracy import SOURCES, tuning_questions
+from benchmark import benchmark_folders, prepare, read_jsonl
 from nl2sql.checks.question_words import wording_hints
 from nl2sql.evaluation.rows import holds_rows, same_set
 from nl2sql.sql.syntax import is_ordered

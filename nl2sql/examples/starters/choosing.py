@@ -226,7 +226,7 @@ class Choice:
     @staticmethod
     def _pair(tests: Sequence[Test], *, of_time: bool) -> list[Test]:
         """Two values of one column."""
-        operators = ("=", ">=") if of_time else ("=", "has")
+        operators = ("=", ">=") if of_time else ("=", "has", "taught")
         single = [test for test in tests if test.field.is_time == of_time and test.operator in operators]
         pair = next((list(two) for two in combinations(single, 2) if two[0].field is two[1].field), [])
         return sorted(pair, key=lambda test: str(test.value)) if of_time else pair

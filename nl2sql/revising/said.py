@@ -1,0 +1,88 @@
+"""A follow-up or a correction, read against the query that it is about."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from nl2sql.context import Context
+from nl2sql.examples.starters.shapes import cues
+from nl2sql.linking.columns import Naming
+from nl2sql.linking.fields import Field, Test
+from nl2sql.linking.meaning import Meanings, likeness
+from nl2sql.linking.mentions import Mention
+from nl2sql.linking.readings import Reading, find_readings
+from nl2sql.revising.cues import DENIAL, FILLER, STEERING
+from nl2sql.sql.parsed import ParsedQuery
+from nl2sql.words import FUNCTION_WORDS, WORD, name_words, words
+
+_DENIED = {"=": "!=", "has": "lacks"}
+_END_OF_CLAUSE = re.compile(r"[,;:.!?]\s|\b(?:but|just|only|instead)\b")
+
+
+class Said:
+    def __init__(self, text: str, question: str, parsed: ParsedQuery, context: Context, meanings: Meanings):
+        self.text, self._starts = text, [match.start() for match in WORD.finditer(text)]
+        self.words = [word.casefold() for word in WORD.findall(text)]
+        self._compared = {one.ref for one in parsed.conditions()}
+        self._tables = {table.name for table in parsed.tables_read()}
+        mentions = list(map(self._narrowed, context.said_mentions))
+        readings = find_readings(text, mentions, context.schema, meanings, cues())
+        self.readings = sorted(readings, key=lambda one: one.rows.table not in self._tables)
+        self.reading: Reading | None = next(iter(self.readings), None)
+        self.tests = list(map(self._as_meant, self.reading.tests)) if self.reading else []
+        self.namings = [one for one in self.reading.namings if one.field] if self.reading else []
+        # To say again what was asked, or what the rows are, asks for nothing.
+        known = {*words(question), *(word for table in self._tables for word in name_words(table))}
+        self._known = known - FUNCTION_WORDS - STEERING
+        self.left = dict(self.reading.words if self.reading else enumerate(self.words))
+        """The words that no change stands for yet, by their places."""
+
+    def _narrowed(self, mention: Mention) -> Mention:
+        """A value that several columns hold is likeliest meant for one that the query filters on."""
+        compared = [value for value in mention.values if value.ref in self._compared]
+        at_hand = [value for value in mention.values if value.table in self._tables]
+        return replace(mention, values=compared or at_hand or mention.values)
+
+    def _as_meant(self, test: Test) -> Test:
+        if self.denial_of(test.place):
+            return replace(test, operator=_DENIED.get(test.operator, test.operator))
+        return test
+
+    def denial_of(self, place: int) -> list[int]:
+        """The places of the words that deny this one."""
+        before = self.text[: self._starts[min(place, len(self._starts) - 1)]]
+        clause = max((found.end() for found in _END_OF_CLAUSE.finditer(before)), default=0)
+        spans = [found.span() for found in DENIAL.finditer(before, clause)]
+        return [p for p, start in enumerate(self._starts) if any(a <= start < b for a, b in spans[-1:])]
+
+    def places(self, wanted: Iterable[str]) -> list[int]:
+        wanted = set(wanted)
+        return [place for place, word in self.left.items() if word in wanted]
+
+    def take(self, *places: int) -> None:
+        self.left = {place: word for place, word in self.left.items() if place not in places}
+
+    def take_words(self, *wanted: str) -> None:
+        self.take(*self.places(wanted))
+
+    def take_names_of(self, field: Field) -> None:
+        self.take(*(place for one in self.namings if one.field is field for place in one.places))
+
+    def named_after(self, place: int) -> Naming | None:
+        """The column that the next words name."""
+        later = (
+            p for p in range(place + 1, len(self.words)) if self.words[p] not in ("the", "each", "their")
+        )
+        start = next(later, None)
+        return next((one for one in self.namings if start in one.places), None)
+
+    def free_namings(self) -> Sequence[Naming]:
+        return [one for one in self.namings if one.places & self.left.keys()]
+
+    @property
+    def unread(self) -> list[str]:
+        """Those of the words left that may ask for something."""
+        telling = (
+            word for place, word in self.left.items() if word not in FILLER and (place or word != "no")
+        )
+        return [word for word in telling if not any(likeness(word, known) == 1 for known in self._known)]

@@ -1,0 +1,62 @@
+"""Routes for correcting an answer."""
+
+from fastapi import APIRouter
+from pydantic import Field
+from starlette.responses import Response
+
+from nl2sql.revising.choices import Choices, ValueChoice
+from nl2sql.revising.edit import Edit, edits_from
+from nl2sql.runlog.record import Alternative, Answer
+from nl2sql.web.following import JobResponse
+from nl2sql.web.jobs import Event, Tell
+from nl2sql.web.run_routes import QUEUED, recorded, step_teller
+from nl2sql.web.service import CHANGES, Body, Served
+from nl2sql.web.wording import word_run
+from nl2sql.workspace import Workspace
+
+router = APIRouter()
+
+
+class Correction(Body):
+    """Words, a reading to pick, or clauses to drop and edit."""
+
+    text: str | None = None
+    pick: int | None = None
+    drop: list[str] | str = Field(default_factory=list, max_length=100)
+    edit: Edit | None = None
+
+
+@router.post("/runs/{run_id}/correct", response_model=Answer, responses=QUEUED, dependencies=CHANGES)
+def correct(run_id: str, correction: Correction, service: Served) -> Response:
+    """As `nl2sql correct --json`. It marks the run wrong."""
+    with service.pool.borrow() as workspace:
+        run_id = recorded(workspace, run_id).run_id
+    edits = edits_from(correction.drop, correction.edit)
+
+    def work(workspace: Workspace, tell: Tell) -> Event:
+        run = workspace.corrector(run_id).correct(correction.text, correction.pick, edits, step_teller(tell))
+        return {"event": "done", "result": run.as_answer(), "wording": word_run(run)}
+
+    return JobResponse(service.queue, work)
+
+
+@router.post("/runs/{run_id}/alternatives", response_model=list[Alternative], responses=QUEUED)
+def draw_alternatives(run_id: str, service: Served) -> Response:
+    """As `nl2sql correct --alternatives --json`."""
+    with service.pool.borrow() as workspace:
+        run_id = recorded(workspace, run_id).run_id
+    return JobResponse(service.queue, lambda on, tell: {"event": "done", "result": on.alternatives(run_id)})
+
+
+@router.get("/runs/{run_id}/choices")
+def choices(run_id: str, service: Served) -> Choices:
+    """What an edit can do to each clause, and with which columns. As `nl2sql correct RUN --json`."""
+    with service.pool.borrow_to_query() as workspace:
+        return workspace.choices(recorded(workspace, run_id).run_id)
+
+
+@router.get("/runs/{run_id}/values")
+def values(run_id: str, column: str, service: Served, containing: str = "") -> list[ValueChoice]:
+    """A column's 50 most common values, or those that hold some text."""
+    with service.pool.borrow_to_query() as workspace:
+        return workspace.values(recorded(workspace, run_id).run_id, column, containing)
