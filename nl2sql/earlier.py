@@ -24,3 +24,8 @@ class Earlier(BaseModel):
     """Where one correction follows another, the query before the first of them."""
     said_before: list[str] = []
     """The words of those corrections."""
+
+    @property
+    def corrections(self) -> list[str]:
+        """All that the user has said was wrong."""
+        return [*self.said_before, *filter(None, [self.said])]

@@ -22,7 +22,7 @@ from nl2sql.curation.importing import read_import
 from nl2sql.curation.intake import Added, Batch, Options, Report
 from nl2sql.curation.recording import Recording
 from nl2sql.curation.suggesting import from_starters, suggestions
-from nl2sql.curation.teaching import lesson_from
+from nl2sql.curation.teaching import from_correction
 from nl2sql.documents import validate
 from nl2sql.errors import InputError
 from nl2sql.examples.example import Example, Match
@@ -38,7 +38,6 @@ from nl2sql.runlog.audit_results import Records
 from nl2sql.runlog.chain import chain_before
 from nl2sql.runlog.correcting import Corrector
 from nl2sql.runlog.filters import Filter
-from nl2sql.runlog.marks import is_same_query
 from nl2sql.runlog.record import Answer, Run, RunSummary
 from nl2sql.runlog.recorder import Recorder
 from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
@@ -405,24 +404,22 @@ class Workspace:
         question: str | None = None,
         sql: str | None = None,
         *,
-        run: str | None = None,
+        run: str | Run | None = None,
         tags: Sequence[str] = (),
         pinned: bool = False,
         check: bool = True,
         replace: bool = False,
         observations: bool = False,
     ) -> Added:
-        if run and (found := self.open_run(run)).corrects and found.earlier and found.written_sql and not sql:
-            context = self._recorder().pipeline.context(question or found.question)
-            lesson = lesson_from(found.earlier, found.written_sql, context, self._parts.retriever.meanings)
-            batch = sources.from_correction(found, question, lesson)
-            # The example that gave the wrong answer is what was corrected.
-            stored = self._parts.retriever.same_question(context.question)
-            replace |= any(is_same_query(one.sql, found.earlier.first_sql) for one in stored)
-        elif run:
-            batch = sources.from_run(found, question, sql, keep_rows=observations)
-        else:
+        found = self.open_run(run) if run and isinstance(run, str) else run
+        if not isinstance(found, Run):
             batch = sources.from_pair(question or "", sql or "")
+        elif found.corrects and found.status == "answered" and sql is None:
+            context = self._recorder().pipeline.context(question or found.question)
+            batch, is_replacement = from_correction(found, context, self._parts.retriever)
+            replace |= is_replacement
+        else:
+            batch = sources.from_run(found, question, sql, keep_rows=observations)
         return self._add(batch, Options(check, replace, observations), tags, pinned).examples[0]
 
     def add_traces(

@@ -44,6 +44,7 @@ def give_reader_files(folder):
         "questions.csv": "question,sql\n" + users,
         "budget.csv": "department,amount\nParks,5\nRoads,9\n",
         "Downloads/budget.csv": "department,amount\nParks,5\nRoads,9\n",
+        "biopics.csv": "title,year_release\n" + "".join(f"Film {n // 2},{1990 + n}\n" for n in range(30)),
         "other.sql": "SELECT COUNT(id) FROM users\n",
     }
     (folder / "Downloads").mkdir()

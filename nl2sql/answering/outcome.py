@@ -91,6 +91,8 @@ def of_dialogue(
         # It dropped a condition to get rows. No rows may be the truth, and its wording goes with it.
         chosen, ending = empty, replace(ending, wording=None)
     known = [match.question for match in retrieved if match.is_own]
+    # A lesson has been found to be about this question, in whatever words.
+    known += [context.question for match in retrieved if match.lesson in ("word", "meaning")]
     # What a search found is known too.
     searches = (step for step in transcript.steps if step.is_look and written_rows(step.observation))
     known += [text for step in searches for text in strings(step.input)]

@@ -9,7 +9,7 @@ import click
 
 from nl2sql.cli import views
 from nl2sql.cli.editor import TEMPLATE, edit_draft
-from nl2sql.cli.options import common_options, intake_options, once, open_workspace
+from nl2sql.cli.options import UNRECORDED_RUN, common_options, intake_options, once, open_workspace
 from nl2sql.cli.record import record_trace
 from nl2sql.cli.terminal import print_json
 from nl2sql.files import check_size, decode, read_text
@@ -63,7 +63,8 @@ def add(
         recording = workspace.record(record, tags, resume=sys.stdin.isatty(), **flags)
         added = [record_trace(recording, encoding, as_json=as_json)]
     elif typed:
-        added = [workspace.add(question, sql, run=run, tags=tags, **flags)]
+        lent = click.get_current_context().meta.pop(UNRECORDED_RUN, None)
+        added = [workspace.add(question, sql, run=lent or run, tags=tags, **flags)]
     elif files:
         added = store(*(_read(file, encoding) for file in files))
     elif not sys.stdin.isatty() and (piped := _read("-", encoding))[0].strip():

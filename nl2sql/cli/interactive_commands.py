@@ -13,6 +13,7 @@ from nl2sql.cli.add import add
 from nl2sql.cli.asker import Asker
 from nl2sql.cli.audit import audit
 from nl2sql.cli.correct import print_alternatives, print_clauses
+from nl2sql.cli.options import UNRECORDED_RUN
 from nl2sql.cli.runs import mark
 from nl2sql.cli.terminal import notice, print_json, print_result, say, warn
 from nl2sql.errors import InputError, StorageError, closest
@@ -183,7 +184,11 @@ class Conversation:
     def _save(self, flags: list[str]) -> None:
         self._result()  # Refuses a question that has no answer.
         run, sql = self._last(), f"--sql={self._written_sql()}"
-        if not self.asker.logs:
+        meta = click.get_current_context().meta
+        meta.pop(UNRECORDED_RUN, None)
+        if not self.asker.logs and run.corrects and not self.correction:
+            source, meta[UNRECORDED_RUN] = ["--run", run.run_id], run
+        elif not self.asker.logs:
             source = [f"--question={run.question}", sql]
         elif self.correction:
             source = ["--run", run.run_id, sql]

@@ -17,6 +17,8 @@ RETRIEVAL_MODES = click.Choice(["masked", "plain", "static", "none"], case_sensi
 UNWRITTEN_ENDINGS = (".xls", ".xlsm", ".xlsb", ".ods")
 # The key in click's `meta` under which the interactive prompt lends its workspace to the commands it runs.
 SHARED_WORKSPACE = "nl2sql.workspace"
+# And under which it lends `add` a correction that `--no-log` has kept out of the log.
+UNRECORDED_RUN = "nl2sql.unrecorded_run"
 
 
 def _remember_folder(context: click.Context, _: click.Parameter, folder: str | None) -> None:

@@ -40,12 +40,6 @@ def from_pair(question: str, sql: str, origin: str = "typed") -> Batch:
     return Batch([stamped(Located(pair(question, sql, "The example"), "The example"), origin)])
 
 
-def from_correction(run: Run, question: str | None, lesson: str) -> Batch:
-    batch = from_run(run, question, run.written_sql, keep_rows=False)
-    batch.submissions[0].located.trace.steps[-1].thought = lesson
-    return batch
-
-
 def from_run(run: Run, question: str | None, sql: str | None, *, keep_rows: bool) -> Batch:
     """An approved run without its failed detours, or its question with a corrected query."""
     origin, question = f"run {run.run_id}", question or run.question

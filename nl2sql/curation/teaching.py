@@ -6,13 +6,18 @@ from dataclasses import replace
 from sqlglot import exp
 
 from nl2sql.context import Context
+from nl2sql.curation.intake import Batch
+from nl2sql.curation.sources import from_run
 from nl2sql.earlier import Earlier
 from nl2sql.examples.constants import is_said
 from nl2sql.examples.lessons import Point, uses_word, write_lesson
+from nl2sql.examples.retrieval import Retriever
 from nl2sql.explaining.differences import difference
 from nl2sql.explaining.explanation import explain
 from nl2sql.linking.meaning import Meanings
 from nl2sql.revising.cues import STEERING
+from nl2sql.runlog.marks import is_same_query
+from nl2sql.runlog.record import Run
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.row_tests import has_test, is_exclusion, own_tests, refs_in, same_test, unqualified
 from nl2sql.sql.tables import ColumnRef
@@ -23,10 +28,21 @@ from nl2sql.words import FUNCTION_WORDS, name_words, overlap, singular, words
 _NEAR = 0.35
 
 
-def lesson_from(earlier: Earlier, sql: str, context: Context, meanings: Meanings) -> str:
+def from_correction(run: Run, context: Context, retriever: Retriever) -> tuple[Batch, bool]:
+    """The example, and whether it replaces the one whose query was corrected."""
+    earlier, sql = run.earlier, run.written_sql
+    assert earlier
+    assert sql
+    batch = from_run(run, context.question, sql, keep_rows=False)
+    batch.submissions[0].located.trace.steps[-1].thought = _lesson(earlier, sql, context, retriever.meanings)
+    stored = retriever.same_question(context.question)
+    return batch, any(is_same_query(one.sql, earlier.first_sql) for one in stored)
+
+
+def _lesson(earlier: Earlier, sql: str, context: Context, meanings: Meanings) -> str:
     """The Thought for a corrected query. `context` is that of its question."""
     right, wrong = map(context.schema.parse_as_meant, (sql, earlier.first_sql))
-    said = [*earlier.said_before, *filter(None, [earlier.said])]
+    said = earlier.corrections
     found = [*_conditions(right, wrong, context), *_things_counted(right, wrong), *_columns(right, wrong)]
     # Without a wrong query to differ from, nothing says which part is the lesson.
     found = [point for point in found if earlier.first_sql and not {"`", "\n"} & set(point.sql + point.old)]

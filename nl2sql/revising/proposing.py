@@ -149,7 +149,9 @@ class _Proposer:
             groups = list(self._clauses("group"))
             is_further = said.places(["also", "too", "further"]) or not groups
             # "Break that down" of a ranking may be within it, or in its place.
-            self.is_sure &= not (self._clauses("limit") or groups[1:]) and (not naming or naming.is_spelt)
+            self.is_sure &= not (self._clauses("limit") or groups[1:]) and (
+                not naming or naming.is_spelt or how != "value"
+            )
             self.is_sure &= self._target.outline.has_totals or len(self._figures()) == 1
             how = how if field.is_time else "value"
             self._edit("group" if is_further else groups[0], column=str(field.ref), how=how)

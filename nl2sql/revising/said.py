@@ -36,6 +36,11 @@ class Said:
         self._known = known - FUNCTION_WORDS - STEERING
         self.left = dict(self.reading.words if self.reading else enumerate(self.words))
         """The words that no change stands for yet, by their places."""
+        wanted = {test.field.ref for test in self.tests if test.operator == "="}
+        for mention in mentions:  # In "Bergen, not Oslo", the reading has already let Oslo go.
+            place = sum(start < mention.start for start in self._starts)
+            if mention.values[0].ref in wanted and all(test.place != place for test in self.tests):
+                self.take(*self.denial_of(place))
 
     def _narrowed(self, mention: Mention) -> Mention:
         """A value that several columns hold is likeliest meant for one that the query filters on."""

@@ -206,21 +206,24 @@ class Run(Answer):
         return [[one.show(cell) for one, cell in zip(formats, row, strict=True)] for row in self.rows[:limit]]
 
     def as_earlier(self, said: str, *, is_corrected: bool) -> Earlier:
-        sql, before = self.written_sql or self.sql or "", self.earlier
-        goes_on = before and before.is_corrected and is_corrected
-        is_wrong = self.mark == "wrong"
-        return Earlier(
-            question=self.question or one_line(self.explanation or ""),
-            sql=sql if self.status == "answered" else before.sql if before else "",
-            answer=self.headline or self.answer or (before.answer if before else ""),
-            result_sha256=self.result_sha256,
-            band="low" if is_wrong else self.confidence_band,
-            doubt="You marked it wrong." if is_wrong else self.doubt,
-            is_corrected=is_corrected,
-            said=said,
-            first_sql=before.first_sql if before and goes_on else sql,
-            said_before=list(filter(None, [*before.said_before, before.said])) if before and goes_on else [],
-        )
+        """A follow-up or a correction that got no answer leaves the answer before it to build on."""
+        before, is_wrong = self.earlier, self.mark == "wrong"
+        if before and before.sql and self.status != "answered":
+            earlier = before.model_copy(update={"question": self.question} if is_corrected else {})
+        else:
+            earlier = Earlier(
+                question=self.question or one_line(self.explanation or ""),
+                sql=(self.written_sql or self.sql or "") if self.status == "answered" else "",
+                answer=self.headline or self.answer or "",
+                result_sha256=self.result_sha256,
+                band="low" if is_wrong else self.confidence_band,
+                doubt="You marked it wrong." if is_wrong else self.doubt,
+            )
+        earlier.said, earlier.is_corrected = said, is_corrected
+        earlier.first_sql, earlier.said_before = earlier.sql, []
+        if before and before.is_corrected and is_corrected:
+            earlier.first_sql, earlier.said_before = before.first_sql, before.corrections
+        return earlier
 
     def as_answer(self) -> Answer:
         return Answer.model_validate(self.model_dump(include=set(Answer.model_fields)))

@@ -145,7 +145,11 @@ class ReplayedModel:
 
 
 def _questions(messages: Sequence[Message]) -> list[str]:
-    return [found for message in messages for found in re.findall(r"(?m)^Question: (.+)", message.text)]
+    return [
+        found
+        for message in messages
+        for found in re.findall(r"(?m)^(?:Question|Follow-up): (.+)", message.text)
+    ]
 
 
 def _without_questions(reply: Reply, messages: Sequence[Message]) -> dict:
