@@ -53,6 +53,7 @@ def lesson_note(example: Match, schema: Schema) -> str:
     notes = []
     for point in points_of(example, schema):
         sql = f"COUNT(DISTINCT {point.sql})" if point.kind == "once" else point.sql
+        sql += f" in place of {point.old}" if point.kind == "column" else ""
         verb = "are counted with" if point.kind == "once" else "means"
         notes.append(f'"{point.word}" {verb} {sql}' if point.word else f"always use {sql}")
     return labelled("Note", "; ".join(notes) or lesson_in(example))

@@ -63,7 +63,7 @@ def build_prompt(
     # What the data is about to show of some words is better than a guess at them.
     found = lead.found if lead and leader else ""
     asked, named = context.question, context.mentions
-    if context.earlier and context.earlier.sql:  # The earlier query has the other values already.
+    if context.earlier:  # The earlier query has the other values already.
         asked, named = context.earlier.said, context.said_mentions
     mentions = [m for m in named if not (m.is_guess and overlap(m.written, found))]
     values = {match.id: _values_of(match, context, linker.mentions(match.question)) for match in matches}

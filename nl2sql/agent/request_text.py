@@ -8,8 +8,8 @@ from nl2sql.trace import labelled, lines
 def request_turns(context: Context, hints: str) -> list[str]:
     """The user's and the model's by turns."""
     earlier = context.earlier
-    if not (earlier and earlier.sql):
-        return [lines(labelled("Question", request_in_brief(context)), hints)]
+    if not earlier:
+        return [lines(labelled("Question", context.question), hints)]
     if earlier.is_corrected:
         change = lines(labelled("That query is wrong", earlier.said), hints, "Write the corrected query.")
     else:

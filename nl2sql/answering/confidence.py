@@ -123,4 +123,4 @@ def _faults(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def _is_grave(finding: Finding) -> bool:
-    return finding.severity == "error" or finding.code == "marked_wrong"
+    return finding.severity == "error" or finding.code in ("marked_wrong", "guessed_change")

@@ -14,10 +14,9 @@ from nl2sql.answering.contest import Contest
 from nl2sql.answering.outcome import Outcome, of_dialogue, of_edit, of_example, of_typed
 from nl2sql.answering.ranking import first_empty
 from nl2sql.answering.revision import (
-    against_proposal,
+    Revision,
     beside_earlier,
     edit_step,
-    proposal_for,
     whole_request,
     with_change,
 )
@@ -69,18 +68,15 @@ class Pipeline:
     def answer(self, request: Request, transcript: Transcript) -> Outcome:
         support = self._support(request)
         context = self.context(request.question, request.earlier, support.mentions)
-        proposal = (
-            Proposal(request.sql, True) if request.sql else proposal_for(context, self.retriever.meanings)
-        )
+        if support.form and not context.is_correction:
+            lessons = self.retriever.lessons_for(request.question, support.form, request.tags)
+            context = replace(context, examples=lessons)
+        revision = Revision.of(context, self.retriever.meanings)
 
-        if support.form and not request.sql:
-            context = replace(
-                context, examples=self.retriever.lessons_for(request.question, support.form, request.tags)
-            )
-
-        outcome = self._from_edit(proposal, context, support, transcript)
+        edit = Proposal(request.sql, is_sure=True) if request.sql else revision.sure
+        outcome = self._from_edit(edit, context, support, transcript) if edit else None
         outcome = outcome or self._from_example(context, support, transcript)
-        outcome = outcome or self._from_model(request, context, support, proposal, transcript)
+        outcome = outcome or self._from_model(request, context, support, revision, transcript)
         outcome = with_change(outcome, context)
         outcome.findings += self.workspace_findings(outcome, request.question)
         used = transcript.prompt.examples if transcript.prompt else list(filter(None, [outcome.rests_on]))
@@ -136,10 +132,8 @@ class Pipeline:
         )
 
     def _from_edit(
-        self, proposal: Proposal | None, context: Context, support: Support, transcript: Transcript
+        self, proposal: Proposal, context: Context, support: Support, transcript: Transcript
     ) -> Outcome | None:
-        if not (proposal and proposal.is_sure):
-            return None
         chosen = Trials(context, self.actions, transcript).try_query(
             edit_step(taught_query(proposal.sql, context))
         )
@@ -166,12 +160,12 @@ class Pipeline:
         request: Request,
         context: Context,
         support: Support,
-        proposal: Proposal | None,
+        revision: Revision,
         transcript: Transcript,
     ) -> Outcome:
         question, settings, prompt = request.question, self.settings, request.prompt
         retrieved = prompt.examples if prompt else self.retriever.select(question, settings, request.tags)
-        if context.earlier and context.earlier.sql:
+        if context.earlier:
             retrieved = beside_earlier(retrieved, context.earlier)
         retrieved = retrieved if prompt else taught_starters(retrieved, context)
         context = self._with_examples(context, retrieved)
@@ -187,9 +181,7 @@ class Pipeline:
         chat = Chat(model, prompt.first_parts, settings, transcript)
         dialogue = Dialogue(context, chat, Moves(self.actions, trials.try_query, transcript))
         contest = Contest(model, prompt, trials)
-        chosen, ending = search(dialogue, contest, lead, settings.effort)
-        if proposal:
-            chosen, ending = against_proposal(chosen, ending, proposal, trials)
+        chosen, ending = revision.choose(*search(dialogue, contest, lead, settings.effort), trials)
         return replace(of_dialogue(chosen, ending, trials, support, prompt.retrieved), starter=contest.winner)
 
     def _with_examples(self, context: Context, examples: Sequence[Match]) -> Context:

@@ -1,7 +1,8 @@
 """A follow-up or a correction: the request that it makes, and what it has changed."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 from nl2sql.agent.transcript import Candidate, Ending
 from nl2sql.answering.outcome import Outcome
@@ -21,7 +22,7 @@ from nl2sql.revising.said import Said
 from nl2sql.sql.syntax import canonical
 from nl2sql.sql.text import normalise
 from nl2sql.trace import QUERY, Step
-from nl2sql.words import MAX_QUESTION_LENGTH, one_line, shorten
+from nl2sql.words import MAX_QUESTION_LENGTH, listed, one_line, shorten
 
 _NOTHING_CHANGED = (
     "The correction changed nothing: the query came back as it was, so the answer is still wrong. "
@@ -29,19 +30,69 @@ _NOTHING_CHANGED = (
 )
 
 
-def proposal_for(context: Context, meanings: Meanings) -> Proposal | None:
-    earlier = context.earlier
-    if not (earlier and earlier.sql and earlier.said):
-        return None
-    parsed = context.schema.parse_as_meant(earlier.sql)
-    return propose(Said(earlier.said, earlier.question, parsed, context, meanings), parsed, context, meanings)
+@dataclass
+class Revision:
+    """What code makes of a follow-up or a correction."""
+
+    proposals: Sequence[Proposal] = ()
+    said: Said | None = None
+
+    @classmethod
+    def of(cls, context: Context, meanings: Meanings) -> Self:
+        earlier = context.earlier
+        if not (earlier and earlier.sql and earlier.said):
+            return cls()
+        parsed = context.schema.parse_as_meant(earlier.sql)
+        said = Said(earlier.said, earlier.question, parsed, context, meanings)
+        return cls(propose(said, parsed, context, meanings), said)
+
+    @property
+    def sure(self) -> Proposal | None:
+        return next((one for one in self.proposals if one.is_sure), None)
+
+    def choose(
+        self, chosen: Candidate | None, ending: Ending, trials: Trials
+    ) -> tuple[Candidate | None, Ending]:
+        """The model has read every word, so its query stands unless another has more of what they name."""
+        context, said = trials.context, self.said
+        if not (said and context.earlier):
+            return chosen, ending
+        before = context.schema.parse_as_meant(context.earlier.sql)
+        written = list(filter(is_sound, [chosen, *chosen.others] if chosen else []))
+        edits = [(trials.try_query(edit_step(one.sql)), one) for one in self.proposals]
+        edits = [pair for pair in edits if pair[0].result.sha256() != context.earlier.result_sha256]
+        edits = sorted((pair for pair in edits if is_sound(pair[0])), key=lambda pair: len(pair[1].unread))
+
+        def misses(candidate: Candidate) -> int:
+            return said.misses(before, context.schema.parse_as_meant(candidate.sql))
+
+        best = min([*written, *(edit for edit, _ in edits)], key=misses, default=None)
+        if best is None:
+            return chosen, ending
+        # With the same rows, an edit is the safer: it has changed nothing else, whereas the model may have.
+        best, proposal = next(
+            (pair for pair in edits if pair[0].result.rows == best.result.rows), (best, None)
+        )
+        if proposal and all(one.result.rows != best.result.rows for one in written):
+            best.findings.append(_guessed(proposal))
+        rest = [chosen, *chosen.others] if chosen else []
+        best.others = [one for one in [*rest, *(edit for edit, _ in edits[:1])] if one is not best]
+        return best, ending if best is chosen else Ending()
+
+
+def _guessed(proposal: Proposal) -> Finding:
+    passed_over = (
+        f" It passed over: {listed(list(map(quoted, proposal.unread)), 6)}." if proposal.unread else ""
+    )
+    message = f"The model did not make this change, so nl2sql guessed it from your words.{passed_over}"
+    return Finding.warning("guessed_change", message)
 
 
 def whole_request(earlier: Earlier, context: Context, meanings: Meanings) -> str:
     """`context` is that of the earlier question."""
-    proposal = proposal_for(context, meanings)
+    proposal = Revision.of(context, meanings).sure
     named = [one.written for one in values_in(earlier.said, context.said_mentions)]
-    old = proposal.old_value if proposal and proposal.is_sure and len(named) == 1 else None
+    old = proposal.old_value if proposal and len(named) == 1 else None
     if old and (question := with_value(earlier.question, context.mentions, old, named[0])):
         return question
     if len(whole := joined(earlier.question, earlier.said)) <= MAX_QUESTION_LENGTH:
@@ -58,25 +109,6 @@ def edit_step(sql: str) -> Step:
 def beside_earlier(retrieved: Sequence[Match], earlier: Earlier) -> list[Match]:
     """The earlier query is a better start than any starter. An example that has it would only repeat it."""
     return [one for one in retrieved if one.is_own and normalise(one.sql or "") != normalise(earlier.sql)]
-
-
-def against_proposal(
-    chosen: Candidate | None, ending: Ending, proposal: Proposal, trials: Trials
-) -> tuple[Candidate | None, Ending]:
-    """The model has read every word, so its query stands unless a check finds fault with it."""
-    edit = trials.try_query(edit_step(proposal.sql))
-    if not is_sound(edit):
-        return chosen, ending
-    if chosen and is_sound(chosen) and chosen.result.rows == edit.result.rows:
-        return edit, Ending()  # It has changed nothing else, whereas the model may have.
-    if chosen and is_sound(chosen):
-        chosen.others.append(edit)
-        return chosen, ending
-    passed_over = f" It passed over: {', '.join(map(quoted, proposal.unread))}." if proposal.unread else ""
-    message = f"The model could not make this change, so nl2sql guessed it from your words.{passed_over}"
-    edit.findings.append(Finding.warning("guessed_change", message))
-    edit.others = [chosen, *chosen.others] if chosen else []
-    return edit, Ending()
 
 
 def with_change(outcome: Outcome, context: Context) -> Outcome:

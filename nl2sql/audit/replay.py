@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from nl2sql.agent.prompt import Prompt
 from nl2sql.agent.transcript import Transcript
-from nl2sql.answering.pipeline import Pipeline, Request
+from nl2sql.answering.pipeline import Pipeline
 from nl2sql.audit.lineage import opening_prompt, with_only
 from nl2sql.engines.base import Row
 from nl2sql.errors import InputError
@@ -15,6 +16,7 @@ from nl2sql.examples.retrieval import Retriever
 from nl2sql.progress import track
 from nl2sql.runlog.audit_results import Counterfactual, Effect, Replay
 from nl2sql.runlog.record import Run
+from nl2sql.runlog.recorder import request_of
 from nl2sql.sql.syntax import canonical
 
 _ROWS_KEPT = 10
@@ -23,7 +25,6 @@ _Answered = tuple[str | None, list[Row]]
 
 def replay(run: Run, pipeline: Pipeline) -> Counterfactual:
     never_shown = list(_dropped_examples(run, pipeline.retriever))
-    earlier = run.earlier if run.earlier and (run.earlier.sql or run.corrects) else None
 
     def ask(without: list[str]) -> _Answered:
         examples = [example for example in run.examples if example.id not in without]
@@ -31,7 +32,7 @@ def replay(run: Run, pipeline: Pipeline) -> Counterfactual:
         later = [name for name in kept if name not in run.first_examples]
         parts, held_back = with_only(opening_prompt(run), kept), [] if later == kept else later
         prompt = Prompt(parts, [*examples, *never_shown], examples, held_back, run.given_tables)
-        chosen = pipeline.answer(Request(run.question, prompt=prompt, earlier=earlier), Transcript()).chosen
+        chosen = pipeline.answer(replace(request_of(run), prompt=prompt), Transcript()).chosen
         return (chosen.sql, chosen.result.rows) if chosen else (None, [])
 
     def compare(now: _Answered, before: _Answered, without: list[str]) -> Replay:

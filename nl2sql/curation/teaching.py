@@ -19,13 +19,23 @@ from nl2sql.revising.cues import STEERING
 from nl2sql.runlog.marks import is_same_query
 from nl2sql.runlog.record import Run
 from nl2sql.sql.parsed import ParsedQuery
-from nl2sql.sql.row_tests import has_test, is_exclusion, own_tests, refs_in, same_test, unqualified
+from nl2sql.sql.positions import span
+from nl2sql.sql.row_tests import (
+    has_test,
+    is_exclusion,
+    own_tests,
+    refs_in,
+    same_test,
+    summed_values,
+    unqualified,
+)
 from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import display_name
 from nl2sql.words import FUNCTION_WORDS, name_words, overlap, singular, words
 
-# Where the user did not repeat a word of the question, it must be this near in meaning to what was put in.
-_NEAR = 0.35
+# Where the user did not repeat a word of the question, it must be this near in meaning to a taught value.
+_NEAR = 0.55
+_FLAGS = ("yes", "no", "true", "false")
 
 
 def from_correction(run: Run, context: Context, retriever: Retriever) -> tuple[Batch, bool]:
@@ -43,7 +53,9 @@ def _lesson(earlier: Earlier, sql: str, context: Context, meanings: Meanings) ->
     """The Thought for a corrected query. `context` is that of its question."""
     right, wrong = map(context.schema.parse_as_meant, (sql, earlier.first_sql))
     said = earlier.corrections
-    found = [*_conditions(right, wrong, context), *_things_counted(right, wrong), *_columns(right, wrong)]
+    columns = list(_columns(right, wrong))
+    conditions = (one for one in _conditions(right, wrong, context) if all(one.ref != c.ref for c in columns))
+    found = [*conditions, *_things_counted(right, wrong), *columns]
     # Without a wrong query to differ from, nothing says which part is the lesson.
     found = [point for point in found if earlier.first_sql and not {"`", "\n"} & set(point.sql + point.old)]
     worded = (replace(one, word=_word_for(one, right, " ".join(said), context, meanings)) for one in found)
@@ -53,10 +65,11 @@ def _lesson(earlier: Earlier, sql: str, context: Context, meanings: Meanings) ->
 
 
 def _may_always_hold(point: Point, context: Context) -> bool:
-    """A value that the question itself names belongs to that question alone."""
+    """A value or a column that the question itself names belongs to that question alone."""
+    if point.kind == "column":
+        return not uses_word(context.question, " ".join(name_words(point.sql)))
     alone = context.schema.parse(f"SELECT {point.sql}")
-    is_named = any(context.says(literal.name) for literal in alone.tree.find_all(exp.Literal))
-    return point.kind != "column" and not is_named
+    return not any(context.says(literal.name) for literal in alone.tree.find_all(exp.Literal))
 
 
 def _conditions(right: ParsedQuery, wrong: ParsedQuery, context: Context) -> Iterator[Point]:
@@ -72,11 +85,16 @@ def _conditions(right: ParsedQuery, wrong: ParsedQuery, context: Context) -> Ite
         if context.probes.rows(others, 1) == []:
             continue  # It leaves no row out, so it cannot be what the correction was about.
         old = next((one for one in gone if refs_in(wrong, one) == refs), None)
-        named = [one.name for one in old.find_all(exp.Literal) if context.says(one.name)] if old else []
+        named = [one.name for one in old.find_all(exp.Literal) if _is_named(one.name, context)] if old else []
         kept = [one.name for one in test.find_all(exp.Literal)]
         # "Sorry, I meant Bergen" does not teach that Oslo means Bergen.
         if all(any(one == new or overlap(one, new) for new in kept) for one in named):
             yield Point("condition", sql, min(refs, key=str), old=unqualified(wrong, old) if old else "")
+
+
+def _is_named(value: str, context: Context) -> bool:
+    is_meant = any(one.is_written_as(value) and len(one.values) == 1 for one in context.mentions)
+    return is_meant or is_said(value, context.question)
 
 
 def _things_counted(right: ParsedQuery, wrong: ParsedQuery) -> Iterator[Point]:
@@ -97,24 +115,32 @@ def _taken_once(parsed: ParsedQuery) -> Iterator[ColumnRef]:
 
 
 def _columns(right: ParsedQuery, wrong: ParsedQuery) -> Iterator[Point]:
-    """One column that has taken another's place."""
-    compared = {
-        ref for parsed in (right, wrong) for test in own_tests(parsed) for ref in refs_in(parsed, test)
-    }
-    compared |= set(_taken_once(right))
-    new, gone = (a.columns() - b.columns() - compared for a, b in ((right, wrong), (wrong, right)))
+    """A column that has taken another's place, or a calculation that has taken a column's."""
+    new, gone = right.columns() - wrong.columns() - set(_taken_once(right)), wrong.columns() - right.columns()
     if len(new) == len(gone) == 1 and (ref := new.pop()).table == (old := gone.pop()).table:
-        yield Point("column", display_name(ref.column), ref, old=display_name(old.column))
+        uses = (one for one in wrong.tree.find_all(exp.Column) if wrong.resolve(one) == old)
+        swapped = wrong.edited((*span(one.this), display_name(ref.column)) for one in uses)
+        # If its condition is another too, it is the condition that was taught.
+        if all(
+            has_test(swapped, unqualified(right, t)) for t in own_tests(right) if ref in refs_in(right, t)
+        ):
+            yield Point("column", display_name(ref.column), ref, old=display_name(old.column))
+    for plain in filter(None, map(wrong.resolve, summed_values(wrong))):
+        for value in summed_values(right):
+            if plain in refs_in(right, value) and isinstance(
+                value.unnest(), exp.Case | exp.Coalesce | exp.Binary
+            ):
+                yield Point("column", unqualified(right, value), plain, old=display_name(plain.column))
 
 
 def _word_for(point: Point, right: ParsedQuery, said: str, context: Context, meanings: Meanings) -> str:
-    """The word of the question that it gives the meaning of."""
-    others = [c.text for c in right.conditions() if c.ref != point.ref]
+    """The word of the question that it gives the meaning of. Code acts on it, so in doubt there is none."""
+    others, asked = [c.text for c in right.conditions() if c.ref != point.ref], words(context.question)
     names = {singular(word) for table in right.tables_read() for word in name_words(table.name)}
     names |= {singular(w) for t in right.tables_read() for c in t.columns for w in name_words(c.name)}
     free = [
         word
-        for word in words(context.question)
+        for word in asked
         if word.isalpha() and word not in FUNCTION_WORDS and word not in STEERING
         if not any(is_said(word, text) for text in others)
     ]
@@ -123,13 +149,21 @@ def _word_for(point: Point, right: ParsedQuery, said: str, context: Context, mea
         return next(iter(repeated or free), "")
     alone = context.schema.parse(f"SELECT {point.sql}")
     texts = [literal.name.strip("%") for literal in alone.tree.find_all(exp.Literal) if literal.is_string]
-    about = [*texts, " ".join(name_words(point.ref.column))]
-    repeated = [word for word in repeated if singular(word) not in names] or [
-        word for word in repeated if point.kind == "column" or any(uses_word(text, word) for text in texts)
-    ]
-    if repeated:
-        return _nearest(repeated, about, meanings)[1]
-    cosine, word = _nearest([word for word in free if singular(word) not in names], about, meanings)
+    own = " ".join(name_words(point.ref.column))
+    telling = [word for word in repeated if singular(word) not in names]
+    if telling := telling or [word for word in repeated if any(uses_word(text, word) for text in texts)]:
+        # Of "low income", either word alone means something else.
+        first = last = asked.index(_nearest(telling, [*texts, own], meanings)[1])
+        parts = [word for word in repeated if word in telling or uses_word(own, word)]
+        while first and asked[first - 1] in parts:
+            first -= 1
+        while last + 1 < len(asked) and asked[last + 1] in parts:
+            last += 1
+        return " ".join(asked[first : last + 1])
+    values = [text for text in texts if text.lower() not in _FLAGS] if point.kind == "condition" else []
+    cosine, word = _nearest(
+        [word for word in free if values and singular(word) not in names], values, meanings
+    )
     return word if cosine >= _NEAR and not is_exclusion(alone.selected()[0]) else ""
 
 

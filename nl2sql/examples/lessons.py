@@ -18,7 +18,7 @@ from nl2sql.linking.meaning import Meanings, likeness
 from nl2sql.linking.mentions import Mention
 from nl2sql.linking.values import Value
 from nl2sql.sql.parsed import ParsedQuery
-from nl2sql.sql.row_tests import has_test
+from nl2sql.sql.row_tests import has_test, same_test, summed_values, unqualified
 from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import display_name
 from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, WORD, name_words, one_line, singular, words
@@ -87,6 +87,8 @@ def _point(found: re.Match[str], parsed: ParsedQuery, schema: Schema) -> Iterato
         ref, rest = min(refs, key=str), (found["word"] or "", found["old"] or "")
         if isinstance(node, exp.Column):
             yield Point("once" if found["once"] else "column", found["sql"], ref, *rest)
+        elif any(same_test(unqualified(parsed, one), found["sql"], parsed) for one in summed_values(parsed)):
+            yield Point("column", found["sql"], ref, *rest)
         elif has_test(parsed, found["sql"]):
             yield Point(
                 "condition", f"({found['sql']})" if isinstance(node, exp.Or) else found["sql"], ref, *rest
@@ -99,6 +101,18 @@ def uses_word(question: str, word: str) -> bool:
     return bool(word) and all(any(likeness(one, part) >= 0.8 for one in asked) for part in words(word))
 
 
+def is_overruled(point: Point, question: str) -> bool:
+    """Whether the question has its own say, as it names the column of a rule or a replaced one."""
+    if point.kind == "column":
+        own = set(name_words(point.old)) - set(name_words(point.sql)) - set(words(point.word))
+        return any(uses_word(question, word) for word in own)
+    return (
+        point.kind == "condition"
+        and not point.word
+        and uses_word(question, " ".join(name_words(point.ref.column)))
+    )
+
+
 def with_taught_words(
     question: str, mentions: Sequence[Mention], lessons: Sequence[Example], schema: Schema
 ) -> list[Mention]:
@@ -106,12 +120,17 @@ def with_taught_words(
     found = list(mentions)
     points = (point for lesson in lessons for point in points_of(lesson, schema) if point.kind == "condition")
     for point in points:
-        for word in (one for one in WORD.finditer(question) if uses_word(one[0], point.word)):
-            around = [one for one in found if one.start < word.end() and word.start() < one.end]
-            if all(one.written == word[0] for one in around):  # Not as part of a longer name.
+        said, size = list(WORD.finditer(question)), len(words(point.word))
+        for first, last in zip(said, said[size - 1 :], strict=False) if size else []:
+            start, end = first.start(), last.end()
+            around = [one for one in found if one.start < end and start < one.end]
+            # Not as part of a longer name.
+            if uses_word(question[start:end], point.word) and all(
+                start <= m.start and m.end <= end for m in around
+            ):
                 value = Value(point.ref.table, point.ref.column, point.sql)
                 found = [one for one in found if one not in around]
-                found.append(Mention(*word.span(), word[0], [value], "taught", is_marked=True))
+                found.append(Mention(start, end, question[start:end], [value], "taught", is_marked=True))
     return sorted(found, key=lambda one: one.start)
 
 
@@ -119,16 +138,19 @@ def bearing(
     example: Example, question: str, mentions: Sequence[Mention], schema: Schema, meanings: Meanings
 ) -> Bearing | None:
     """How a lesson bears on a question, whatever the question's shape."""
-    points, asked = (
-        points_of(example, schema),
-        [w for w in words(question) if w.isalpha() and w not in FUNCTION_WORDS],
-    )
+    points = points_of(example, schema)
+    if points and all(is_overruled(point, question) for point in points):
+        return None
+    asked = [word for word in words(question) if word.isalpha() and word not in FUNCTION_WORDS]
     taught = [point.word for point in points if point.word]
     if any(uses_word(question, word) for word in taught):
         return "word"
     # What a table is called may be what its rows are.
     things = [" ".join(name_words(point.ref.table)) for point in points if point.kind == "once"]
-    if _nearness(asked, taught + things, meanings) >= _SAME:
+    if (
+        _nearness(asked, [*taught, *things, *(part for one in taught for part in words(one)[:1])], meanings)
+        >= _SAME
+    ):
         return "meaning"
     refs = {point.ref for point in points}
     if any(value.ref in refs for mention in mentions for value in mention.values):

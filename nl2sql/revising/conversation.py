@@ -10,7 +10,7 @@ from nl2sql.words import FUNCTION_WORDS, WORD, fold
 
 _GOES_ON = re.compile(
     r"(and|but|now|also|only|just|same|then|instead|(what|how) about|what if"
-    r"|add|drop|remove|leave|exclude|ignore|split|narrow)\b"
+    r"|make (it|that)|forget|add|drop|remove|leave|exclude|ignore|split|narrow)\b"
 )
 # These may also open a whole question, as in "In 2020, how many ...?".
 _MAY_GO_ON = re.compile(r"(as|by|per|in|for|from|since|before|after|with|without|except|\w+cluding|no|not)\b")
@@ -22,7 +22,7 @@ _POINTERS |= dict.fromkeys(("he", "she", "his", "her", "they", "them", "those", 
 _SHORT = 4
 _POINTS_BACK = re.compile(
     r"\b(that|this|those|these|above|before|too)\W*\Z"
-    r"|\b(instead|which one)\b|\b(in|of|for) those (?!who|that|with)\w"
+    r"|\b(instead|which one|(do|did|are|were|have) they)\b|\b(in|of|for) those (?!who|that|with)\w"
 )
 _NAMES_THE_ANSWER = re.compile(r"\b(above|those|these|that) (results?|list|answer)\b")
 _NOT_BACK = re.compile(
@@ -44,8 +44,10 @@ def is_follow_up(said: str, mentions: Sequence[Mention]) -> bool:
     ):
         return True
     opens_so = _MAY_GO_ON.match(text) and not _ASKS.search(text)
-    if len(subject) <= _SHORT and (opens_so or _POINTS_BACK.search(text)):
+    if len(subject) <= _SHORT and opens_so:
         return True
+    if (back := _POINTS_BACK.search(text)) and sum(start < back.start() for start in subject) <= _SHORT:
+        return not re.search(r"[?.,] | and (how|what|who|which|where|when) ", text[: back.start()])
     for word in WORD.finditer(_NOT_BACK.sub(lambda match: " " * len(match[0]), text)):
         before = sum(start < word.start() for start in subject)
         # "Of the grants, how many of them ..." has named its subject, as has "Did Oslo say when it ...".

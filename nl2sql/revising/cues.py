@@ -31,6 +31,7 @@ WIDENING = frozenset(
         r"\w+", "about all any anywhere else ever every everyone everything other others overall rest whole"
     )
 )
+SIDE_BY_SIDE = frozenset(("separate", "separately", "versus", "vs"))
 SORTING = frozenset(("sort", "sorted", "order", "ordered", "rank", "ranked"))
 ENDS = dict.fromkeys(("top", "highest", "biggest", "largest", "most", "descending"), "highest first")
 ENDS |= dict.fromkeys(("bottom", "lowest", "smallest", "fewest", "least", "ascending"), "lowest first")

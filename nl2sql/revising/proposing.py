@@ -1,7 +1,8 @@
 """The edits that a follow-up or a correction asks for, as far as code can tell."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlglot import exp
@@ -38,24 +39,19 @@ class Proposal:
     unread: Sequence[str] = ()
 
 
-def propose(said: Said, parsed: ParsedQuery, context: Context, meanings: Meanings) -> Proposal | None:
-    proposer = _Proposer(said, parsed, context, meanings)
-    steps: list[Callable[[], None]] = [
-        *(proposer.once, proposer.sorting, proposer.breakdown, proposer.values),
-        *(proposer.share, proposer.function, proposer.other_column),
-    ]
-    for step in steps if said.reading else []:
-        before = dict(said.left), proposer.parsed
-        try:
-            step()
-        except InputError:
-            said.left, proposer.parsed, proposer.is_sure = *before, False
-    if normalise(proposer.parsed.sql) == normalise(parsed.sql):
-        return None
-    is_sure = proposer.is_sure and not said.unread
-    return Proposal(
-        proposer.parsed.sql, is_sure, proposer.old_value if proposer.changes == 1 else None, said.unread
-    )
+def propose(said: Said, parsed: ParsedQuery, context: Context, meanings: Meanings) -> list[Proposal]:
+    """First with every change that the words may ask for. Unless that is sure, then with each alone."""
+    steps = [_Proposer.once, _Proposer.sorting, _Proposer.breakdown, _Proposer.values]
+    steps += [_Proposer.share, _Proposer.function, _Proposer.other_column]
+    found = {normalise(parsed.sql): Proposal(parsed.sql, is_sure=False)}
+    for some in [steps, *([step] for step in steps)] if said.reading else []:
+        proposal = _Proposer(copy(said), parsed, context, meanings).after(some)
+        found.setdefault(
+            normalise(proposal.sql), replace(proposal, is_sure=proposal.is_sure and some is steps)
+        )
+        if proposal.is_sure and len(found) > 1:
+            break
+    return list(found.values())[1:]
 
 
 class _Proposer:
@@ -65,6 +61,16 @@ class _Proposer:
         self.said, self.parsed, self._context, self._meanings = said, parsed, context, meanings
         self.is_sure, self.changes = True, 0
         self.old_value: str | None = None
+
+    def after(self, steps: Sequence[Callable[["_Proposer"], None]]) -> Proposal:
+        for step in steps:
+            before = self.said.left, self.parsed
+            try:
+                step(self)
+            except InputError:
+                self.said.left, self.parsed, self.is_sure = *before, False
+        unread, old_value = self.said.unread, self.old_value if self.changes == 1 else None
+        return Proposal(self.parsed.sql, self.is_sure and not unread, old_value, unread)
 
     def _become(self, sql: str) -> None:
         self.parsed, self.changes = self._context.schema.parse(sql), self.changes + 1
@@ -133,6 +139,9 @@ class _Proposer:
 
     def breakdown(self) -> None:
         said = self.said
+        if said.compared and self._target.outline.has_totals and not self._clauses("limit"):
+            self._edit("group", column=str(said.compared.ref))
+            said.take_words(*cues.SIDE_BY_SIDE)
         for place in said.places(["by", "per", "each"]):
             naming, word = said.named_after(place), singular("".join(said.words[place + 1 : place + 2]))
             how = word if word in cues.UNITS else "value"
@@ -162,7 +171,9 @@ class _Proposer:
         said = self.said
         for tests in by_column([test for test in said.tests if self._is_news(test)]):
             field = tests[0].field
-            if said.places(cues.AS_WELL) and (held := self._held_by(tests)):
+            if clause := self._leaving_out(tests):
+                self._edit(clause, how=DROP)
+            elif said.places(cues.AS_WELL) and (held := self._held_by(tests)):
                 self._filter(
                     [*held, *(test for test in tests if all(test.value != one.value for one in held))]
                 )
@@ -178,6 +189,19 @@ class _Proposer:
             if field.is_time:
                 said.take_words("since", "before", "after", "until", "through", "between", "year")
             said.take_words("from", "count", "include")
+
+    def _leaving_out(self, tests: list[Test]) -> str | None:
+        """The filter that leaves out just the value that is now asked for, as in "count Oslo too"."""
+        wanted = [test.value for test in tests if test.operator == "="]
+        plain = ((name, Filter.of(node)) for name, node in self._clauses("filter").items())
+        found = next(
+            (name for name, one in plain if one and one.how == "is not" and one.values == wanted), None
+        )
+        if found and (self._context.is_correction or self.said.places(cues.AS_WELL)):
+            self.said.take_words(*cues.AS_WELL)
+            self.is_sure &= "only" not in self.said.words
+            return found
+        return None
 
     def _held_by(self, tests: list[Test]) -> list[Test]:
         """The values that the query already asks of their column, for "and Bergen too"."""
@@ -254,23 +278,32 @@ class _Proposer:
             said.take_words("many")
 
     def other_column(self) -> None:
-        """A column of numbers, in place of the one that the query works with."""
+        """In place of one that is named too, that has a like name, or that is the query's only number."""
         said, read = self.said, self.parsed.columns()
-        new = [n for n in said.free_namings() if n.field and n.field.is_measure and n.field.ref not in read]
         assert said.reading
-        old = [
-            f for table in said.reading.tables.values() for f in table.all if f.is_measure and f.ref in read
-        ]
-        named = [one for one in old if any(naming.field is one for naming in said.free_namings())]
-        if len(new) != 1 or len(old := named or old) != 1 or not (field := new[0].field):
-            return
-        if field.ref.table == old[0].ref.table:
-            self._put(field, old[0])
-            self.is_sure &= new[0].is_spelt and all(c.ref != old[0].ref for c in self.parsed.conditions())
-            for naming in said.free_namings():
-                if naming is new[0] or (naming.field and naming.field.ref == old[0].ref):
-                    said.take(*naming.places, *said.denial_of(naming.place))
+        free = [(naming, naming.field) for naming in said.free_namings() if naming.field]
+        for naming, new in sorted(free, key=lambda one: -one[0].strength):
+            own = [one for one in said.reading.tables[new.ref.table].all if one.ref in read]
+            named = [one for one in own if any(field is one for _, field in free)]
+            alike = [one for one in own if set(one.said.split()) & set(new.said.split())]
+            numbers = [one for one in own if one.is_measure and new.is_measure]
+            olds = next(
+                (
+                    some
+                    for some in ([f for f in alike if f in named], alike, named, numbers)
+                    if len(some) == 1
+                ),
+                [],
+            )
+            if new.ref in read or not olds:
+                continue
+            self._put(new, old := olds[0])
+            is_compared = any(condition.ref == new.ref for condition in self.parsed.conditions())
+            self.is_sure &= naming.is_spelt and olds == numbers and not is_compared
+            for other, field in free:
+                said.take(*([*other.places, *said.denial_of(other.place)] if field in (new, old) else []))
             said.take_words("column")
+            return
 
     def _put(self, new: Field, old: Field) -> None:
         uses = [one for one in self.parsed.tree.find_all(exp.Column) if self.parsed.resolve(one) == old.ref]

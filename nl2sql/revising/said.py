@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from sqlglot import exp
+
 from nl2sql.context import Context
 from nl2sql.examples.starters.shapes import cues
 from nl2sql.linking.columns import Naming
@@ -11,9 +13,9 @@ from nl2sql.linking.fields import Field, Test
 from nl2sql.linking.meaning import Meanings, likeness
 from nl2sql.linking.mentions import Mention
 from nl2sql.linking.readings import Reading, find_readings
-from nl2sql.revising.cues import DENIAL, FILLER, STEERING
+from nl2sql.revising.cues import AS_WELL, DENIAL, FILLER, SIDE_BY_SIDE, STEERING
 from nl2sql.sql.parsed import ParsedQuery
-from nl2sql.words import FUNCTION_WORDS, WORD, name_words, words
+from nl2sql.words import FUNCTION_WORDS, WORD, fold, name_words, words
 
 _DENIED = {"=": "!=", "has": "lacks"}
 _END_OF_CLAUSE = re.compile(r"[,;:.!?]\s|\b(?:but|just|only|instead)\b")
@@ -83,6 +85,33 @@ class Said:
 
     def free_namings(self) -> Sequence[Naming]:
         return [one for one in self.namings if one.places & self.left.keys()]
+
+    @property
+    def compared(self) -> Field | None:
+        """The column whose values are set side by side, as in "separately for men and women"."""
+        fields = [test.field for test in self.tests if test.operator == "="]
+        twice = (field for field in fields if fields.count(field) > 1)
+        return next(twice, None) if SIDE_BY_SIDE.intersection(self.words) else None
+
+    def misses(self, before: ParsedQuery, after: ParsedQuery) -> int:
+        """How many of the columns and values that the words bring in a changed query still lacks."""
+        columns = {one.field.ref for one in self.namings if one.field and one.is_spelt and one.strength >= 1}
+        values = {str(test.value) for test in self.tests if test.operator == "=" and not test.field.is_time}
+        lacking = [value for value in values if fold(value) not in fold(f"{before.sql} {after.sql}")]
+        if AS_WELL.intersection(self.words):  # Then the values that it had must stay.
+            refs = {test.field.ref for test in self.tests}
+            lacking += [
+                c.text
+                for c in before.conditions()
+                if c.ref in refs and c.operator == "eq" and c.text not in after.sql
+            ]
+        if (
+            self.compared
+            and not after.tree.find(exp.Group)
+            and len(after.selected()) == len(before.selected())
+        ):
+            lacking.append("a figure for each")
+        return len(columns - before.columns() - after.columns()) + len(lacking)
 
     @property
     def unread(self) -> list[str]:

@@ -10,7 +10,7 @@ from sqlglot import exp
 from nl2sql.context import Context
 from nl2sql.errors import InputError
 from nl2sql.examples.example import Match
-from nl2sql.examples.lessons import Point, points_of, uses_word
+from nl2sql.examples.lessons import Point, is_overruled, points_of, uses_word
 from nl2sql.revising.columns import columns_of
 from nl2sql.revising.cues import DENIAL
 from nl2sql.revising.rules import has_own_say, qualified, with_condition
@@ -25,6 +25,7 @@ from nl2sql.sql.row_tests import (
     own_tests,
     refs_in,
     same_test,
+    summed_values,
     unqualified,
 )
 from nl2sql.sql.tables import ColumnRef
@@ -95,18 +96,8 @@ def _condition(
         edits = [(*span(test), _in_place_of(test, point.sql, parsed, context)) for test in stand_ins]
         return parsed.edited(dict.fromkeys(edits)).sql, Need.SURE
     if _is_meant(point.word, context):
-        if any(isinstance(test.unnest(), exp.EQ | exp.In | exp.Like) for test in own) and not is_exclusion(
-            taught
-        ):
-            return None  # It asks for other values of that column.
-        # In a share, the condition may belong to the part or to the whole. After a "not", it is turned about.
-        is_plain = not (parsed.tree.find(exp.Div) or own or DENIAL.search(context.question))
-        need = (
-            Need.SURE
-            if is_plain and not has_own_say(point.ref, taught, None, context, point.word)
-            else Need.POSSIBLE
-        )
-        need = Need.LIKELY if need is Need.POSSIBLE and parsed.tree.find(exp.Div) else need
+        if (need := _need_for_a_word(parsed, point, taught, own, context)) is None:
+            return None
     elif (point.word and not is_exclusion(taught)) or has_own_say(point.ref, taught, parsed, context):
         return None
     elif figures_of(parsed) & figures_of(context.schema.parse_as_meant(example.sql or "")):
@@ -114,6 +105,24 @@ def _condition(
     else:
         return None
     return with_condition(parsed.sql, point.sql, point.ref, context), need
+
+
+def _need_for_a_word(
+    parsed: ParsedQuery, point: Point, taught: exp.Expr, own: list[exp.Expr], context: Context
+) -> Need | None:
+    """The question has the word, and the query lacks its condition. `own` are its others on that column."""
+    has_other_values = any(isinstance(test.unnest(), exp.EQ | exp.In | exp.Like) for test in own)
+    others = (" ".join(name_words(ref.column)) for ref in parsed.columns() - {point.ref})
+    if (has_other_values and not is_exclusion(taught)) or any(uses_word(name, point.word) for name in others):
+        return None
+    if parsed.tree.find(exp.Div):
+        return Need.LIKELY  # In a share, it may belong to the part or to the whole.
+    is_plain = not (own or DENIAL.search(context.question))
+    return (
+        Need.SURE
+        if is_plain and not has_own_say(point.ref, taught, None, context, point.word)
+        else Need.POSSIBLE
+    )
 
 
 def _is_meant(word: str, context: Context) -> bool:
@@ -141,7 +150,7 @@ def _stands_in(
             return False
         if same_test(unqualified(parsed, test), point.old, parsed):
             return is_meant or all(one.name.strip("%") in point.sql for one in values)
-    is_own_idea = all(not context.says(one.name) or uses_word(one.name, point.word) for one in values)
+    is_own_idea = all(not context.says(one.name) or uses_word(point.word, one.name) for one in values)
     # "Over" and "at least" are alike. "Under" may stand for the opposite word.
     is_alike = test.unnest().key[:2] == taught.unnest().key[:2]
     is_synonym = example.lesson == "meaning" and not has_text
@@ -161,17 +170,27 @@ def _in_place_of(test: exp.Expr, sql: str, parsed: ParsedQuery, context: Context
 
 
 def _column(parsed: ParsedQuery, point: Point, example: Match, context: Context) -> tuple[str, Need] | None:
-    columns = (
-        one for one in parsed.tree.find_all(exp.Column) if parsed.text(one.this).lower() == point.old.lower()
+    [new] = context.schema.parse(f"SELECT {point.sql}").selected()
+    # A calculation takes the column's place only where that is summed up.
+    places = parsed.tree.find_all(exp.Column) if isinstance(new, exp.Column) else summed_values(parsed)
+    named = (
+        one
+        for one in places
+        if isinstance(one, exp.Column) and parsed.text(one.this).lower() == point.old.lower()
     )
-    uses = [one for one in columns if (ref := parsed.resolve(one)) and ref.table == point.ref.table]
-    if point.ref in parsed.columns() or example.lesson not in ("word", "meaning") or not uses:
+    uses = [one for one in named if (ref := parsed.resolve(one)) and ref.table == point.ref.table]
+    has_both = isinstance(new, exp.Column) and point.ref in parsed.columns()
+    if has_both or not uses or is_overruled(point, context.question):
         return None
-    old_names = set(name_words(point.old)) - set(name_words(point.sql)) - set(words(example.question))
-    if not old_names.isdisjoint(words(context.question)):
-        return None  # It asks for the other column by name.
-    need = Need.SURE if _is_meant(point.word, context) else Need.POSSIBLE
-    return parsed.edited((*span(one.this), point.sql) for one in uses).sql, need
+    if _is_meant(point.word, context):
+        need = Need.SURE
+    elif point.word and example.lesson != "meaning" and isinstance(new, exp.Column):
+        return None
+    else:
+        need = Need.LIKELY
+    return parsed.edited(
+        (*span(one), _in_place_of(one, point.sql, parsed, context)) for one in uses
+    ).sql, need
 
 
 def _once(parsed: ParsedQuery, point: Point, example: Match, context: Context) -> tuple[str, Need] | None:

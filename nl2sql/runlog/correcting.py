@@ -15,7 +15,7 @@ from nl2sql.revising.choices import Choices, ValueChoice, choices_for, values_of
 from nl2sql.revising.edit import Edit
 from nl2sql.revising.editing import edited_by_all
 from nl2sql.runlog.record import Run
-from nl2sql.runlog.recorder import Recorder
+from nl2sql.runlog.recorder import Recorder, request_of
 from nl2sql.trace import QUERY, Step
 from nl2sql.words import as_text, counted, tidy_question
 
@@ -81,7 +81,8 @@ class Corrector:
     def alternatives(self) -> list[Alternative]:
         run = self.run
         if not run.alternatives and run.question:
-            request = Request(run.question, earlier=run.earlier if run.earlier and run.earlier.said else None)
+            # After an edit there are no words to go by, so the question is read anew.
+            request = request_of(run) if run.earlier and run.earlier.said else Request(run.question)
             run.alternatives = draw_alternatives(request, self.sql, self.recorder.pipeline)
             self._save(lambda: self.recorder.log.save_alternatives(run))
         return run.alternatives

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nl2sql.agent.transcript import Transcript
 from nl2sql.answering.outcome import Outcome
@@ -11,6 +11,7 @@ from nl2sql.answering.pipeline import Pipeline, Request
 from nl2sql.engines.base import Result
 from nl2sql.errors import Nl2sqlError, StorageError
 from nl2sql.findings import Finding, shown
+from nl2sql.revising.conversation import joined
 from nl2sql.runlog.audit_results import Shown
 from nl2sql.runlog.log import RunLog
 from nl2sql.runlog.record import Run, SourceFile
@@ -53,7 +54,7 @@ class Recorder:
         """With the query that an edit made, or else by what was said."""
         earlier = before.as_earlier(said, is_corrected=True)
         run = Run(question=before.question, corrects=before.run_id, earlier=earlier)
-        return self._revise(run, Request(before.question, earlier=earlier, sql=sql), on_step)
+        return self._revise(run, replace(request_of(run), sql=sql), on_step)
 
     def _revise(self, run: Run, request: Request, on_step: Callable[[Step], None] | None) -> Run:
         with suppress(Nl2sqlError), self._recording(run, on_step) as transcript:  # The run holds the failure.
@@ -107,6 +108,16 @@ class Recorder:
             except StorageError as error:
                 run.findings.append(Finding.warning("not_recorded", f"This run was not recorded. {error}"))
                 run.support, run.supported_by = "unverified", None
+
+
+def request_of(run: Run) -> Request:
+    earlier = run.earlier
+    if earlier and earlier.is_corrected and earlier.said and not earlier.sql:
+        # With no query to change, the question is asked afresh, and the correction is part of it.
+        return Request(joined(run.question, " ".join(earlier.corrections)))
+    return Request(
+        run.question, earlier=earlier if earlier and (earlier.sql or earlier.is_corrected) else None
+    )
 
 
 def _note_transcript(run: Run, transcript: Transcript) -> None:

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from nl2sql.sql.measures import measures
+from nl2sql.sql.measures import measures, only_branch
 from nl2sql.sql.parsed import ParsedQuery, conjuncts
 from nl2sql.sql.positions import span
 from nl2sql.sql.syntax import canonical
@@ -18,8 +18,10 @@ def own_tests(parsed: ParsedQuery) -> list[exp.Expr]:
         found += conjuncts(select.args.get("where"))
         for measure in measures(select):
             value = measure.value.unnest() if measure.value else None
-            inside = [branch.this for branch in value.find_all(exp.If)] if value else []
-            inside += [value] if isinstance(value, _TESTS) else []
+            inside = [value] if isinstance(value, _TESTS) else []
+            # Any other CASE picks no rows. It only gives some of them another value.
+            if isinstance(value, exp.Case) and only_branch(value)[1] == exp.Literal.number(0):
+                inside.append(value.args["ifs"][0].this)
             found += [part for test in (*measure.conditions, *inside) for part in conjuncts(test)]
     return [test for test in found if not test.find(exp.Query) and refs_in(parsed, test)]
 
@@ -44,6 +46,12 @@ def same_test(first: str, second: str, parsed: ParsedQuery) -> bool:
 
 def has_test(parsed: ParsedQuery, sql: str) -> bool:
     return any(same_test(unqualified(parsed, test), sql, parsed) for test in parsed.tree.find_all(*_TESTS))
+
+
+def summed_values(parsed: ParsedQuery) -> list[exp.Expr]:
+    """What its measures take from each row."""
+    every = (measure for select in parsed.tree.find_all(exp.Select) for measure in measures(select))
+    return [one.value for one in every if one.value and not isinstance(one.value.unnest(), _TESTS)]
 
 
 def figures_of(parsed: ParsedQuery) -> set[ColumnRef]:

@@ -12,9 +12,6 @@ from nl2sql.examples.lessons import lesson_in
 from recording import recording_of, replaying
 from scripted_user import moves_to_gold
 
-# The cases on the other files were not read while changes were tuned.
-TUNING_FILES = ("biopics", "donations")
-
 
 def teach(workspace: nl2sql.Workspace, case: dict) -> str:
     """From the case's wrong query to its right rows: in words, and then by edits if need be."""
@@ -34,16 +31,18 @@ def teach(workspace: nl2sql.Workspace, case: dict) -> str:
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("work", type=click.Path(path_type=Path))
 @click.option("--model", default="smol-1.7b")
+@click.option(
+    "--cases", "file", default="lessons.jsonl", help="Or more_lessons.jsonl, which nothing was tuned on."
+)
 @click.option("--untaught", is_flag=True, help="Ask the same questions with nothing taught.")
-@click.option("--tuning", is_flag=True, help="Only the files that changes are tuned on.")
 @click.option("--replay", is_flag=True, help="Use recorded replies, and record new ones.")
 @click.option("--verbose", is_flag=True, help="Print each lesson and answer.")
-def main(data: Path, work: Path, model: str, **flags: bool) -> None:
+def main(data: Path, work: Path, model: str, file: str, **flags: bool) -> None:
     """DATA holds the benchmark folders. Each case gets a fresh workspace in WORK."""
-    later, unrelated, ways, offered = {True: [], False: []}, [], [], 0
-    cases = read_jsonl(TEACHING / "lessons.jsonl")
+    later, unrelated, ways, offered = [], [], [], 0
+    cases = read_jsonl(TEACHING / file)
     with replaying(recording_of(model)) if flags["replay"] else nullcontext():
-        for case in (one for one in cases if one["data"] in TUNING_FILES or not flags["tuning"]):
+        for case in cases:
             shutil.rmtree(folder := work.absolute() / case["id"], ignore_errors=True)
             with workspace_named(data.absolute(), case["data"], folder, model=model) as workspace:
                 ways += [] if flags["untaught"] else [teach(workspace, case)]
@@ -52,16 +51,12 @@ def main(data: Path, work: Path, model: str, **flags: bool) -> None:
                 for item in [*case["later"], case["unrelated"]]:
                     answer = workspace.ask(item["question"])
                     right = gives_gold(workspace, answer.sql, item)
-                    (unrelated if item is case["unrelated"] else later[case["data"] in TUNING_FILES]).append(
-                        right
-                    )
+                    (unrelated if item is case["unrelated"] else later).append(right)
                     is_offered = any(gives_gold(workspace, one.sql, item) for one in answer.alternatives)
                     offered += is_offered and not right and item is not case["unrelated"]
                     if flags["verbose"]:
                         print("", right, item["question"], answer.sql or answer.reason, sep="\t", flush=True)
-    print(f"later questions: {rate(later[True] + later[False])}; wrong, but with it offered: {offered}")
-    if later[False]:
-        print(f"  tuned on: {rate(later[True])}; the others: {rate(later[False])}")
+    print(f"later questions: {rate(later)}; wrong, but with it offered: {offered}")
     print(f"unrelated questions: {rate(unrelated)}; taught by", {way: ways.count(way) for way in set(ways)})
 
 
