@@ -174,7 +174,58 @@ def test_a_correction_may_take_a_lesson_back(grants, asked, major):
     assert (new.rows, new.warnings) == ([["A"], ["B"], ["D"]], [])
 
 
-def test_a_renamed_column_keeps_its_lesson(grants, asked, major):
+def test_a_plain_name_keeps_a_lesson(grants, asked, major):
     (grants.root / "help.yaml").write_text("tables: {grants: {columns: {amount: {name: dollars}}}}")
     answer = asked("Who got major money in 2024?", "SELECT recipient FROM grants WHERE year = 2024")
     assert answer.rows == [["A"], ["D"]]
+
+
+def test_a_calculation_is_taught_as_one_and_never_as_a_filter(teach, asked):
+    half = "SUM(CASE WHEN status = 'cancelled' THEN amount / 2.0 ELSE amount END)"
+    lesson = teach("What did North get?", NORTH, NORTH.replace("SUM(amount)", half))
+    assert lesson_in(lesson) == f"Always use `{half[4:-1]}` in place of `amount`."
+    answer = asked("What did South get in all?", NORTH.replace("North", "South"))
+    assert answer.alternatives[0].rows == [[40450]]
+
+
+def test_a_word_is_taught_with_the_words_that_belong_to_it(teach, asked):
+    count = "SELECT COUNT(*) FROM grants"
+    lesson = teach(
+        "How many low value grants are there?",
+        count,
+        "low value means 9000 at most",
+        f"{count} WHERE amount <= 9000",
+    )
+    assert lesson_in(lesson).startswith('For "low value", use')
+    assert asked("How many grants have a value?", count).rows == [[7]]
+
+
+@pytest.mark.parametrize(
+    "thought",
+    [
+        'Lesson: For "major", use `amount > 12000`.',
+        "lesson: for “Major” use `amount>12000`",
+        "LESSON:\r\n  For 'major',\r\n  use `AMOUNT > 12000`.",
+    ],
+)
+def test_a_lesson_can_be_typed(grants, asked, model, thought):
+    model.can_fork = True
+    step = "Action: sql-query\nAction Input: SELECT COUNT(*) FROM grants WHERE amount > 12000"
+    (grants.root / "traces" / "major.txt").write_text(
+        f"Question: How many major grants?\nThought: {thought}\n{step}\n", "utf-8"
+    )
+    assert asked("Who got major money in 2024?", "SELECT recipient FROM grants WHERE year = 2024").rows == [
+        ["A"],
+        ["D"],
+    ]
+
+
+def test_a_lesson_follows_a_renamed_column(grants, asked, major, tmp_path):
+    file = tmp_path / "grants.csv"
+    file.write_text(file.read_text().replace("amount", "dollars"))
+    grants.reload()
+    assert grants.rename_column("grants", "amount", "dollars").thoughts == []
+    assert asked("Who got major money in 2024?", "SELECT recipient FROM grants WHERE year = 2024").rows == [
+        ["A"],
+        ["D"],
+    ]

@@ -103,6 +103,9 @@ def test_search_and_the_actions_match_the_command_line_and_need_no_model(with_cl
         long = await call(client, "query", sql=NUMBERS.format("printf('%.5000c', 'x') AS text"))
         assert {len(cell) for (cell,) in long["rows"]} == {2000}
         assert len(json.dumps(long)) < 32_000
+        await call(client, "query", sql="SELECT COUNT(*) FROM city WHERE state_name = 'texas'")
+        followed = await call(client, "ask", question="and in New York?", after="last")
+        assert (followed["rows"], bool(followed["follows"])) == ([[1]], True)
         wide = ", ".join(f"1 AS {'c' * 900}{n}" for n in range(100))
         run_id = (await call(client, "query", sql=f"SELECT {wide}"))["run_id"]
         assert "limit" in await refusal(client, "audit", run_id=run_id)

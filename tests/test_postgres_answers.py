@@ -242,3 +242,22 @@ def test_a_partitioned_table_is_one_table(postgres, tmp_path, embedded, model):
         postgres.run("REVOKE SELECT ON ALL TABLES IN SCHEMA public FROM reader")
         postgres.run("GRANT SELECT ON later, later_rest TO reader")
         assert listed() == ["later"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "rows"),
+    [
+        ({"clause": "group", "column": "filedAt", "how": "decade"}, [[2020, 3]]),
+        ({"clause": "group", "column": "filedAt", "how": "month"}, [["2024-03", 2], ["2025-01", 1]]),
+        ({"clause": "filter", "column": "filedAt", "values": [2024]}, [[2]]),
+        ({"clause": "filter", "column": "title", "how": "contains", "values": ["FIRE"]}, [[1]]),
+        ({"clause": "filter", "column": "fullName", "values": ["writer one"]}, [[2]]),
+        ({"clause": "filter", "column": "isStaff", "values": ["false"]}, [[1]]),
+        ({"clause": "measure1", "column": "cost", "how": "median"}, [[9.875]]),
+        ({"clause": "source1", "column": "writerCode", "how": "each once"}, [[2]]),
+    ],
+)
+def test_a_clause_is_edited_in_this_dialect(newsroom, edit, rows):
+    run_id = newsroom.query("SELECT COUNT(*) FROM desk.stories").run_id
+    assert newsroom.correct(run_id, edit=edit).rows == rows
+    assert [one.value for one in newsroom.values(run_id, "title", "vote")] == ["Budget Vote"]

@@ -174,3 +174,13 @@ def test_a_word_that_the_query_searches_for_is_known(codes):
 def test_the_answer_is_what_the_rows_say_whatever_the_model_says(shop, model, sql, said, answer):
     model.will_say(query(sql), *[f"Final Answer: {said}"] * 5)
     assert shop.ask("How many customers have an id past 42?").answer == answer
+
+
+@pytest.mark.parametrize(
+    ("shown", "is_idle"),
+    [("100.0 * SUM(length) / SUM(length)", True), ("1.0 * MIN(length) / SUM(length)", False)],
+)
+def test_a_figure_divided_by_itself_is_an_error(workspace, model, shown, is_idle):
+    model.will_say(*[f"SELECT {shown} FROM river"] * 6)
+    answer = workspace.ask("What share of the length is that?", effort="low")
+    assert ("idle_arithmetic" in [finding.code for finding in answer.findings]) is is_idle

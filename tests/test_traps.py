@@ -171,3 +171,20 @@ def test_a_long_list_of_names_is_looked_for_in_one_go(opened):
     assert (typed.rows, len(typed.warnings)) == ([[100]], 5)
     assert typed.warnings[-1].endswith("The same is so in 95 more cases.")
     assert len(queries) < 12
+
+
+@pytest.mark.parametrize(
+    ("where", "is_trap"),
+    [
+        ("position = 'TE' OR position = 'WR' AND team_id = 2", True),
+        ("team_id = 2 AND position = 'TE' OR position = 'WR'", True),
+        ("position = 'TE' OR (position = 'WR' AND team_id = 2)", False),
+        ("team_id = 1 AND position = 'TE' OR position = 'WR' AND team_id = 2", False),
+        ("goals = 1 OR position = 'WR' AND team_id = 2", False),
+    ],
+)
+def test_values_of_one_column_belong_together(league, where, is_trap):
+    answer = league.query(f"SELECT COUNT(*) FROM player WHERE {where}")
+    assert [finding.message[-9:] for finding in answer.findings if finding.code == "or_and"] == [
+        " gives 2."
+    ] * is_trap

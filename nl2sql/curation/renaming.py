@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from nl2sql.curation.records import SQL_KEYS
 from nl2sql.documents import parse_json, plain_key
 from nl2sql.errors import InputError, closest
 from nl2sql.examples.folder import id_of
+from nl2sql.examples.lessons import is_lesson
 from nl2sql.examples.store import ExampleStore
 from nl2sql.files import CHECKS_FILE, read_text
 from nl2sql.help import HELP_FILE, MAX_HELP_BYTES, parse_help, read_join, write_join
@@ -73,7 +75,8 @@ def rename_column(
                 problems += [
                     f"{path}: {f.message}" for f in readable[id_of(name)] if f.code == "marked_wrong"
                 ]
-                traces[name] = _in_types(with_steps(text, steps, str(path)), trace, rename)
+                text = _in_lesson(with_steps(text, steps, str(path)), trace, rename)
+                traces[name], trace = _in_types(text, trace, rename), read_trace(text, str(path)).trace
                 report.examples.append(id_of(name))
             report.thoughts += [OldThought(id=id_of(name), thought=one) for one in _thoughts(trace, rename)]
 
@@ -139,6 +142,17 @@ def _in_step(step: Step, rename: Rename) -> Step:
                 pattern, lambda it: it[1] + display_name(rename.new), observation, flags=re.I
             )
     return step.model_copy(update={"input": given, "observation": observation})
+
+
+def _in_lesson(text: str, trace: Trace, rename: Rename) -> str:
+    """Unlike other thoughts, a lesson's pieces of SQL are acted on."""
+    start, end = "SELECT ", f" FROM {display_name(rename.table)}"
+    for step in trace.steps:
+        for piece in re.findall(r"`([^`]+)`", step.thought) if is_lesson(step.thought) else []:
+            with suppress(InputError):
+                new = rename.in_query(start + piece + end).removeprefix(start).removesuffix(end)
+                text = text.replace(f"`{piece}`", f"`{new}`")
+    return text
 
 
 def _in_types(text: str, trace: Trace, rename: Rename) -> str:

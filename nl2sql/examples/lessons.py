@@ -26,7 +26,7 @@ from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, WORD, name_words, one_li
 LABEL = "Lesson:"
 _SAID = "The user said:"
 _POINT = re.compile(
-    r"""(?:for ["“](?P<word>[^"”`]+)["”], )?(?:use|count each) `(?P<sql>[^`]+)`"""
+    r"""(?:for ["“'‘](?P<word>[^"”`]+)["”'’],? )?(?:use|count each) `(?P<sql>[^`]+)`"""
     r"(?:(?P<once> once)| in place of `(?P<old>[^`]+)`)?",
     re.IGNORECASE,
 )
@@ -58,13 +58,21 @@ def write_lesson(points: Sequence[Point], change: str, said: Sequence[str]) -> s
     return one_line(f"{LABEL} {taught} {_SAID} {' / '.join(said)}" if said else f"{LABEL} {taught}")
 
 
+def is_lesson(thought: str) -> bool:
+    return thought.lower().startswith(LABEL.lower())
+
+
 def lesson_in(example: Example) -> str:
     """Empty if it is no lesson."""
-    if LABEL not in example.text or not (example.is_own and example.sql) or UNREVIEWED in example.tags:
+    if (
+        LABEL.lower() not in example.text.lower()
+        or not (example.is_own and example.sql)
+        or UNREVIEWED in example.tags
+    ):
         return ""
     trace = example.trace
     thought = trace.steps[len(trace.looks)].thought
-    return one_line(thought.removeprefix(LABEL)) if thought.startswith(LABEL) else ""
+    return one_line(thought[len(LABEL) :]) if is_lesson(thought) else ""
 
 
 def points_of(example: Example, schema: Schema) -> list[Point]:

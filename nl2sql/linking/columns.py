@@ -36,6 +36,11 @@ class Naming:
     def place(self) -> int:
         return min(self.places)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether each word of the column's name is there."""
+        return bool(self.field and self.is_spelt and len(self.places) >= len(_telling(self.field.ref.column)))
+
 
 @dataclass(eq=False)
 class _Name:

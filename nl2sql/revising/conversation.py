@@ -13,7 +13,9 @@ _GOES_ON = re.compile(
     r"|make (it|that)|forget|add|drop|remove|leave|exclude|ignore|split|narrow)\b"
 )
 # These may also open a whole question, as in "In 2020, how many ...?".
-_MAY_GO_ON = re.compile(r"(as|by|per|in|for|from|since|before|after|with|without|except|\w+cluding|no|not)\b")
+_MAY_GO_ON = re.compile(
+    r"(includ\w+|as|by|per|in|for|from|since|before|after|with|without|except|\w+cluding|no|not)\b"
+)
 _ASKS = re.compile(r"\b(how|what|whats|which|who|whose|when|where|list|show|give|find|count|tell)\b")
 _ASKS_OF_A_VALUE = re.compile(r"(who|what|where|when)\W+(is|was|s) (the )? *0")
 # For each word that points back: how many words of a subject may come before it. More, and it points to them.

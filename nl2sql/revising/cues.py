@@ -42,7 +42,7 @@ DENIAL = re.compile(
     re.IGNORECASE,
 )
 STEERING = frozenset(
-    {*FILLER, *FUNCTIONS, *SHARES, *ONCE, *BREAKDOWN, *SORTING, *ENDS}
+    {*FILLER, *FUNCTIONS, *SHARES, *ONCE, *BREAKDOWN, *SIDE_BY_SIDE, *SORTING, *ENDS}
     | {"count", "number", "first", "last", "three", "five", "ten", "name", "names", "overall"}
 )
 """Words that say what to do with an answer, and name no subject."""

@@ -157,8 +157,8 @@ def _sort_key(target: Target, column: Column, other: str | None) -> str:
 
 def edit_limit(target: Target, edit: Edit) -> None:
     count = number(edit.values[0]) if len(edit.values) == 1 else 0
-    if not isinstance(count, int) or count < 1:
-        raise InputError("A limit takes one whole number, from 1 up.")
+    if not isinstance(count, int) or not 1 <= count <= 10**9:
+        raise InputError("A limit takes one whole number, from 1 to 1,000,000,000.")
     word, limits = "OFFSET" if isinstance(target.node, exp.Offset) else "LIMIT", target.outline.limits
     limits[:] = [one for one in limits if isinstance(one.node, exp.Offset) != (word == "OFFSET")]
     limits.insert(word == "OFFSET", Piece(f"{word} {count}"))

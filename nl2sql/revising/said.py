@@ -17,7 +17,7 @@ from nl2sql.revising.cues import AS_WELL, DENIAL, FILLER, SIDE_BY_SIDE, STEERING
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.words import FUNCTION_WORDS, WORD, fold, name_words, words
 
-_DENIED = {"=": "!=", "has": "lacks"}
+_DENIED = {"=": "!=", "has": "lacks", ">": "<=", ">=": "<", "<": ">=", "<=": ">"}
 _END_OF_CLAUSE = re.compile(r"[,;:.!?]\s|\b(?:but|just|only|instead)\b")
 
 

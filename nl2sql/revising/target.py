@@ -27,6 +27,8 @@ class Target:
         named = _CLAUSE.fullmatch(clause)
         self._step = (named and named["step"]) or ""
         anchor = nodes.get(clause if named and named["number"] else f"{self._step}source1")
+        if named and anchor is None and not (named["number"] or self._step):
+            raise InputError("This query reads no table, so it has nothing to add that to.")
         if not named or anchor is None:
             raise InputError(
                 f"This answer has no clause {shorten(clause, 40)!r}. It has: {', '.join(nodes)}."

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from nl2sql.context import Context
 from nl2sql.explaining.explanation import explain
-from nl2sql.linking.field_text import as_range, literal
+from nl2sql.linking.field_text import literal
 from nl2sql.linking.fields import Test
 from nl2sql.revising.columns import find_column
 from nl2sql.revising.edit import COMPARISONS, SEARCHES
@@ -85,7 +85,7 @@ def filtered(sql: str, tests: Sequence[Test], clause: str, context: Context) -> 
     target = Target(context.schema.parse(sql), clause, context).reaching(name)
     column, outline = find_column(name, target.columns, context), target.outline
     by_how: dict[str, list[str | float]] = {}
-    for test in as_range(tests) if column.field.is_time else tests:
+    for test in tests:
         by_how.setdefault(_HOWS[test.operator], []).append(test.value)
 
     def gives_way(old: Piece) -> bool:

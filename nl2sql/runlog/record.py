@@ -9,9 +9,10 @@ from pydantic import BaseModel, Field, computed_field, model_validator
 
 from nl2sql.agent.prompt import Part
 from nl2sql.answering.account import Alternative as Alternative
+from nl2sql.answering.wording import plain_wording
 from nl2sql.basis.tally import Basis
 from nl2sql.earlier import Earlier
-from nl2sql.engines.base import Digest, Row
+from nl2sql.engines.base import Digest, Result, Row
 from nl2sql.examples.example import Match
 from nl2sql.explaining.formats import Format
 from nl2sql.explaining.teller import Clause
@@ -214,7 +215,7 @@ class Run(Answer):
             earlier = Earlier(
                 question=self.question or one_line(self.explanation or ""),
                 sql=(self.written_sql or self.sql or "") if self.status == "answered" else "",
-                answer=self.headline or self.answer or "",
+                answer=self.headline or self.answer or self._in_words(),
                 result_sha256=self.result_sha256,
                 band="low" if is_wrong else self.confidence_band,
                 doubt="You marked it wrong." if is_wrong else self.doubt,
@@ -224,6 +225,11 @@ class Run(Answer):
         if before and before.is_corrected and is_corrected:
             earlier.first_sql, earlier.said_before = before.first_sql, before.corrections
         return earlier
+
+    def _in_words(self) -> str:
+        """A typed query has no worded answer of its own."""
+        result = Result(columns=self.columns, rows=self.rows, truncated=self.truncated, tables=[])
+        return plain_wording(result, self.labels, self.formats) if self.status == "answered" else ""
 
     def as_answer(self) -> Answer:
         return Answer.model_validate(self.model_dump(include=set(Answer.model_fields)))
