@@ -229,3 +229,15 @@ def test_a_lesson_follows_a_renamed_column(grants, asked, major, tmp_path):
         ["A"],
         ["D"],
     ]
+
+
+def test_taught_values_in_another_column_are_left_alone(opened, model):
+    model.can_fork = True
+    trips = opened("origin,destination\nORD,LAX\nMDW,LAX\nLAX,ORD\nLAX,SEA\nSEA,MDW\nSEA,ORD\n")
+    step = "Action: sql-query\nAction Input: SELECT COUNT(*) FROM data WHERE origin IN ('ORD', 'MDW')"
+    lesson = "Lesson: For \"Chicago\", use `origin IN ('ORD', 'MDW')`."
+    (trips.root / "traces" / "a.txt").write_text(
+        f"Question: How many leave Chicago?\nThought: {lesson}\n{step}\n"
+    )
+    model.will_say(*["SELECT COUNT(*) FROM data WHERE destination IN ('ORD', 'MDW')"] * 8)
+    assert trips.ask("How many land in Chicago?").rows == [[3]]

@@ -1,5 +1,6 @@
 """What a correction teaches: the parts that the right query has and the wrong one lacked."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from nl2sql.examples.retrieval import Retriever
 from nl2sql.explaining.differences import difference
 from nl2sql.explaining.explanation import explain
 from nl2sql.linking.meaning import Meanings
+from nl2sql.linking.periods import find_periods
 from nl2sql.revising.cues import STEERING
 from nl2sql.runlog.marks import is_same_query
 from nl2sql.runlog.record import Run
@@ -69,7 +71,13 @@ def _may_always_hold(point: Point, context: Context) -> bool:
     if point.kind == "column":
         return not uses_word(context.question, " ".join(name_words(point.sql)))
     alone = context.schema.parse(f"SELECT {point.sql}")
-    return not any(context.says(literal.name) for literal in alone.tree.find_all(exp.Literal))
+    times = [period.iso for period in find_periods(context.question, context.mentions)]
+    # A question about 2016 does not name the first of August in it.
+    in_a_year = re.compile(r"\d{4}-(?!01-01|12-31)\d\d")
+    return not any(
+        one.name[:7] in (time[:7] for time in times) if in_a_year.match(one.name) else context.says(one.name)
+        for one in alone.tree.find_all(exp.Literal)
+    )
 
 
 def _conditions(right: ParsedQuery, wrong: ParsedQuery, context: Context) -> Iterator[Point]:

@@ -21,7 +21,7 @@ from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.row_tests import has_test, same_test, summed_values, unqualified
 from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import display_name
-from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, WORD, name_words, one_line, singular, words
+from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, WORD, fold, name_words, one_line, singular, words
 
 LABEL = "Lesson:"
 _SAID = "The user said:"
@@ -155,10 +155,11 @@ def bearing(
         return "word"
     # What a table is called may be what its rows are.
     things = [" ".join(name_words(point.ref.table)) for point in points if point.kind == "once"]
-    if (
-        _nearness(asked, [*taught, *things, *(part for one in taught for part in words(one)[:1])], meanings)
-        >= _SAME
-    ):
+    # A word that is a column's name or a value has its own meaning, however near it is to the taught one.
+    own = {" ".join(name_words(name)) for name in schema.all_names} - set(things)
+    own |= {fold(one.written) for one in mentions if not one.is_guess}
+    parts = [part for one in taught for part in words(one)[:1]]
+    if _nearness([word for word in asked if word not in own], [*taught, *things, *parts], meanings) >= _SAME:
         return "meaning"
     refs = {point.ref for point in points}
     if any(value.ref in refs for mention in mentions for value in mention.values):

@@ -22,7 +22,7 @@ def identifying(said: Said, target: Target, meanings: Meanings) -> tuple[Column,
     columns = [c for c in target.columns if c.sql and not c.field.is_measure and c not in grouped]
     for naming in sorted(said.free_namings(), key=lambda one: -one.strength):
         found = [one for one in columns if naming.field and one.field.ref == naming.field.ref]
-        # A column of few values is no thing's name, unless it is named in full: "person" is no `person_of_note`.
+        # A column of few values must be named in full: "person" is not `person_of_note`.
         if found and naming.is_spelt and (naming.is_whole or not found[0].field.profile.choices):
             said.take(*naming.places)
             return found[0], True

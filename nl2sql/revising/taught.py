@@ -15,6 +15,7 @@ from nl2sql.revising.columns import columns_of
 from nl2sql.revising.cues import DENIAL
 from nl2sql.revising.rules import has_own_say, qualified, with_condition
 from nl2sql.revising.sources import each_once
+from nl2sql.sql.clauses import sort_keys
 from nl2sql.sql.measures import measures
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.positions import span
@@ -88,9 +89,13 @@ def with_lessons(sql: str, context: Context, least: Need) -> list[Taught]:
 def _condition(
     parsed: ParsedQuery, point: Point, example: Match, context: Context
 ) -> tuple[str, Need] | None:
-    if has_test(parsed, point.sql):
-        return None
     [taught] = context.schema.parse(f"SELECT {point.sql}").selected()
+    # What stands for a place as an origin stands for it as a destination too.
+    elsewhere = [_texts(test) for test in own_tests(parsed) if point.ref not in refs_in(parsed, test)]
+    if has_test(parsed, point.sql) or (
+        point.word and len(_texts(taught)) > 1 and _texts(taught) in elsewhere
+    ):
+        return None
     own = [test for test in own_tests(parsed) if refs_in(parsed, test) == {point.ref}]
     if stand_ins := [test for test in own if _stands_in(test, taught, parsed, point, example, context)]:
         edits = [(*span(test), _in_place_of(test, point.sql, parsed, context)) for test in stand_ins]
@@ -98,13 +103,27 @@ def _condition(
     if _is_meant(point.word, context):
         if (need := _need_for_a_word(parsed, point, taught, own, context)) is None:
             return None
-    elif (point.word and not is_exclusion(taught)) or has_own_say(point.ref, taught, parsed, context):
+    elif has_own_say(point.ref, taught, parsed, context):
         return None
-    elif figures_of(parsed) & figures_of(context.schema.parse_as_meant(example.sql or "")):
+    elif point.word and not is_exclusion(taught):
+        if example.lesson != "meaning":
+            return None
+        need = Need.POSSIBLE
+    elif _has_measure_of(parsed, context.schema.parse_as_meant(example.sql or "")):
         need = Need.LIKELY if example.lesson and not point.word else Need.POSSIBLE
     else:
         return None
     return with_condition(parsed.sql, point.sql, point.ref, context), need
+
+
+def _texts(test: exp.Expr) -> set[str]:
+    return {one.name for one in test.find_all(exp.Literal) if one.is_string}
+
+
+def _has_measure_of(parsed: ParsedQuery, example: ParsedQuery) -> bool:
+    """A ranking's measure is what it sorts by."""
+    ranked_by = {ref for key in sort_keys(example.tree) for ref in refs_in(example, key)}
+    return bool((figures_of(example) | ranked_by) & (figures_of(parsed) | parsed.columns()))
 
 
 def _need_for_a_word(

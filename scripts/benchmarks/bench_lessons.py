@@ -31,9 +31,7 @@ def teach(workspace: nl2sql.Workspace, case: dict) -> str:
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("work", type=click.Path(path_type=Path))
 @click.option("--model", default="smol-1.7b")
-@click.option(
-    "--cases", "file", default="lessons.jsonl", help="Or more_lessons.jsonl, which nothing was tuned on."
-)
+@click.option("--cases", "file", default="lessons.jsonl", help="Or more_lessons.jsonl.")
 @click.option("--untaught", is_flag=True, help="Ask the same questions with nothing taught.")
 @click.option("--replay", is_flag=True, help="Use recorded replies, and record new ones.")
 @click.option("--verbose", is_flag=True, help="Print each lesson and answer.")
