@@ -120,6 +120,8 @@ def test_a_new_subject_inherits_nothing(grants, model, first):
             (text, True)
             for text in ("as a percentage", "How many of those are late?", "median instead", "top 3")
         ),
+        ("What is the lowest, mean and highest age for those?", True),
+        ("Who applied, and what did they get?", False),
         ("In 2014, how many grants were paid?", False),
         ("List the owners and their teams", False),
         ("grants per district, on average", False),

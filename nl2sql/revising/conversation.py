@@ -49,7 +49,9 @@ def is_follow_up(said: str, mentions: Sequence[Mention]) -> bool:
     if len(subject) <= _SHORT and opens_so:
         return True
     if (back := _POINTS_BACK.search(text)) and sum(start < back.start() for start in subject) <= _SHORT:
-        return not re.search(r"[?.,] | and (how|what|who|which|where|when) ", text[: back.start()])
+        # In "Who applied, and what did they get?", it points to the first part.
+        has_first_part = re.search(r"[?.,] | and (how|what|who|which|where|when) ", text[: back.start()])
+        return back.end() == len(text) or not has_first_part
     for word in WORD.finditer(_NOT_BACK.sub(lambda match: " " * len(match[0]), text)):
         before = sum(start < word.start() for start in subject)
         # "Of the grants, how many of them ..." has named its subject, as has "Did Oslo say when it ...".

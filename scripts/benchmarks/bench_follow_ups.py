@@ -35,36 +35,44 @@ def with_gold(workspace: nl2sql.Workspace, question: str, turn: dict) -> nl2sql.
     return run
 
 
-def later_turns(workspace: nl2sql.Workspace, turns: list[dict], way: str) -> Iterator[nl2sql.Run]:
+def ask_in_turn(workspace: nl2sql.Workspace, turns: list[dict], way: str) -> Iterator[nl2sql.Run]:
+    """A run for each turn. Only in a whole conversation is the first one asked."""
     first, *later = turns
-    before = ask(workspace, first) if way == "whole" else with_gold(workspace, first["question"], first)
+    yield (
+        before := ask(workspace, first) if way == "whole" else with_gold(workspace, first["question"], first)
+    )
     for turn in later:
         yield (run := ask(workspace, turn, None if way == "alone" else before))
         before = run if way == "whole" else with_gold(workspace, run.question, turn)
 
 
 def talk(data: Path, work: Path, source: str, way: str, model: str, *, verbose: bool) -> None:
-    verdicts, tolerant, wholes, runs = [], [], [], []
+    verdicts, tolerant, runs = [], [], []
     for name, talks in conversations(data, source).items():
         with workspace_named(data, name, work, model=model) as workspace:
             for turns in talks:
-                own = []
-                for turn, run in zip(turns[1:], later_turns(workspace, turns, way), strict=True):
-                    own.append(gives_gold(workspace, run.sql, turn, source != "spider"))
-                    tolerant.append(gives_gold(workspace, run.sql, turn))
-                    runs.append(run)
-                    if verbose:
-                        print(
-                            own[-1], run.sql_source, run.question, run.sql or run.reason, sep="\t", flush=True
-                        )
-                verdicts += own
-                first = ask(workspace, turns[0]).sql if way == "whole" and all(own) else None
-                wholes.append(gives_gold(workspace, first, turns[0], source != "spider"))
-    seconds = statistics.median(run.usage.seconds for run in runs)
-    print(f"{source}, {way}: later turns {rate(verdicts)}; median {seconds:.1f} s", end="; ")
-    print(f"with further columns allowed {sum(tolerant)}", end="; ")
-    print(f"without the model {sum(not run.model for run in runs)}", end="")
-    print(f"; every turn right {rate(wholes)}" if way == "whole" else "", flush=True)
+                pairs = list(zip(turns, ask_in_turn(workspace, turns, way), strict=True))
+                verdicts.append(
+                    [gives_gold(workspace, run.sql, turn, source != "spider") for turn, run in pairs]
+                )
+                tolerant += [gives_gold(workspace, run.sql, turn) for turn, run in pairs[1:]]
+                runs += [run for _, run in pairs if run.kind != "query"]
+                for right, (_, run) in zip(verdicts[-1], pairs, strict=True) if verbose else []:
+                    print(right, run.sql_source, run.question, run.sql or run.reason, sep="\t", flush=True)
+    print(f"{source}, {way}: later turns {rate(right for own in verdicts for right in own[1:])}")
+    print(f"  with further columns allowed: {sum(tolerant)}")
+    if way == "whole":
+        print(f"  every turn right: {rate(map(all, verdicts))}")
+    kinds = {
+        "whole questions": [run for run in runs if not run.follows],
+        "follow-ups": [run for run in runs if run.follows],
+        "follow-ups that needed the model": [run for run in runs if run.follows and run.model],
+    }
+    for kind, own in (item for item in kinds.items() if item[1]):
+        print(
+            f"  {len(own)} {kind}: median {statistics.median(run.usage.seconds for run in own):.2f} s",
+            flush=True,
+        )
 
 
 def after_unrelated(data: Path, work: Path, model: str) -> None:
