@@ -44,7 +44,8 @@ def give_reader_files(folder):
         "questions.csv": "question,sql\n" + users,
         "budget.csv": "department,amount\nParks,5\nRoads,9\n",
         "Downloads/budget.csv": "department,amount\nParks,5\nRoads,9\n",
-        "biopics.csv": "title,year_release\n" + "".join(f"Film {n // 2},{1990 + n}\n" for n in range(30)),
+        "biopics.csv": "title,year_release,director,box_office,subject_sex\n"
+        + "".join(f"Film {n},{1990 + n},D{n % 7},{n},{('Male', 'Female')[n % 2]}\n" * 2 for n in range(30)),
         "other.sql": "SELECT COUNT(id) FROM users\n",
     }
     (folder / "Downloads").mkdir()

@@ -196,7 +196,7 @@ def test_on_a_terminal_ctrl_c_stops_only_the_question_and_history_is_the_log(wor
     with scripted_server() as server, on_terminal(workspace, server) as terminal:
         server.otherwise = lambda _: is_writing.set() or (may_end.wait(60) and "")
         server.handle_error = lambda *_: None  # The reply finds its connection closed.
-        terminal.wait_for("Each question stands alone", "ask>")
+        terminal.wait_for("then follow it up", "ask>")
         terminal.type("\x1b[A")
         terminal.wait_for("How many rivers?")
         terminal.type("\r")

@@ -162,6 +162,7 @@ def test_an_example_behind_a_wrong_answer_earns_nothing_until_it_is_edited(works
 def test_an_unverified_answer_shows_the_command_that_corrects_it(workspace, model, cli):
     model.will_say("SELECT count(*) FROM city")
     printed = cli("ask", "How many cities are large?").stdout
-    command = printed.rpartition("nl2sql ")[2].partition(' "SELECT')[0].split()
-    invoke(*command, "SELECT count(*) FROM city WHERE population > 1e6")
+    command = printed.partition(' "..."')[0].rpartition("nl2sql ")[2].split()
+    printed = invoke(*command, "SELECT count(*) FROM city WHERE population > 1e6").stdout
+    invoke(*printed.partition("keep it:  nl2sql ")[2].splitlines()[0].split())
     assert "Supported: your example how-many-cities" in cli("ask", "How many cities are large?").stdout

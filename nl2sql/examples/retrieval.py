@@ -60,7 +60,7 @@ class Retriever:
             return index.pinned(vector, mode), index.nearest(vector, mode, k + _SPARE, tags)
 
         pinned, own = map(self._shareable, self.with_vectors(mode, search))
-        lessons = self.lessons_for(question, mode, tags)
+        lessons = self._lessons(question, mode, tags)
         starters = cache(partial(self.starters_for, question, mode, k, lessons))
         while True:  # Only the chosen are tried, and each broken one gives way to the next.
             chosen = self._with_a_finder(choose(question, k, pinned, own, starters), own, question)
@@ -72,6 +72,9 @@ class Retriever:
     def lessons_for(self, question: str, form: str, tags: Sequence[str]) -> list[Match]:
         """Those that bear on its subject, whatever its shape. The surest first."""
         self.store.refresh_and_warn()
+        return self._lessons(question, form, tags)
+
+    def _lessons(self, question: str, form: str, tags: Sequence[str]) -> list[Match]:
         lessons = list(
             filter(lesson_in, self.store.using(lambda index: index.with_ids(index.holding(LABEL, tags))))
         )
