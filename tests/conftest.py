@@ -117,6 +117,15 @@ class ScriptedModel:
         pass
 
 
+def answered_by(model, workspace, question, sql):
+    """An answer to build on. The model's prompts start afresh after it."""
+    model.can_fork = True  # So it gives no variants beyond those that are queued.
+    model.will_say(sql)
+    answer = workspace.ask(question, retrieval="none")
+    model.prompts.clear()
+    return answer
+
+
 def word_vectors(texts, size=256):
     """Bags of words: quick, and similar where the words are."""
     vectors = []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from conftest import invoke
+from conftest import answered_by, invoke
 from nl2sql.errors import InputError, ModelError
 from nl2sql.web.access import Access
 from page_server import serving
@@ -19,11 +19,7 @@ FILMS = "title,site,director,person\n" + "".join(
 
 @pytest.fixture
 def wrong(grants, model):
-    model.can_fork = True  # So it gives no variants beyond those that are queued.
-    model.will_say(NORTH)
-    answer = grants.ask(QUESTION, retrieval="none")
-    model.prompts.clear()
-    return answer
+    return answered_by(model, grants, QUESTION, NORTH)
 
 
 def test_a_correction_is_a_new_run_for_the_same_question(grants, model, wrong):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from conftest import invoke
+from conftest import answered_by, invoke
 from nl2sql.errors import InputError
 from nl2sql.revising.conversation import is_follow_up
 from page_server import serving
@@ -13,11 +13,7 @@ NORTH = "SELECT SUM(amount) FROM grants WHERE district = 'North' AND year = 2024
 
 @pytest.fixture
 def first(grants, model):
-    model.can_fork = True  # So it gives no variants beyond those that are queued.
-    model.will_say(NORTH)
-    answer = grants.ask(QUESTION, retrieval="none")
-    model.prompts.clear()
-    return answer
+    return answered_by(model, grants, QUESTION, NORTH)
 
 
 @pytest.mark.parametrize(

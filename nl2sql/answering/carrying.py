@@ -8,12 +8,13 @@ from nl2sql.agent.transcript import Transcript
 from nl2sql.answering.account import alternative
 from nl2sql.answering.habits import habits_left_out, lessons_left_out
 from nl2sql.answering.outcome import Outcome
+from nl2sql.answering.revision import edit_step
 from nl2sql.answering.trials import Trials
 from nl2sql.context import Context
 from nl2sql.examples.example import STARTER, Match
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.revising.taught import Need, with_lessons
-from nl2sql.trace import QUERY, Step, pair, write_trace
+from nl2sql.trace import pair, write_trace
 
 
 def taught_starters(retrieved: Sequence[Match], context: Context) -> list[Match]:
@@ -42,9 +43,7 @@ def offer_what_is_left_out(outcome: Outcome, trials: Trials, retriever: Retrieve
     habits = trials.left_out(chosen, lessons_left_out)
     habits += trials.left_out(chosen, partial(habits_left_out, retriever=retriever)) if retriever else []
     for habit in reversed(list({one.sql: one for one in reversed(habits)}.values())):
-        other = Trials(context, trials.actions, Transcript()).try_query(
-            Step(action=QUERY, input=habit.sql, source="edited")
-        )
+        other = Trials(context, trials.actions, Transcript()).try_query(edit_step(habit.sql))
         outcome.findings += [] if habit.finding in outcome.findings else [habit.finding]
         offered = alternative(other, chosen, account.explanation, context)
         account.alternatives = [offered, *(one for one in account.alternatives if one.rows != offered.rows)]

@@ -44,17 +44,18 @@ class Outcome:
 def of_example(chosen: Candidate, example: Match, context: Context) -> Outcome:
     # The user stored the query for this very question, and may well expect its 0.
     gap = times_lacking(chosen, context) if chosen.step.source == "adapted" else None
-    if gap and gap.severity == "fatal":
-        return Outcome(reason=gap.message)
-    findings = [*filter(None, [gap]), *suite.on_answer(chosen, context), *suite.skipped(context.probes)]
-    return replace(_answered(chosen, findings, context), rests_on=example)
+    outcome = _without_the_model(chosen, gap, context)
+    return replace(outcome, rests_on=example) if outcome.chosen else outcome
 
 
 def of_edit(chosen: Candidate, context: Context) -> Outcome:
     """For a query that code made from an earlier one."""
     if chosen.step.failed:
         return Outcome(reason=f"The changed query does not run. {chosen.findings[0].message}")
-    gap = times_lacking(chosen, context)
+    return _without_the_model(chosen, times_lacking(chosen, context), context)
+
+
+def _without_the_model(chosen: Candidate, gap: Finding | None, context: Context) -> Outcome:
     if gap and gap.severity == "fatal":
         return Outcome(reason=gap.message)
     findings = [*filter(None, [gap]), *suite.on_answer(chosen, context), *suite.skipped(context.probes)]

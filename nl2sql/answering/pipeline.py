@@ -32,7 +32,6 @@ from nl2sql.examples.example import Match
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.examples.support import Support
 from nl2sql.findings import Finding
-from nl2sql.linking.mentions import Mention
 from nl2sql.models.base import Model, ModelIdentity
 from nl2sql.revising.conversation import is_follow_up
 from nl2sql.revising.proposing import Proposal
@@ -67,7 +66,7 @@ class Pipeline:
 
     def answer(self, request: Request, transcript: Transcript) -> Outcome:
         support = self._support(request)
-        context = self.context(request.question, request.earlier, support.mentions)
+        context = self.context(request.question, request.earlier, support)
         if support.form and not context.is_correction:
             lessons = self.retriever.lessons_for(request.question, support.form, request.tags)
             context = replace(context, examples=lessons)
@@ -89,12 +88,13 @@ class Pipeline:
         return outcome
 
     def context(
-        self, question: str, earlier: Earlier | None = None, mentions: Sequence[Mention] | None = None
+        self, question: str, earlier: Earlier | None = None, support: Support | None = None
     ) -> Context:
         linker = self.retriever.linker
         probes = self._probes(CHECK_SECONDS if self.database.is_small() else LARGE_DATA_CHECK_SECONDS)
-        mentions = linker.mentions(question) if mentions is None else mentions
-        context = Context(question, mentions, linker.schema(), probes, sheets=self.sheets(), earlier=earlier)
+        mentions = support.mentions if support else linker.mentions(question)
+        schema = support.schema if support else linker.schema()
+        context = Context(question, mentions, schema, probes, sheets=self.sheets(), earlier=earlier)
         return replace(context, said_mentions=linker.mentions(earlier.said)) if earlier else context
 
     def following(self, earlier: Earlier, tags: Sequence[str]) -> Request:

@@ -26,7 +26,7 @@ from nl2sql.words import (
     words,
 )
 
-_FLAGS = {"yes", "no", "true", "false"}
+FLAGS = {"yes", "no", "true", "false"}
 _RANGE = re.compile(r"\b(\d+) ?(?:to|through|until|and|[-–]) ?(\d+)\b")
 
 
@@ -160,7 +160,7 @@ def copied_values(parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
         # A question about a column of yes and no says neither.
         column = " ".join(name_words(condition.ref.column)) if condition.ref else ""
         is_asked_about = content_words(column) & content_words(context.question)
-        if context.is_copied(condition) and not (condition.text.lower() in _FLAGS and is_asked_about):
+        if context.is_copied(condition) and not (condition.text.lower() in FLAGS and is_asked_about):
             message = f"The query uses {condition.literal.sql()}, which is from an example, not the question."
             yield Finding.error("value_from_example", message)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from nl2sql.checks.question_values import FLAGS
 from nl2sql.context import Context
 from nl2sql.curation.intake import Batch
 from nl2sql.curation.sources import from_run
@@ -37,7 +38,6 @@ from nl2sql.words import FUNCTION_WORDS, name_words, overlap, singular, words
 
 # Where the user did not repeat a word of the question, it must be this near in meaning to a taught value.
 _NEAR = 0.55
-_FLAGS = ("yes", "no", "true", "false")
 
 
 def from_correction(run: Run, context: Context, retriever: Retriever) -> tuple[Batch, bool]:
@@ -168,7 +168,7 @@ def _word_for(point: Point, right: ParsedQuery, said: str, context: Context, mea
         while last + 1 < len(asked) and asked[last + 1] in parts:
             last += 1
         return " ".join(asked[first : last + 1])
-    values = [text for text in texts if text.lower() not in _FLAGS] if point.kind == "condition" else []
+    values = [text for text in texts if text.lower() not in FLAGS] if point.kind == "condition" else []
     cosine, word = _nearest(
         [word for word in free if values and singular(word) not in names], values, meanings
     )

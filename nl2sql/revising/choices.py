@@ -90,8 +90,7 @@ def _applies(how: str, node: exp.Expr) -> bool:
 
 def _offered(column: Column) -> ColumnChoice:
     profile = column.field.profile
-    is_number = column.field.is_measure or not any(isinstance(value, str) for value in profile.values)
-    holds: Literal["numbers", "years", "dates", "text"] = "numbers" if is_number else "text"
+    holds: Literal["numbers", "years", "dates", "text"] = "numbers" if column.holds_numbers else "text"
     holds = "years" if profile.kind == "year" else "dates" if profile.kind == "date" else holds
     return ColumnChoice(
         id=column.id,

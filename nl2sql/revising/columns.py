@@ -34,6 +34,10 @@ class Column:
     via: str = ""
     """The column by which its table is matched."""
 
+    @property
+    def holds_numbers(self) -> bool:
+        return self.field.is_measure or not any(isinstance(value, str) for value in self.field.profile.values)
+
     def text(self, dialect: Dialect) -> FieldText:
         return FieldText(dialect, lambda ref: self.sql)
 

@@ -41,7 +41,7 @@ def _measure(target: Target, edit: Edit) -> str:
     if not how and node and (moved := target.with_column(node, column)):
         return moved
     value = column.text(dialect).column(column.field)
-    if how in ("total", "average", "median", *OF_TWO) and not _is_numeric(column):
+    if how in ("total", "average", "median", *OF_TWO) and not column.holds_numbers:
         raise InputError(f"‘{column.heading}’ does not hold numbers.")
     if how in OF_TWO:
         if not edit.other:
@@ -59,11 +59,6 @@ def _measure(target: Target, edit: Edit) -> str:
     return {"count": f"COUNT({column.sql})", "count different": f"COUNT(DISTINCT {column.sql})"}.get(
         how or "", column.sql
     )
-
-
-def _is_numeric(column: Column) -> bool:
-    held = column.field.profile.values
-    return column.field.is_measure or not any(isinstance(value, str) for value in held)
 
 
 def share(test: str, summed: str | None, dialect: Dialect) -> str:

@@ -27,8 +27,7 @@ class Proposal:
 
 def propose(said: Said, parsed: ParsedQuery, context: Context, meanings: Meanings) -> list[Proposal]:
     """First with every change that the words may ask for. Unless that is sure, then with each alone."""
-    steps = [once, sorting, breakdown, values]
-    steps += [share, function, other_column]
+    steps = [once, sorting, breakdown, values, share, function, other_column]
     found = {normalise(parsed.sql): Proposal(parsed.sql, is_sure=False)}
     for some in [steps, *([step] for step in steps)] if said.reading else []:
         proposal = _after(some, Draft(copy(said), parsed, context, meanings))

@@ -12,7 +12,7 @@ from nl2sql.linking.columns import Naming
 from nl2sql.linking.fields import Field, Test
 from nl2sql.linking.meaning import Meanings, likeness
 from nl2sql.linking.mentions import Mention
-from nl2sql.linking.readings import Reading, find_readings
+from nl2sql.linking.readings import find_readings
 from nl2sql.revising.cues import AS_WELL, DENIAL, FILLER, SIDE_BY_SIDE, STEERING
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.words import FUNCTION_WORDS, WORD, fold, name_words, words
@@ -29,8 +29,7 @@ class Said:
         self._tables = {table.name for table in parsed.tables_read()}
         mentions = list(map(self._narrowed, context.said_mentions))
         readings = find_readings(text, mentions, context.schema, meanings, cues())
-        self.readings = sorted(readings, key=lambda one: one.rows.table not in self._tables)
-        self.reading: Reading | None = next(iter(self.readings), None)
+        self.reading = min(readings, key=lambda one: one.rows.table not in self._tables, default=None)
         self.tests = list(map(self._as_meant, self.reading.tests)) if self.reading else []
         self.namings = [one for one in self.reading.namings if one.field] if self.reading else []
         # To say again what was asked, or what the rows are, asks for nothing.

@@ -24,7 +24,7 @@ def values(draft: Draft) -> None:
         elif said.places(cues.AS_WELL) and (held := _held_by(draft, tests)):
             _filter(draft, [*held, *(test for test in tests if all(test.value != one.value for one in held))])
             said.take_words(*cues.AS_WELL, "add", "plus")
-        elif len(tests) == 1 and (swap := swapped(draft.parsed, tests[0], draft.context)):
+        elif len(tests) == 1 and (swap := swapped(draft.parsed, tests[0])):
             draft.become(swap[0])
             draft.old_value = swap[1]
         else:

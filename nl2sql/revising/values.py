@@ -9,7 +9,6 @@ from nl2sql.context import Context
 from nl2sql.explaining.explanation import explain
 from nl2sql.linking.field_text import literal
 from nl2sql.linking.fields import Test
-from nl2sql.revising.columns import find_column
 from nl2sql.revising.edit import COMPARISONS, SEARCHES
 from nl2sql.revising.filters import Filter, condition
 from nl2sql.revising.outline import Piece
@@ -24,7 +23,7 @@ _SIDES = {"over": ">", "at least": ">", "under": "<", "at most": "<", "is not": 
 _YEAR = re.compile(r"\d{4}")
 
 
-def swapped(parsed: ParsedQuery, test: Test, context: Context) -> tuple[str, str] | None:
+def swapped(parsed: ParsedQuery, test: Test) -> tuple[str, str] | None:
     """The query with this value for the only one that it asks of that column, and that old value."""
     own = [one for one in parsed.conditions() if one.ref == test.field.ref]
     olds = {one.text for one in own}
@@ -83,7 +82,7 @@ def filtered(sql: str, tests: Sequence[Test], clause: str, context: Context) -> 
     """With these tests of one column, in place of any filter that they contradict or repeat."""
     name = str(tests[0].field.ref)
     target = Target(context.schema.parse(sql), clause, context).reaching(name)
-    column, outline = find_column(name, target.columns, context), target.outline
+    column, outline = target.column(name), target.outline
     by_how: dict[str, list[str | float]] = {}
     for test in tests:
         by_how.setdefault(_HOWS[test.operator], []).append(test.value)

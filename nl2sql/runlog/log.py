@@ -34,22 +34,22 @@ class RunLog:
         self._write(
             """INSERT INTO runs (id, started, kind, status, question, sql, conditions, record)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
-               SET status = excluded.status, question = excluded.question, sql = excluded.sql,
-                   record = excluded.record""",
+               SET status = excluded.status, sql = excluded.sql, record = excluded.record""",
             *(run.run_id, run.started.isoformat(), run.kind, run.status, run.question, run.sql),
             *(run.conditions, run.model_dump_json()),
         )
 
     def save_audit(self, run: Run) -> None:
-        """An audit takes a while. A run that was marked meanwhile stays so, and a removed one stays gone."""
-        changes = ", ".join(f"'$.{key}', ?1 -> '$.{key}'" for key in _AUDITED)
-        sql = f"UPDATE runs SET record = json_set(record, {changes}) WHERE id = ?2"
-        self._write(sql, run.model_dump_json(), run.run_id)
+        self._save_only(run, _AUDITED)
 
     def save_alternatives(self, run: Run) -> None:
-        sql = """UPDATE runs SET record = json_set(record, '$.alternatives', ?1 -> '$.alternatives')
-                 WHERE id = ?2"""
-        self._write(sql, run.model_dump_json(include={"alternatives"}), run.run_id)
+        self._save_only(run, ["alternatives"])
+
+    def _save_only(self, run: Run, keys: Sequence[str]) -> None:
+        """These take a while. A run that was marked meanwhile stays so, and a removed one stays gone."""
+        changes = ", ".join(f"'$.{key}', ?1 -> '$.{key}'" for key in keys)
+        sql = f"UPDATE runs SET record = json_set(record, {changes}) WHERE id = ?2"
+        self._write(sql, run.model_dump_json(), run.run_id)
 
     def find(self, reference: str) -> str:
         """The id of the run with this id or unique start of one, or of the `last` outside an evaluation."""

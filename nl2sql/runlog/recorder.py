@@ -28,15 +28,11 @@ class Recorder:
 
     def ask(self, question: str, tags: Sequence[str], on_step: Callable[[Step], None] | None = None) -> Run:
         run = Run(question=tidy_question(question))
-        with suppress(Nl2sqlError):  # The run holds the failure.
-            self.carry_out(run, tags, on_step)
-        return run
+        return self._attempt(run, Request(run.question, tags), on_step)
 
     def carry_out(self, run: Run, tags: Sequence[str], on_step: Callable[[Step], None] | None = None) -> None:
         """Answer a run's question. A failure is recorded, then raised."""
-        with self._recording(run, on_step) as transcript:
-            run.embedder = self.pipeline.retriever.embedder.name
-            self._finish(run, self.pipeline.answer(Request(run.question, tags), transcript))
+        self._answer(run, Request(run.question, tags), on_step)
 
     def follow_up(
         self, said: str, before: Run, tags: Sequence[str], on_step: Callable[[Step], None] | None = None
@@ -48,19 +44,23 @@ class Recorder:
         run = Run(question=request.question)
         if request.question != said or request.earlier:
             run.follows, run.earlier = before.run_id, earlier
-        return self._revise(run, request, on_step)
+        return self._attempt(run, request, on_step)
 
     def correct(self, before: Run, said: str, sql: str | None, on_step: Callable[[Step], None] | None) -> Run:
         """With the query that an edit made, or else by what was said."""
         earlier = before.as_earlier(said, is_corrected=True)
         run = Run(question=before.question, corrects=before.run_id, earlier=earlier)
-        return self._revise(run, replace(request_of(run), sql=sql), on_step)
+        return self._attempt(run, replace(request_of(run), sql=sql), on_step)
 
-    def _revise(self, run: Run, request: Request, on_step: Callable[[Step], None] | None) -> Run:
-        with suppress(Nl2sqlError), self._recording(run, on_step) as transcript:  # The run holds the failure.
+    def _attempt(self, run: Run, request: Request, on_step: Callable[[Step], None] | None) -> Run:
+        with suppress(Nl2sqlError):  # The run holds the failure.
+            self._answer(run, request, on_step)
+        return run
+
+    def _answer(self, run: Run, request: Request, on_step: Callable[[Step], None] | None) -> None:
+        with self._recording(run, on_step) as transcript:
             run.embedder = self.pipeline.retriever.embedder.name
             self._finish(run, self.pipeline.answer(request, transcript))
-        return run
 
     def query(self, sql: str) -> Run:
         """A query typed by hand is a run too. A failure is recorded, then raised."""
