@@ -11,6 +11,14 @@ class InputError(Nl2sqlError):
     """A file, setting or argument cannot be used as it stands."""
 
 
+class EncodingError(InputError):
+    """A file is not text in the encoding that it was read in. The user can name another."""
+
+
+class ChangedError(InputError):
+    """What was to be changed is no longer as the user saw it."""
+
+
 class StorageError(Nl2sqlError):
     """One of the workspace's own files cannot be read or written."""
 

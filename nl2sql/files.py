@@ -14,7 +14,7 @@ from typing import BinaryIO, cast
 import apsw
 import webencodings
 
-from nl2sql.errors import InputError, StorageError
+from nl2sql.errors import EncodingError, InputError, StorageError
 
 DEFAULT_ENCODING = "utf-8-sig"
 MEGABYTE = 1_000_000
@@ -81,7 +81,7 @@ def not_text(source: str, encoding: str | None, detail: str = "") -> InputError:
     """With no `encoding`, the user has no way to name another."""
     if encoding is None:
         return InputError(f"{source} is not UTF-8 text{detail}. Save it as UTF-8.")
-    return InputError(
+    return EncodingError(
         f"{source} is not {encoding.removesuffix('-sig')} text{detail}. Save it as UTF-8, or name its "
         "encoding: --encoding utf-8, cp1252 (Windows), mac-roman, utf-16, or latin-1, which refuses no file."
     )

@@ -1,5 +1,6 @@
-"""Work that takes a while: its progress bar, on standard error, and cancelling it from another thread."""
+"""Work that takes a while: its progress bar, and cancelling it from another thread."""
 
+import io
 import sys
 import threading
 import time
@@ -15,10 +16,45 @@ from nl2sql.errors import Nl2sqlError
 Item = TypeVar("Item")
 
 
+class Bar(tqdm):  # type: ignore[type-arg]  # It is generic only in its stubs.
+    """While it is open, it is on the list of whoever is `watching` the thread that made it."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._open_bars = _watched.get()
+        if self._open_bars is not None:
+            # The watcher reads `n`, which a bar that is switched off, or that seldom prints, does not keep.
+            options |= {"disable": False, "mininterval": 0.1, "delay": 0, "file": io.StringIO()}
+        super().__init__(*arguments, **options)
+        if self._open_bars is not None:
+            self._open_bars[id(self)] = self
+
+    def close(self) -> None:
+        if self._open_bars is not None:
+            self._open_bars.pop(id(self), None)
+        super().close()
+
+
+_watched: ContextVar[dict[int, Bar] | None] = ContextVar("watched", default=None)
+
+
+@contextmanager
+def watching(bars: dict[int, Bar]) -> Iterator[None]:
+    """This thread's bars are kept there, for another thread to show, and are not printed."""
+    token = _watched.set(bars)
+    try:
+        yield
+    finally:
+        _watched.reset(token)
+
+
+def is_watched() -> bool:
+    return _watched.get() is not None
+
+
 def progress_bar(description: str, **options: Any) -> "tqdm[Any]":
     # A log file gets a line now and then, not ten a second.
     interval = 0.1 if sys.stderr.isatty() else 10
-    return tqdm(desc=description, delay=1, mininterval=interval, leave=False, **options)
+    return Bar(desc=description, delay=1, mininterval=interval, leave=False, **options)
 
 
 def track(items: Collection[Item], description: str) -> Iterable[Item]:

@@ -103,9 +103,12 @@ class Settings(TypedByHand):
         return self.model_copy(update={name: getattr(given, name) for name in given.model_fields_set})
 
 
+def starting_folder(folder: str | os.PathLike[str] | None) -> Path:
+    return expand_home(folder or os.environ.get("NL2SQL_DIR") or ".").absolute()
+
+
 def find_workspace(folder: str | os.PathLike[str] | None) -> Path:
-    named = folder or os.environ.get("NL2SQL_DIR")
-    start = expand_home(named or ".").absolute()
+    named, start = folder or os.environ.get("NL2SQL_DIR"), starting_folder(folder)
     for candidate in [start] if named else [start, *start.parents]:
         if (candidate / SETTINGS_FILE).is_file():
             return candidate

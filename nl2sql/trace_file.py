@@ -1,7 +1,7 @@
 """Reading traces from text, and changing a trace's file in place."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -144,7 +144,7 @@ def _build(fields: list[_Field], source: str, unfinished: bool) -> Located:
     step_places: list[str] = []
     thought, answer = "", None
     comments = {"question": question.comment}
-    spans: dict[str, list[range]] = {}
+    spans = {"question": [range(question.line - 1, question.last_line)]}
     for item in rest:
         # A thought or an action begins the next step.
         number = len(steps) + (item.label in ("thought", "action"))
@@ -205,24 +205,27 @@ def with_column_types(text: str, types: dict[str, str]) -> str:
 
 def with_steps(text: str, steps: Sequence[Step], source: str) -> str:
     """A file's text with these steps' inputs and observations. Only the lines of a changed field differ."""
-    located, end = read_trace(text, source), _line_end(text)
-    file_lines: list[str | None] = list(text.split(end))
+    located, fields = read_trace(text, source), dict[str, str]()
+    for number, (old, new) in enumerate(zip(located.trace.steps, steps, strict=True), 1):
+        action, given = labelled("Action", new.action), labelled("Action Input", new.input)
+        if new.input != old.input and f"{number} actioninput" in located.spans:
+            fields |= {f"{number} action": action, f"{number} actioninput": given}
+        elif new.input != old.input:
+            fields[f"{number} action"] = lines(action, given)
+        if new.observation != old.observation:
+            fields[f"{number} observation"] = labelled("Observation", new.observation)
+    return with_fields(text, fields, source)
 
-    def put(key: str, written: str) -> None:
-        numbers = [number for span in located.spans.get(key, []) for number in span]
+
+def with_fields(text: str, fields: Mapping[str, str], source: str) -> str:
+    """`fields` has whole lines, by the keys of `Located.spans`. An empty text takes its field out."""
+    spans, end = read_trace(text, source).spans, _line_end(text)
+    file_lines: list[str | None] = list(text.split(end))
+    for key, written in fields.items():
+        numbers = [number for span in spans.get(key, []) for number in span]
         for number in numbers:
             if not (file_lines[number] or "").startswith("#"):
                 file_lines[number] = None
         if numbers and written:
             file_lines[numbers[0]] = written.replace("\n", end)
-
-    for number, (old, new) in enumerate(zip(located.trace.steps, steps, strict=True), 1):
-        given = labelled("Action Input", new.input)
-        if new.input != old.input and f"{number} actioninput" in located.spans:
-            put(f"{number} action", labelled("Action", new.action))
-            put(f"{number} actioninput", given)
-        elif new.input != old.input:
-            put(f"{number} action", lines(labelled("Action", new.action), given))
-        if new.observation != old.observation:
-            put(f"{number} observation", labelled("Observation", new.observation))
     return end.join(line for line in file_lines if line is not None)

@@ -4,17 +4,20 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self, TextIO
 
 from nl2sql import table_writing
 from nl2sql.answering.account import Alternative
+from nl2sql.catalog.glossary import Glossary
 from nl2sql.catalog.likely_joins import ProposedJoin, propose_joins
 from nl2sql.catalog.removed import read_removed, write_removed
 from nl2sql.catalog.schema import Schema
 from nl2sql.creation import ignore_private_files, is_own_file, new_workspace
 from nl2sql.curation import sources
+from nl2sql.curation.amending import Amending
 from nl2sql.curation.checking import ExampleProblem, check_store
 from nl2sql.curation.drafts import DRAFTS_FOLDER
 from nl2sql.curation.exporting import export
@@ -42,12 +45,12 @@ from nl2sql.runlog.record import Answer, Run, RunSummary
 from nl2sql.runlog.recorder import Recorder
 from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
 from nl2sql.runlog.withholding import Withholding
-from nl2sql.settings import find_workspace, read_settings
+from nl2sql.settings import SHEETS_FILE, find_workspace, load_settings, read_settings
 from nl2sql.sheets import folders
 from nl2sql.sheets.aside import AsideRow
-from nl2sql.sheets.listing import Source, list_sources, rows_set_aside
+from nl2sql.sheets.listing import Source, as_shown, list_sources, rows_set_aside
 from nl2sql.sheets.record import source_paths
-from nl2sql.sheets.report import Loaded
+from nl2sql.sheets.report import Loaded, Option
 from nl2sql.sql.tables import ColumnRef, Table
 from nl2sql.trace import QUERY, Step
 from nl2sql.updates.reloading import Reloaded, reload
@@ -56,11 +59,13 @@ from nl2sql.words import tidy_question
 if TYPE_CHECKING:
     from nl2sql.curation.gaps import Gap
     from nl2sql.curation.renaming import Renamed
-    from nl2sql.doctor.report import Checkup
+    from nl2sql.doctor.overview import TableOverview
+    from nl2sql.doctor.report import Advice, Checkup, Entry
     from nl2sql.evaluation import report
     from nl2sql.evaluation.impact import Impact
     from nl2sql.evaluation.kept_checks import KeptCheck
     from nl2sql.evaluation.plan import Plan
+    from nl2sql.reports.fact_check import FactCheck
     from nl2sql.updates.changing_sources import SourcesAdded, SourcesRemoved
 
 PathLike = str | os.PathLike[str]
@@ -98,6 +103,20 @@ def init(
     return workspace
 
 
+def check_new(root: Path, model: str | None) -> None:
+    """Fail now if a workspace could not be made there, or could not answer."""
+    if not is_writable(root):
+        raise InputError(f"There is no workspace in {root}, and it cannot be written. Name another with -C.")
+    check_model(load_settings(None, {"database": SHEETS_FILE, "model": model}))
+
+
+def init_from_upload(root: Path, name: str, content: IO[bytes], encoding: str | None) -> None:
+    from nl2sql.updates.uploads import placed
+
+    with placed(root, name, content) as path:
+        init(root, path, encoding=encoding, quiet=True).close()
+
+
 class Workspace:
     """One database, with its examples and its runs. The public methods are in docs/reference.md."""
 
@@ -124,9 +143,11 @@ class Workspace:
 
     # Answering
 
-    def _recorder(self, **changes: Any) -> Recorder:
+    def _recorder(self, *, run_id: str | None = None, **changes: Any) -> Recorder:
+        """With a `run_id`, it is for one run, which is to have that."""
         self._withholding.follow()  # First, so that a new run counts as made after what is hidden now.
-        return self._parts.recorder(**changes)
+        recorder = self._parts.recorder(**changes)
+        return replace(recorder, new_id=lambda: run_id) if run_id else recorder
 
     def ask(
         self,
@@ -179,9 +200,9 @@ class Workspace:
     def values(self, run_id: str, column: str, containing: str = "") -> list[ValueChoice]:
         return self.corrector(run_id).values(column, containing)
 
-    def corrector(self, run: str | Run, *, log: bool = True) -> Corrector:
+    def corrector(self, run: str | Run, *, log: bool = True, new_id: str | None = None) -> Corrector:
         """For the four above, with whole records. A run that was not recorded is given as it is."""
-        return Corrector(self._recorder(log=log), self._to_build_on(run))
+        return Corrector(self._recorder(log=log, run_id=new_id), self._to_build_on(run))
 
     def _to_build_on(self, run: str | Run) -> Run:
         found = self._parts.log.get(run) if isinstance(run, str) else run
@@ -232,6 +253,13 @@ class Workspace:
         """What the last load of spreadsheets did. For a database it is empty."""
         return self._parts.copy.last_load() if self._parts.copy else Loaded()
 
+    def loaded_as_shown(self) -> Loaded:
+        return as_shown(self.loaded(), self._parts.database.written_help())
+
+    @property
+    def has_spreadsheets(self) -> bool:
+        return self._parts.copy is not None
+
     def check_output(self, path: PathLike) -> None:
         """Refuse a file that output may not or cannot be written to."""
         if is_own_file(Path(path), self.root, self.settings):
@@ -257,6 +285,18 @@ class Workspace:
     def schema(self) -> Schema:
         self._withholding.follow()
         return self._parts.database.schema()
+
+    def glossary(self, *, with_kinds: bool = False) -> Glossary:
+        """To know each column's kind takes the index, which may have to be made first."""
+        schema = self._parts.linker.schema() if with_kinds else self.schema()
+        return Glossary(schema, self._parts.copy.sheets() if self._parts.copy else {})
+
+    def overview(self, table: str) -> "TableOverview":
+        from nl2sql.doctor.overview import overview_of
+
+        if not (found := self.schema().table(table)):
+            raise InputError(f"There is no table {table!r}.")
+        return overview_of(found, self._parts.database, self.glossary(with_kinds=True))
 
     def table(self, name: str) -> Table:
         return self._parts.actions.table(name)
@@ -320,6 +360,20 @@ class Workspace:
         finally:
             self._ignore_spreadsheets()  # Even if what follows the load is interrupted.
 
+    def add_upload(self, name: str, content: IO[bytes], encoding: str | None) -> "SourcesAdded":
+        from nl2sql.updates.changing_sources import add_sources
+        from nl2sql.updates.uploads import placed
+
+        self._require_spreadsheets()
+        with placed(self.root, name, content) as path:
+            return add_sources(self.root, self._parts, [str(path)], encoding, self._reload, is_upload=True)
+
+    def choose(self, option: Option) -> Reloaded:
+        from nl2sql.updates.changing_sources import choose
+
+        self._require_spreadsheets()
+        return choose(self.root, self._parts, option, self._reload)
+
     def remove_source(self, name: PathLike, *more: PathLike) -> "SourcesRemoved":
         from nl2sql.updates.changing_sources import remove_sources
 
@@ -339,6 +393,24 @@ class Workspace:
 
         root = self.root if write else self._parts.root
         return check_up(self.settings, self._parts.database, root, self._withholding, write=write)
+
+    def advice(self, table: str) -> list["Advice"]:
+        from nl2sql.doctor.notes import open_advice
+
+        return open_advice(self._parts.database, table)
+
+    def take_advice(self, entries: Sequence["Entry"]) -> None:
+        from nl2sql.doctor.notes import take_advice
+
+        offered = self.advice(entries[0].table)
+        with self._parts.store.locked():
+            take_advice(self.root, self._parts.database, entries, offered)
+
+    def write_note(self, note: "Entry", before: str) -> None:
+        from nl2sql.doctor.notes import write_note
+
+        with self._parts.store.locked():
+            write_note(self.root, self._parts.database, note, before)
 
     # The record
 
@@ -365,12 +437,22 @@ class Workspace:
         shown.chain = chain_before(shown, self._parts.log, self._withholding.shown)
         return shown
 
+    def report(self, run_ids: str | Sequence[str], *, title: str | None = None) -> "FactCheck":
+        from nl2sql.reports.fact_check import DEFAULT_TITLE, MAX_FIGURES, FactCheck
+
+        if not 1 <= len(given := _listed(run_ids)) <= MAX_FIGURES:
+            raise InputError(f"A sheet takes from 1 to {MAX_FIGURES} answers.")
+        title = tidy_question(title, "title") if title and title.strip() else DEFAULT_TITLE
+        figures = [self.audit(one, verify=True) for one in dict.fromkeys(map(self._parts.log.find, given))]
+        hashes = self._parts.copy.hashes() if self._parts.copy else {}
+        return FactCheck.of(title, figures, self.loaded_as_shown(), hashes, self.glossary())
+
     def runs(self, limit: int = 50, **filters: Any) -> list[RunSummary]:
         wanted = validate(Filter, filters, "Filters")
         if wanted.example:
             wanted.example = usage.identify(self._parts.log, self._parts.retriever, wanted.example)
         return self._withholding.listed(
-            self._parts.log.recent(limit, wanted), is_search=bool(wanted.containing)
+            self._parts.log.recent(limit, wanted), is_search=bool(wanted.containing or wanted.words)
         )
 
     def remove_runs(self, *run_ids: str) -> list[str]:
@@ -410,6 +492,7 @@ class Workspace:
         check: bool = True,
         replace: bool = False,
         observations: bool = False,
+        seen: str | None = None,
     ) -> Added:
         found = self.open_run(run) if run and isinstance(run, str) else run
         if not isinstance(found, Run):
@@ -420,10 +503,10 @@ class Workspace:
             replace |= is_replacement
         else:
             batch = sources.from_run(found, question, sql, keep_rows=observations)
-        return self._add(batch, Options(check, replace, observations), tags, pinned).examples[0]
+        return self._add(batch, Options(check, replace, observations, seen=seen), tags, pinned).examples[0]
 
     def add_traces(
-        self, texts: Iterable[tuple[str, str, str]], tags: Sequence[str], pinned: bool, **options: bool
+        self, texts: Iterable[tuple[str, str, str]], tags: Sequence[str], pinned: bool, **options: Any
     ) -> list[Added]:
         """Each of `texts` is trace text, the source that messages should name, and the origin to record."""
         return self._add(sources.from_texts(texts), Options(**options), tags, pinned).examples
@@ -442,6 +525,18 @@ class Workspace:
 
     def edit_example(self, file: Path, before: bytes, text: str, source: str, *, check: bool = True) -> Added:
         return self._parts.intake.edit(file.name, before, text, source, Options(check=check))
+
+    def amending(self) -> Amending:
+        return Amending(self._recorder(log=False))
+
+    def example_text(self, example_id: str) -> str:
+        return self._parts.store.text_of(example_id)
+
+    def broken_examples(self) -> dict[str, str]:
+        return self._parts.store.broken()
+
+    def example_asking(self, question: str) -> Example | None:
+        return next(iter(self._parts.retriever.same_question(question)), None)
 
     def draft_file(self, name: str) -> Path:
         return self.root / DRAFTS_FOLDER / f"{name}.txt"
@@ -478,8 +573,8 @@ class Workspace:
     def shows_hidden(self, example: Example) -> bool:
         return is_withheld(example, self._parts.database)
 
-    def remove_examples(self, *example_ids: str) -> None:
-        self._parts.store.remove(example_ids)
+    def remove_examples(self, *example_ids: str, seen: str | None = None) -> None:
+        self._parts.store.remove(example_ids, seen)
 
     def check_examples(self) -> list[ExampleProblem]:
         return check_store(self._parts.retriever, self._parts.actions, self.settings.compared_form)

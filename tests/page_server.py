@@ -4,11 +4,9 @@ import json
 import threading
 import time
 from contextlib import contextmanager
-from functools import partial
 
 import httpx
 
-import nl2sql
 from nl2sql.progress import pause
 from nl2sql.web import server
 from nl2sql.web.access import Access
@@ -20,7 +18,7 @@ def serving(workspace, access=None, max_waiting=2, **settings):
     access = access or Access()
     listener = server.listen("127.0.0.1", 0)
     address = server.address_of(listener)
-    running = server.PageServer(partial(nl2sql.open, workspace.root, **settings), access, max_waiting)
+    running = server.PageServer(getattr(workspace, "root", workspace), settings, access, max_waiting)
     thread = threading.Thread(target=running.run_on, args=(listener,))
     thread.start()
     try:

@@ -62,4 +62,6 @@ def _read(candidate: Candidate, context: Context) -> tuple[Explanation, list[str
     parsed, glossary = context.schema.parse_as_meant(candidate.sql), context.glossary
     is_users = not context.question or candidate.step.source in ("stored", "adapted")
     labels, formats = headings(parsed, candidate.result.columns, glossary, trusts_aliases=is_users)
+    rows = candidate.result.rows
+    formats = [one.telling_apart([row[place] for row in rows]) for place, one in enumerate(formats)]
     return explain(parsed, glossary), labels, formats

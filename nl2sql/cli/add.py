@@ -3,7 +3,7 @@
 import secrets
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -54,7 +54,7 @@ def add(
     if run is None and (question is None) != (sql is None):
         raise click.UsageError("--question and --sql go together.")
     workspace = open_workspace()
-    flags = {"pinned": pin, "check": check, "replace": replace, "observations": observations}
+    flags: dict[str, Any] = {"pinned": pin, "check": check, "replace": replace, "observations": observations}
 
     def store(*texts: tuple[str, str, str]) -> list["Added"]:
         return workspace.add_traces(texts, tags, **flags)

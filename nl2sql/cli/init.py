@@ -1,13 +1,12 @@
 """`nl2sql init`."""
 
-import os
-
 import click
 
 from nl2sql.cli import views
 from nl2sql.cli.load_views import print_loaded
 from nl2sql.cli.options import chosen_folder, common_options
 from nl2sql.cli.terminal import print_json, say
+from nl2sql.settings import starting_folder
 from nl2sql.words import counted, shorten
 
 
@@ -27,7 +26,7 @@ def init(given: tuple[str, ...], demo: bool, encoding: str | None, as_json: bool
         raise click.UsageError("Give either a DATABASE or spreadsheets, or --demo.")
     from nl2sql.workspace import init as make
 
-    folder = chosen_folder() or os.environ.get("NL2SQL_DIR") or "."
+    folder = starting_folder(chosen_folder())
     with make(folder, given, demo=demo, encoding=encoding, quiet=True) as workspace:
         tables, loaded = [table.name for table in workspace.schema().tables], workspace.loaded()
         joins = workspace.propose_joins() if loaded.sheets else []

@@ -1,14 +1,15 @@
 """`nl2sql serve`."""
 
 from contextlib import suppress
-from functools import partial
 from importlib import util
+from pathlib import Path
 
 import click
 
-from nl2sql.cli.options import MODEL_HELP, folder_option, open_workspace
+from nl2sql.cli.options import MODEL_HELP, chosen_folder, folder_option, open_workspace
 from nl2sql.cli.terminal import notice, say, warn
 from nl2sql.errors import InputError
+from nl2sql.settings import SETTINGS_FILE, find_workspace, starting_folder
 
 
 @click.command()
@@ -23,7 +24,9 @@ from nl2sql.errors import InputError
     multiple=True,
     help="Another name that people reach this server by. Repeat for more.",
 )
-@click.option("--read-only", is_flag=True, help="Let people ask, but not change examples or marks.")
+@click.option(
+    "--read-only", is_flag=True, help="Let people ask, but not change data, notes, examples or marks."
+)
 @click.option(
     "--queue",
     "max_waiting",
@@ -39,6 +42,8 @@ def serve(
 ) -> None:
     """Serve a page for asking questions, and a JSON API.
 
+    Outside a workspace, the first file that is dropped on the page makes one in the current folder.
+
     Open the address that it prints, which carries a new token each time. For a script, or to share the page
     with --host or --allow-host, set a token of your own in NL2SQL_TOKEN.
     """
@@ -47,18 +52,15 @@ def serve(
             'The page needs FastAPI and uvicorn. In the folder of nl2sql\'s source, run: pip install ".[web]"'
         )
     from nl2sql.web import server
-    from nl2sql.workspace import Workspace
 
     access = server.choose_access(host, other_names, read_only=read_only)
-    workspace = open_workspace(model=model)
-    # What is wrong is said here, and not to the first person who asks.
-    workspace.check_ready()
-    workspace.close()
-
+    root = _ready_folder(model, may_be_new=not read_only)
     listener = server.listen(host, port)
-    page = server.PageServer(partial(Workspace, workspace.root, model=model), access, max_waiting)
+    page = server.PageServer(root, {"model": model}, access, max_waiting)
     address = access.link(server.address_of(listener))
-    say(f"Serving {workspace.root}{', read-only,' if read_only else ''} at {address}")
+    say(f"Serving {root}{', read-only,' if read_only else ''} at {address}")
+    if not (root / SETTINGS_FILE).exists():
+        notice("It is no workspace yet. Drop a spreadsheet on the page to make it one.")
     if access.is_token_given:
         notice(f"The page asks for the token in {server.TOKEN_VARIABLE}.")
     if not server.is_loopback(host):
@@ -66,3 +68,19 @@ def serve(
     notice("Ctrl-C stops it.")
     with suppress(KeyboardInterrupt):
         page.run_on(listener)
+
+
+def _ready_folder(model: str | None, *, may_be_new: bool) -> Path:
+    """What is wrong is said here, and not to the first person who asks."""
+    from nl2sql.workspace import check_new
+
+    try:
+        find_workspace(chosen_folder())
+    except InputError:
+        if not (may_be_new and (folder := starting_folder(chosen_folder())).is_dir()):
+            raise
+        check_new(folder, model)
+        return folder
+    with open_workspace(model=model) as workspace:
+        workspace.check_ready()
+        return workspace.root

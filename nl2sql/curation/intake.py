@@ -14,8 +14,8 @@ from nl2sql.curation.checking import Columns, check_trace, sql_key
 from nl2sql.curation.drafts import keep_draft
 from nl2sql.curation.standing import Standing
 from nl2sql.curation.twins import near_twins
-from nl2sql.errors import DatabaseError, InputError, Nl2sqlError
-from nl2sql.examples.example import Example, question_key, read_example
+from nl2sql.errors import ChangedError, DatabaseError, InputError, Nl2sqlError
+from nl2sql.examples.example import EXAMPLE_CHANGED, Example, question_key, read_example
 from nl2sql.examples.folder import id_of, is_safe_id, new_id
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.examples.store import ExampleStore
@@ -24,7 +24,7 @@ from nl2sql.progress import track
 from nl2sql.runlog.marks import Marks, WrongRun, is_same_query
 from nl2sql.trace import MAX_TRACE_BYTES, Trace, write_trace
 from nl2sql.trace_file import Located, read_trace, with_column_types
-from nl2sql.words import counted, fold
+from nl2sql.words import MAX_QUESTION_LENGTH, counted, fold, one_line
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +54,8 @@ class Options:
     observations: bool = False
     skip_invalid: bool = False
     dry_run: bool = False
+    seen: str | None = None
+    """The text of the example to replace, as the user saw it."""
 
 
 class Added(BaseModel):
@@ -145,13 +147,15 @@ class Intake:
         with self.store.locked():
             self.store.refresh()
             if read_bytes(self.store.folder.path / file_name, len(before) + MAX_TRACE_BYTES) != before:
-                raise InputError(f"{file_name} was changed by something else while you were editing it.")
+                raise ChangedError(f"{file_name} was changed by something else while you were editing it.")
             others = self.store.using(lambda index: index.asking(trace.question))
             if other := next((other for other in others if other.id != id_of(file_name)), None):
                 raise InputError(
                     f"{other.id} already asks this question, with: {other.sql}\nRemove one of them."
                 )
             old = self.store.using(lambda index: index.with_ids([id_of(file_name)]))
+            if not others and (too_long := _too_long(trace, source)):
+                raise _refusal([too_long])
             if columns and trace.column_types and old and not is_same_query(old[0].sql, trace.sql):
                 text = with_column_types(text, *self.standing.types.read_by([trace.sql]))
             self.store.folder.write({file_name: text})
@@ -214,6 +218,9 @@ class Intake:
                     "Give another, or mark that run right first."
                 )
                 continue
+            if not (old or submission.wanted_id) and (too_long := _too_long(trace, place)):
+                report.invalid.append(too_long)
+                continue
             if old and same and not (options.replace and (_adds_to(trace, old) or self._is_retyped(old))):
                 if _adds_to(trace, old):
                     submission.warnings.append(
@@ -221,6 +228,8 @@ class Intake:
                     )
                 report.examples.append(_added(old.id, submission, "duplicate"))
                 continue
+            if old and options.seen not in (None, old.text):
+                raise ChangedError(EXAMPLE_CHANGED)
             if old and not options.replace:
                 report.invalid.append(_conflict(place, trace, places.get(old.id, old.id), old))
                 continue
@@ -259,6 +268,13 @@ class Intake:
                 new[name].warnings.append(message)
         except Nl2sqlError as error:
             log.warning("Stored, but not indexed yet; the next search will do that. %s", error)
+
+
+def _too_long(trace: Trace, place: str) -> str:
+    """For a new question. One that is stored already stays."""
+    if len(one_line(trace.question)) <= MAX_QUESTION_LENGTH:
+        return ""
+    return f"{place}: the question is longer than one that can be asked, {MAX_QUESTION_LENGTH:,} characters."
 
 
 def _marked_wrong(trace: Trace, old: Example | None, marks: Marks) -> WrongRun | None:

@@ -18,6 +18,7 @@ from nl2sql.progress import track
 from nl2sql.runlog.log import RUNS_FILE
 from nl2sql.runlog.withholding import Withholding, describe
 from nl2sql.settings import Settings
+from nl2sql.sql.tables import Table
 from nl2sql.words import counted
 
 
@@ -31,7 +32,8 @@ def check_up(
         return found
     written = database.written_help()
     found.joins = propose_joins(database)
-    found.data = [*_hidden_unasked(database, written), *_runs_withheld(runs), *_advice(database, found.joins)]
+    found.data = [*_hidden_unasked(database, written), *_runs_withheld(runs)]
+    found.data += advice_on_data(database, database.schema().stored_tables, found.joins)
     entries = lacking([entry for advice in found.data for entry in advice.entries], written)
     found.proposal = as_yaml(entries)
     if write and root and entries:
@@ -58,8 +60,8 @@ def _runs_withheld(runs: Withholding) -> Iterator[Advice]:
         yield Advice(kind="hidden", table=RUNS_FILE, message=describe(holders, len(holders)))
 
 
-def _advice(database: Database, joins: list[ProposedJoin]) -> Iterator[Advice]:
-    tables = database.schema().stored_tables
+def advice_on_data(database: Database, tables: list[Table], joins: list[ProposedJoin]) -> Iterator[Advice]:
+    has_others = len(database.schema().stored_tables) > 1
     notes, keys = database.schema().notes, KeyAdvice(database.schema().keys, joins)
     for table in track(tables, "Checking tables"):
         try:
@@ -77,4 +79,4 @@ def _advice(database: Database, joins: list[ProposedJoin]) -> Iterator[Advice]:
         for column in sample.columns:
             yield from column_advice(column, notes.table(table.name).column(column.column.name))
             yield from derivations(column)
-        yield from keys.on(sample) if len(tables) > 1 else []
+        yield from keys.on(sample) if has_others else []

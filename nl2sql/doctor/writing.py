@@ -23,12 +23,12 @@ def lacking(entries: Sequence[Entry], notes: Help) -> list[Entry]:
     def is_lacking(e: Entry) -> bool:
         if e.key == "joins":
             return e.value not in notes.joins
-        return firsts[e.table, e.column, e.key] is e and not getattr(_holder(notes, e), e.key)
+        return firsts[e.table, e.column, e.key] is e and not getattr(holder_of(notes, e), e.key)
 
     return list(filter(is_lacking, entries))
 
 
-def _holder(notes: Help, entry: Entry) -> Any:
+def holder_of(notes: Help, entry: Entry) -> Any:
     table = notes.table(entry.table)
     return table.column(entry.column) if entry.column else table
 

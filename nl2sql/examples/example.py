@@ -14,6 +14,7 @@ from nl2sql.words import fold
 
 UNREVIEWED = "unreviewed"
 """The tag of an example that another tool may have stored without anyone looking at it."""
+EXAMPLE_CHANGED = "Someone changed this example after you opened it, so it was left as it is."
 BUILTIN = "builtin:"
 STARTER = "starter:"
 BUILTIN_FOLDER = Path(__file__).with_name("builtin")

@@ -64,8 +64,10 @@ class ExampleIndex:
         )
         self.db.executemany("INSERT INTO tags VALUES (?, ?)", [(key, t.casefold()) for t in example.tags])
 
-    def problems(self) -> list[str]:
-        return self.db.column("SELECT problem FROM files WHERE problem IS NOT NULL ORDER BY problem")
+    def problems(self) -> dict[str, str]:
+        """By the file's name."""
+        rows = self.db.execute("SELECT name, problem FROM files WHERE problem IS NOT NULL ORDER BY problem")
+        return {os.fsdecode(name): problem for name, problem in rows}
 
     def file_of(self, example_id: str) -> str | None:
         files = self.db.column("SELECT file FROM examples WHERE id = ?", example_id)

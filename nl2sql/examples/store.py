@@ -6,10 +6,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
-from nl2sql.errors import InputError, closest
-from nl2sql.examples.example import BUILTIN, STARTER, Example
+from nl2sql.errors import ChangedError, InputError, closest
+from nl2sql.examples.example import BUILTIN, EXAMPLE_CHANGED, STARTER, Example
 from nl2sql.examples.folder import TRACES_FOLDER, TraceFolder, id_of
 from nl2sql.examples.index import ExampleIndex
+from nl2sql.files import MEGABYTE, read_text
 from nl2sql.findings import Finding
 from nl2sql.index_file import Done, IndexConnection, IndexFile
 from nl2sql.progress import track
@@ -52,7 +53,7 @@ class ExampleStore:
         def work(db: IndexConnection) -> list[str]:
             index = ExampleIndex(db)
             self.follow_files(index)
-            return index.problems()
+            return list(index.problems().values())
 
         return self._file.using(work)  # `self.using` would list the folder too, the first time.
 
@@ -127,13 +128,24 @@ class ExampleStore:
     def get(self, example_id: str) -> Example:
         return self.with_warnings([self.folder.read(self.file_name(example_id))])[0]
 
-    def remove(self, example_ids: Sequence[str]) -> None:
+    def text_of(self, example_id: str) -> str:
+        """That of a broken example too."""
+        return read_text(self.folder.path / self.file_name(example_id), MEGABYTE)
+
+    def broken(self) -> dict[str, str]:
+        """What is wrong with each file that is no example, by id."""
+        self.refresh()
+        return {id_of(name): problem for name, problem in self.using(ExampleIndex.problems).items()}
+
+    def remove(self, example_ids: Sequence[str], seen: str | None = None) -> None:
         """Delete examples. Each id must be whole: a guess from its start could delete the wrong one."""
         with self.locked():
             names = [self.file_name(example_id) for example_id in example_ids]
             for given, name in zip(example_ids, names, strict=True):
                 if given not in (name, id_of(name)):
                     raise InputError(f"To remove an example, give its whole id: {id_of(name)}.")
+                if seen is not None and self.text_of(given) != seen:
+                    raise ChangedError(EXAMPLE_CHANGED)
             for name in set(names):
                 self.folder.remove(name)
             self.refresh()

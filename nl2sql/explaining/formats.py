@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections.abc import Sequence
 
 from pydantic import BaseModel
 
@@ -12,6 +13,8 @@ _ENDINGS = {"": "", "percent": "%", "points": " percentage points"}
 _LEAST_DIGITS = 3
 # A float holds no more, and those after them are noise.
 _MOST_DIGITS = 15
+# In a longer list, some figures are bound to be near each other.
+_COMPARED, _MOST_EXTRA_PLACES = 25, 3
 
 
 class Format(BaseModel, frozen=True):
@@ -20,6 +23,18 @@ class Format(BaseModel, frozen=True):
     """So it may have separators, which would spoil a year or a code."""
     is_rounded: bool = False
     """Only what was worked out is. A stored value keeps its digits."""
+    more_places: int = 0
+    is_over_rows: bool | None = None
+    """Whether it is worked out over rows, as a count is. None if that is not known."""
+
+    def telling_apart(self, cells: Sequence[Cell]) -> "Format":
+        """With enough decimals that a few figures which differ also look different."""
+        figures = {cell for cell in cells if isinstance(cell, int | float)}
+        for more in range(_MOST_EXTRA_PLACES + 1 if self.is_rounded and len(figures) <= _COMPARED else 0):
+            finer = self.model_copy(update={"more_places": more})
+            if len(set(map(finer.show, figures))) == len({f"{figure:.12g}" for figure in figures}):
+                return finer
+        return self
 
     def show(self, cell: Cell) -> str | None:
         if not isinstance(cell, int | float) or not math.isfinite(cell):
@@ -43,7 +58,7 @@ class Format(BaseModel, frozen=True):
 
     def _places(self, number: float, before: int) -> int:
         is_percent = self.unit in ("percent", "points")
-        places = max(1 if is_percent else 2, _LEAST_DIGITS - is_percent - before)
+        places = max(1 if is_percent else 2, _LEAST_DIGITS - is_percent - before) + self.more_places
         # Nearly all is not all.
         everything = 100 if is_percent else 1
         while places < _MOST_DIGITS and round(number, places) == everything != round(number, 12):

@@ -16,6 +16,7 @@ from nl2sql.explaining.teller import Teller
 from nl2sql.explaining.units import format_of
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.tables import ColumnRef
+from nl2sql.traps.rewrite import is_call
 from nl2sql.words import shorten
 
 _LONGEST, _LONGEST_IN_FULL = 50, 120
@@ -68,7 +69,8 @@ def _of_select(
 
 def _shared(number: int, parts: Sequence[Heading]) -> Heading:
     first = parts[0]
-    its_format = first.format if all(one.format == first.format for one in parts) else Format()
+    formats = {one.format.model_copy(update={"is_over_rows": None}) for one in parts}
+    its_format = first.format if len(formats) == 1 else Format()
     if first.is_given or all(one.label == first.label for one in parts):
         return Heading(first.label, first.in_full, its_format)
     return Heading(f"Column {number}", f"Column {number}", its_format)
@@ -84,7 +86,10 @@ def _by_name(teller: Teller, query: exp.Expr, name: str) -> Heading:
 
 
 def _of_item(teller: Teller, item: exp.Expr, *, trusts_aliases: bool) -> Heading:
-    meant, its_format = behind(teller, item), format_of(teller, item)
+    meant = behind(teller, item)
+    own = item.walk(prune=lambda node: isinstance(node, exp.Select))
+    is_over_rows = any(isinstance(node, exp.AggFunc) or is_call(node, "total") for node in own)
+    its_format = format_of(teller, item).model_copy(update={"is_over_rows": is_over_rows})
     if isinstance(meant, ColumnRef):
         heading = Heading(teller.glossary.heading(meant), teller.value(item), its_format)
     else:

@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from nl2sql.catalog.glossary import Glossary
 from nl2sql.explaining.aggregates import share_of_rows, tally
 from nl2sql.explaining.arithmetic import band, percent_change, product
 from nl2sql.explaining.formats import Format
@@ -9,6 +10,7 @@ from nl2sql.explaining.kinds import behind, is_whole, outcomes, sort_of
 from nl2sql.explaining.teller import Teller
 from nl2sql.sql.tables import ColumnRef
 from nl2sql.traps.rewrite import is_call
+from nl2sql.words import name_words
 
 _PICKS = (
     exp.Min | exp.Max | exp.Lag | exp.Lead | exp.Coalesce | exp.Nullif | exp.Window | exp.Filter | exp.Cast
@@ -17,13 +19,29 @@ _WORKS_OUT = (
     exp.Sum | exp.Avg | exp.Median | exp.Stddev | exp.Abs | exp.Neg | exp.Round | exp.Floor | exp.Ceil
 )
 _SIGNS = {"$": "dollars", "€": "euros", "£": "pounds", "¥": "¥", "%": "percent"}
+_NOT_AMOUNTS = {"id", "key", "code", "zip", "zipcode", "postcode", "fips", "phone", "year", "month", "day"}
+_NOT_AMOUNTS |= {"date", "time", "timestamp", "rank", "lat", "latitude", "lon", "lng", "longitude"}
+_AMOUNTS = {"count", "sum", "total", "avg", "average", "per"}
+_SERIALS = {"number", "no", "num", "nr"}
+
+
+def names_an_amount(column: str) -> bool:
+    words = name_words(column)
+    return bool(_AMOUNTS.intersection(words) or not _NOT_AMOUNTS.intersection(words))
+
+
+def format_of_column(glossary: Glossary, ref: ColumnRef) -> Format:
+    unit = "" if " or " in glossary.unit(ref) else glossary.unit(ref)
+    heading = glossary.heading(ref)
+    is_named_so = names_an_amount(heading) and _SERIALS.isdisjoint(name_words(heading)[-1:])
+    return Format(unit=unit, is_amount=bool(unit) or (glossary.kind(ref) == "number" and is_named_so))
 
 
 def format_of(teller: Teller, node: exp.Expr | ColumnRef) -> Format:
     meant = node if isinstance(node, ColumnRef) else behind(teller, node)
     unit = _unit(teller, meant)
     if isinstance(meant, ColumnRef):
-        return Format(unit=unit, is_amount=bool(unit))
+        return format_of_column(teller.glossary, meant)
     if isinstance(meant, _PICKS):
         picked = format_of(teller, meant.this)
         # A number that had separators in its text is an amount.
@@ -49,8 +67,7 @@ def _is_of_times(teller: Teller, node: exp.Expr) -> bool:
 def _unit(teller: Teller, node: exp.Expr | ColumnRef) -> str:
     meant = node if isinstance(node, ColumnRef) else behind(teller, node)
     if isinstance(meant, ColumnRef):
-        unit = teller.glossary.unit(meant)
-        return "" if " or " in unit else unit
+        return format_of_column(teller.glossary, meant).unit
     found = tally(teller, meant)
     if found and (share := share_of_rows(teller, found, 1)):
         return "percent" if share.startswith("the percentage") else ""

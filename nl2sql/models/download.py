@@ -14,6 +14,7 @@ from tqdm import tqdm
 from nl2sql.errors import ModelError
 from nl2sql.models.cache import cache_folder
 from nl2sql.models.split_files import part_names, whole_name
+from nl2sql.progress import Bar, is_watched
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +83,8 @@ class HubModel:
         """File by file, as some mirrors of the hub cannot list a snapshot. Its client draws the bars."""
         size = sum(hub.get_hf_file_metadata(hub.hf_hub_url(self.repository, f)).size or 0 for f in files)
         log.info("Downloading %s (%s). This happens once.", what, tqdm.format_sizeof(size, "B"))
-        return [Path(hub.hf_hub_download(self.repository, file)) for file in files]
+        bars = Bar if is_watched() else None
+        return [Path(hub.hf_hub_download(self.repository, file, tqdm_class=bars)) for file in files]
 
     def _choose(self, ready: list[str]) -> str:
         usual = [file for file in ready if whole_name(file).lower().endswith("q4_k_m.gguf")] or ready

@@ -9,6 +9,7 @@ import llama_cpp
 
 from nl2sql.errors import ModelError
 from nl2sql.models.machine import available_cores
+from nl2sql.progress import is_watched, progress_bar
 from nl2sql.settings import Settings
 
 BATCH_TOKENS = 256  # Ctrl-C is only heard between batches.
@@ -41,7 +42,15 @@ class Weights:
         _errors.clear()
         placing = llama_cpp.llama_model_default_params()
         placing.n_gpu_layers = settings.gpu_layers
-        model = llama_cpp.llama_model_load_from_file(os.fsencode(path), placing)
+        with progress_bar("Loading the model", total=100, disable=not is_watched()) as bar:
+
+            def advance(share: float, _: object) -> bool:
+                bar.update(round(100 * share) - bar.n)
+                return True
+
+            if is_watched():  # In a terminal, Ctrl-C would be lost in the callback.
+                placing.progress_callback = llama_cpp.llama_progress_callback(advance)
+            model = llama_cpp.llama_model_load_from_file(os.fsencode(path), placing)
         if not model:
             raise ModelError(
                 f"llama.cpp could not load {path}: {latest_errors()}. If memory is short, set gpu_layers = 0."

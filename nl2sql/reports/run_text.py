@@ -28,7 +28,15 @@ _FULL_BAR = 5
 
 
 def ranked(run: Run) -> list[Shown]:
-    return sorted(run.examples, key=lambda example: -(example.influence or 0))
+    """One that only showed what a reply looks like may have the larger figure, and still ranks lower."""
+    order = list(EFFECTS)
+    return sorted(run.examples, key=lambda one: (order.index(one.effect or "little"), -(one.influence or 0)))
+
+
+def headline_text(run: Run) -> str:
+    """A long result is told by its size."""
+    text = run.headline or run.answer or run.in_words()
+    return text.replace("The query returned ", "A list of ", 1) if text.endswith(" rows.") else text
 
 
 def leader(run: Run) -> Shown | None:

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from nl2sql.answering.account import Alternative
 from nl2sql.answering.alternatives import draw_alternatives
@@ -23,6 +24,12 @@ log = logging.getLogger(__name__)
 
 _QUERY = re.compile(r"\s*(select|with)\b", re.IGNORECASE)
 _SIGNS_OF_SQL = re.compile(r"\A\s*(SELECT|WITH)\b|[*(=]")
+
+
+class Change(NamedTuple):
+    said: str
+    sql: str | None
+    """None if the words are yet to be made into one."""
 
 
 @dataclass
@@ -50,22 +57,30 @@ class Corrector:
         edits: Sequence[Edit],
         on_step: Callable[[Step], None] | None,
     ) -> Run:
-        if (text is not None) + (pick is not None) + bool(edits) != 1:
+        return self.carry_out(self.read(text, pick, edits), on_step)
+
+    def read(
+        self, text: str | None, pick: int | None, edits: Sequence[Edit], sql: str | None = None
+    ) -> Change:
+        """One that cannot be made is refused here, and leaves no mark."""
+        if (text is not None) + (pick is not None) + bool(edits) + (sql is not None) != 1:
             raise InputError(
                 "Give one correction: some words, a reading to pick, or clauses to drop or edit."
             )
-        said, sql = "", None
         if pick is not None:
             sql = self._picked(pick).sql
         elif edits:
             sql = edited_by_all(self.sql, edits, self.context)
-        elif text and self.is_query(text):
-            sql = text
+        elif sql is not None or self.is_query(text or ""):
+            # As an example's query is read, since that is what it may become.
+            sql = self.recorder.pipeline.actions.as_meant(Step(action=QUERY, input=sql or text or ""))
         else:
-            said = tidy_question(text or "", "correction")
-        if sql:  # An edit that cannot run is refused, and leaves no mark.
-            self.recorder.pipeline.actions.check(QUERY, sql)
-        new = self.recorder.correct(self.run, said, sql, on_step)
+            return Change(tidy_question(text or "", "correction"), None)
+        self.recorder.pipeline.actions.check(QUERY, sql)
+        return Change("", sql)
+
+    def carry_out(self, change: Change, on_step: Callable[[Step], None] | None) -> Run:
+        new = self.recorder.correct(self.run, change.said, change.sql, on_step)
         if new.status != "failed" and self.run.status == "answered":
             self.run.mark = "wrong"
             self._save(lambda: self.recorder.log.mark(self.run.run_id, "wrong"))

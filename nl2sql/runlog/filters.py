@@ -11,6 +11,7 @@ from nl2sql.words import as_text, fold
 
 _any_spelling = BeforeValidator(lambda given: read_date(given) if isinstance(given, str) else given)
 
+_MOST_WORDS = 50
 _CONDITIONS = {
     "status": "status = ?",
     "mark": "coalesce(mark, 'none') = ?",
@@ -29,10 +30,14 @@ class Filter(TypedByHand):
     since: Annotated[date | None, _any_spelling] = None
     until: Annotated[date | None, _any_spelling] = None
     containing: str | None = None
+    words: str | None = None
+    """Each must be there, in any order."""
 
     def as_sql(self) -> tuple[str, list[str]]:
         given = {name: as_text(str(value)) for name, value in self if name in _CONDITIONS and value}
         if "containing" in given:
             given["containing"] = fold(given["containing"])
         kind = "kind = 'eval'" if self.evaluations else "kind != 'eval'"
-        return " AND ".join([kind, *(_CONDITIONS[name] for name in given)]), list(given.values())
+        words = fold(as_text(self.words or "")).split()[:_MOST_WORDS]
+        conditions = [kind, *(_CONDITIONS[name] for name in given), *[_CONDITIONS["containing"]] * len(words)]
+        return " AND ".join(conditions), [*given.values(), *words]

@@ -24,6 +24,11 @@ from nl2sql.words import one_line
 
 Status = Literal["answered", "no_answer", "failed"]
 Mark = Literal["right", "wrong"]
+UNFINISHED = "The run did not finish."
+
+
+def new_run_id() -> str:
+    return secrets.token_hex(6)
 
 
 class Usage(BaseModel):
@@ -35,7 +40,7 @@ class Usage(BaseModel):
 
 
 class Answer(BaseModel):
-    run_id: str = Field(default_factory=lambda: secrets.token_hex(6))
+    run_id: str = Field(default_factory=new_run_id)
     question: str = ""
     """For a follow-up, the whole request."""
     follows: str | None = None
@@ -46,7 +51,7 @@ class Answer(BaseModel):
     # A run counts as failed until it ends, so one that is killed leaves a true record.
     status: Status = "failed"
     answer: str | None = None
-    reason: str | None = "The run did not finish."
+    reason: str | None = UNFINISHED
     """Why there is no answer."""
     explanation: str | None = None
     """The query in plain words, written by code."""
@@ -215,7 +220,7 @@ class Run(Answer):
             earlier = Earlier(
                 question=self.question or one_line(self.explanation or ""),
                 sql=(self.written_sql or self.sql or "") if self.status == "answered" else "",
-                answer=self.headline or self.answer or self._in_words(),
+                answer=self.headline or self.answer or self.in_words(),
                 result_sha256=self.result_sha256,
                 band="low" if is_wrong else self.confidence_band,
                 doubt="You marked it wrong." if is_wrong else self.doubt,
@@ -226,7 +231,7 @@ class Run(Answer):
             earlier.first_sql, earlier.said_before = before.first_sql, before.corrections
         return earlier
 
-    def _in_words(self) -> str:
+    def in_words(self) -> str:
         """A typed query has no worded answer of its own."""
         result = Result(columns=self.columns, rows=self.rows, truncated=self.truncated, tables=[])
         return plain_wording(result, self.labels, self.formats) if self.status == "answered" else ""

@@ -14,7 +14,7 @@ from nl2sql.findings import Finding, shown
 from nl2sql.revising.conversation import joined
 from nl2sql.runlog.audit_results import Shown
 from nl2sql.runlog.log import RunLog
-from nl2sql.runlog.record import Run, SourceFile
+from nl2sql.runlog.record import Run, SourceFile, new_run_id
 from nl2sql.trace import Step
 from nl2sql.words import as_text, tidy_question
 
@@ -25,9 +25,11 @@ class Recorder:
     log: RunLog
     keeps_runs: bool = True
     files_behind: Callable[[Result], list[SourceFile]] | None = None
+    new_id: Callable[[], str] = new_run_id
+    """The page names a run before it starts."""
 
     def ask(self, question: str, tags: Sequence[str], on_step: Callable[[Step], None] | None = None) -> Run:
-        run = Run(question=tidy_question(question))
+        run = Run(run_id=self.new_id(), question=tidy_question(question))
         return self._attempt(run, Request(run.question, tags), on_step)
 
     def carry_out(self, run: Run, tags: Sequence[str], on_step: Callable[[Step], None] | None = None) -> None:
@@ -41,7 +43,7 @@ class Recorder:
         said = tidy_question(said)
         earlier = before.as_earlier(said, is_corrected=False)
         request = self.pipeline.following(earlier, tags)
-        run = Run(question=request.question)
+        run = Run(run_id=self.new_id(), question=request.question)
         if request.question != said or request.earlier:
             run.follows, run.earlier = before.run_id, earlier
         return self._attempt(run, request, on_step)
@@ -49,7 +51,7 @@ class Recorder:
     def correct(self, before: Run, said: str, sql: str | None, on_step: Callable[[Step], None] | None) -> Run:
         """With the query that an edit made, or else by what was said."""
         earlier = before.as_earlier(said, is_corrected=True)
-        run = Run(question=before.question, corrects=before.run_id, earlier=earlier)
+        run = Run(run_id=self.new_id(), question=before.question, corrects=before.run_id, earlier=earlier)
         return self._attempt(run, replace(request_of(run), sql=sql), on_step)
 
     def _attempt(self, run: Run, request: Request, on_step: Callable[[Step], None] | None) -> Run:

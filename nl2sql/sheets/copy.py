@@ -68,13 +68,17 @@ class LoadedCopy:
 
         return {table.name: sheet(table) for table in tables}
 
+    def hashes(self) -> dict[str, str]:
+        last = self._record()
+        return (last and last.sha256) or {}
+
     def files_behind(self, result: Result) -> list[SourceFile]:
         """Those of the tables that a query read."""
         if (last := self._record()) is None:
             return []
         read = result.every_table()
         names = dict.fromkeys(table.source for table in last.loaded.sheets if table.name.lower() in read)
-        return [SourceFile(name=name, sha256=(last.sha256 or {}).get(name)) for name in names]
+        return [SourceFile(name=name, sha256=self.hashes().get(name)) for name in names]
 
     def load_into(self, target: Path) -> None:
         from nl2sql.sheets.loading import load_elsewhere  # Late, as few commands need it.

@@ -7,6 +7,7 @@ from typing import Literal
 import apsw
 
 from nl2sql.runlog.migrations import APPLICATION_ID  # It marks every SQLite file that nl2sql wrote.
+from nl2sql.settings import SHEETS_FILE
 
 State = Literal["whole", "empty", "damaged", "foreign"]
 
@@ -26,3 +27,9 @@ def state_of(path: Path, *, thorough: bool) -> State:
         return "damaged"
     except apsw.Error:
         return "foreign"
+
+
+def identity_of_copy(root: Path) -> tuple[int, int] | None:
+    """It changes when a load replaces the workspace's copy."""
+    status = (root / SHEETS_FILE).stat() if (root / SHEETS_FILE).exists() else None
+    return status and (status.st_ino, status.st_mtime_ns)

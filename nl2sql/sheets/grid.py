@@ -26,6 +26,8 @@ class Unsure(NamedTuple):
     message: str
     positions: frozenset[int] = frozenset()
     """The columns that it is about. With none, it is about the rows, and so about any answer."""
+    encoding: str = ""
+    """The one that would end it."""
 
 
 @dataclass

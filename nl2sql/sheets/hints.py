@@ -6,7 +6,7 @@ from typing import Literal
 import apsw
 
 from nl2sql.settings import SheetSettings
-from nl2sql.sheets.report import ADD, LoadedColumn, LoadedTable, setting
+from nl2sql.sheets.report import ADD, READINGS, LoadedColumn, LoadedTable
 from nl2sql.sheets.values.columns import SourceColumn
 from nl2sql.sql.text import quote_name
 from nl2sql.words import name_words
@@ -27,15 +27,18 @@ def on_columns(
             problem = f"{table.name}.{loaded.name} holds numbers that may be a spreadsheet's count of days."
             likely, other = ("serial-date", "number") if likelihood == "likely" else ("number", "serial-date")
             advice = f"If they are {'dates' if likelihood == 'likely' else 'amounts'}, {ADD}"
-            advice += setting(table.name, ["columns", column.name], likely)
-            advice += f'\n  If not, give "{other}" there.'
-            table.raise_doubt("unclear_column", problem, advice, [loaded.name])
+            options = [table.option(READINGS[how], ["columns", column.name], how) for how in (likely, other)]
+            advice += f'{options[0].line}\n  If not, give "{other}" there.'
+            table.raise_doubt("unclear_column", problem, advice, options, [loaded.name])
     first = table.columns[0]
     if "fill_down" not in settings.model_fields_set and _names_groups_once(connection, table, first):
         problem = f"{table.name}.{first.name} is empty in many rows, as if it named each group only once."
-        offer = setting(table.name, ["fill_down"], [first.name])
-        advice = f"If an empty cell means the one above it, {ADD}{offer}\n  If not, give [] there."
-        table.raise_doubt("unclear_column", problem, advice, [first.name])
+        options = [
+            table.option("An empty cell means the one above it", ["fill_down"], [first.name]),
+            table.option("An empty cell is just empty", ["fill_down"], []),
+        ]
+        advice = f"If an empty cell means the one above it, {ADD}{options[0].line}\n  If not, give [] there."
+        table.raise_doubt("unclear_column", problem, advice, options, [first.name])
 
 
 def _serial_dates(

@@ -13,7 +13,7 @@ from nl2sql.help import HELP_FILE, Help
 from nl2sql.settings import Settings
 from nl2sql.sheets import folders, record
 from nl2sql.sheets.aside import AsideRow, read_aside
-from nl2sql.sheets.report import Loaded
+from nl2sql.sheets.report import Loaded, LoadedTable
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +53,21 @@ def list_sources(root: Path, settings: Settings, notes: Help) -> list[Source]:
         )
         for name in now | then
     ] + [Source(name=record.relative_name(root, path), state="output") for path in folders.left_out(root)]
+
+
+def as_shown(loaded: Loaded, notes: Help) -> Loaded:
+    """For others to read. A report quotes cells, so a table with anything hidden has only its size."""
+    withheld = [f"How it was read is left out, as {HELP_FILE} hides some of it."]
+    sheets = [
+        LoadedTable(
+            **table.model_dump(include={"name", "source", "sheet", "rows", "set_aside"}), notes=withheld
+        )
+        if notes.table(table.name).hides
+        else table
+        for table in loaded.sheets
+        if not notes.table(table.name).hidden
+    ]
+    return Loaded(sheets=sheets, warnings=loaded.warnings)
 
 
 def rows_set_aside(root: Path, loaded: Loaded, notes: Help, table: str | None) -> list[AsideRow]:

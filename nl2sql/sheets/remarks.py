@@ -9,7 +9,7 @@ from nl2sql.sheets.grid import BETWEEN, Grid
 from nl2sql.sheets.layouts.layout import Layout
 from nl2sql.sheets.layouts.rows import text_of
 from nl2sql.sheets.layouts.tidying import Tidier
-from nl2sql.sheets.report import ADD, LISTED, Doubt, Lines, LoadedTable, quoted, setting
+from nl2sql.sheets.report import ADD, LISTED, Decision, Doubt, Lines, LoadedTable, Option, quoted
 from nl2sql.sheets.values.cells import kind_of
 from nl2sql.words import counted, listed
 
@@ -22,14 +22,24 @@ def on_layout(table: LoadedTable, grid: Grid, layout: Layout) -> None:
         taken = f"{noun} {numbers[-1]} is taken as the header" if numbers else "no header was found"
         problem = f"{grid.source}: {taken}, but {noun} {layout.other_header} may be the one."
         # The line to paste changes nothing. The other choice would be wrong more often than not.
-        offer = setting(table.name, ["header_row"], numbers[-1] if numbers else 0)
-        advice = f"If that is right as it is, {ADD}{offer}\n  If not, give the header's {noun} there."
-        table.raise_doubt("unclear_header", problem, advice)
-    elif layout.is_assumed:
-        table.notes.append(
-            f"All its cells are text, so {noun} {numbers[-1]} is assumed to be the header: "
-            f"{quoted(', '.join(filter(None, layout.headers)))}. If it is a row, set header_row to 0."
+        options = [_header_at(table, noun, n) for n in (numbers[-1] if numbers else 0, layout.other_header)]
+        advice = (
+            f"If that is right as it is, {ADD}{options[0].line}\n  If not, give the header's {noun} there."
         )
+        table.raise_doubt("unclear_header", problem, advice, options)
+    elif layout.is_assumed:
+        problem = (
+            f"All its cells are text, so {noun} {numbers[-1]} is assumed to be the header: "
+            f"{quoted(', '.join(filter(None, layout.headers)))}."
+        )
+        table.notes.append(f"{problem} If it is a row, set header_row to 0.")
+        options = [_header_at(table, noun, number) for number in (numbers[-1], 0)]
+        table.decisions.append(Decision(problem=problem, options=options))
+
+
+def _header_at(table: LoadedTable, noun: str, number: int) -> Option:
+    label = f"The header is {noun} {number}" if number else "There is no header"
+    return table.option(label, ["header_row"], number)
 
 
 def on_set_aside(table: LoadedTable, grid: Grid, aside: Aside) -> None:
@@ -61,10 +71,15 @@ def on_rows(
         table.notes.append(f"Filled in from the cell above: {body.filled_down}.")
     if body.merged_amounts and "fill_down" not in settings.model_fields_set:
         problem = f"{grid.source}, {body.merged_amounts}: a number that is merged down counts only once."
-        advice = f"If it is an amount, {ADD}{setting(table.name, ['fill_down'], [])}"
+        merged = [names[position] for position in sorted(body.unfilled) if position in names]
+        options = [table.option("It is an amount, to count once", ["fill_down"], [])]
+        options += [
+            table.option(f"{name} is a label, to repeat in each row", ["fill_down"], [name])
+            for name, *_ in merged[:LISTED]
+        ]
+        advice = f"If it is an amount, {ADD}{options[0].line}"
         advice += "\n  If it is a label, such as a ward, name its column there."
-        columns = [name for position in sorted(body.unfilled) for name in names.get(position, [])]
-        table.raise_doubt("unclear_column", problem, advice, columns)
+        table.raise_doubt("unclear_column", problem, advice, options, [n for own in merged for n in own])
     table.ragged_rows = sorted(body.short.first + body.long.first)[:1000]
     if body.short:
         table.warnings.append(
@@ -88,9 +103,13 @@ def on_inexact_totals(table: LoadedTable, grid: Grid, inexact: set[int]) -> None
 
 def on_possible_headers(table: LoadedTable, grid: Grid, lines: Lines, first_table: str) -> None:
     problem = f"{grid.source}, {lines}: a row of {table.name} that may be the header of another table."
-    offer = setting(first_table, ["one_table"], True)
-    advice = f"If it is a header, put an empty row above it. If not, {ADD}{offer}"
-    table.raise_doubt("unclear_table", problem, advice)
+    option = _as_a_row(first_table)
+    advice = f"If it is a header, put an empty row above it. If not, {ADD}{option.line}"
+    table.raise_doubt("unclear_table", problem, advice, [option])
+
+
+def _as_a_row(first_table: str) -> Option:
+    return Option(label="It is an ordinary row", table=first_table, key=["one_table"], value=True)
 
 
 def on_suspected_totals(
@@ -108,13 +127,17 @@ def on_suspected_totals(
     shared.subtract(cell for row in rows for cell in row.cells)
     uses = Counter(cell for row in rows for cell in row.cells if cell in texts and shared[cell] <= 0)
     labels = [max(filter(uses.get, row.cells), key=uses.__getitem__, default="") for row in rows]
-    warning = f"{grid.source}, {lines}: {quoted(text_of(rows[0]))} may be a totals row, which would double "
-    warning += "every sum. The numbers do not prove it, so it is kept. If it is a total, "
+    problem = f"{grid.source}, {lines}: {quoted(text_of(rows[0]))} may be a totals row, which would double "
+    problem += "every sum. The numbers do not prove it, so it is kept."
+    options, advice = (
+        [table.option("It is no total: keep it", ["keep_totals"], True)],
+        "delete it from the file.",
+    )
     if all(labels) and len(set(labels)) <= 10 * LISTED:
-        warning += ADD + setting(table.name, ["skip_rows"], [*settings.skip_rows, *dict.fromkeys(labels)])
-    else:
-        warning += "delete it from the file."
-    table.warnings.append(f"{warning}\n  If it is not:" + setting(table.name, ["keep_totals"], True))
+        skipped = [*settings.skip_rows, *dict.fromkeys(labels)]
+        options.insert(0, table.option("It is a total: leave it out", ["skip_rows"], list(skipped)))
+        advice = ADD + options[0].line
+    table.ask(problem, f"If it is a total, {advice}\n  If it is not:{options[-1].line}", options)
 
 
 def on_grid(
@@ -127,9 +150,11 @@ def on_grid(
         cells = counted(tidier.respelt, "cell")
         first.notes.append(f"Hard spaces, line ends or accents were given their usual form in {cells}.")
     first.notes += grid.notes
-    first.warnings += [doubt.message for doubt in grid.doubts]
+    for _, message, _, encoding in grid.doubts:
+        options = [first.option(f"Read it as {encoding.upper()}", ["encoding"], encoding)] if encoding else []
+        first.ask(message, "", options)
     for table in tables:
-        for code, message, positions in grid.doubts:
+        for code, message, positions, _ in grid.doubts:
             columns = [name for position in sorted(positions) for name in names[table.name].get(position, [])]
             if columns or not positions:
                 table.doubts.append(Doubt(code=code, message=message, columns=columns))
@@ -147,6 +172,6 @@ def on_several_tables(found: list[tuple[LoadedTable, int]], grid: Grid) -> None:
 
 def on_unsure_end(table: LoadedTable, grid: Grid, line: int, first_table: str) -> None:
     problem = f"{grid.source}: {grid.noun} {line} is read as a header, but may be a row of {table.name}."
-    offer = setting(first_table, ["one_table"], False)
-    advice = f"If it is a header, {ADD}{offer}\n  If not, give true there."
-    table.raise_doubt("unclear_table", problem, advice)
+    option = Option(label="It is another table's header", table=first_table, key=["one_table"], value=False)
+    advice = f"If it is a header, {ADD}{option.line}\n  If not, give true there."
+    table.raise_doubt("unclear_table", problem, advice, [option, _as_a_row(first_table)])

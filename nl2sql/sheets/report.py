@@ -4,12 +4,25 @@ import json
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from nl2sql.words import one_line, shorten
 
 LISTED = 5
 ADD = "put this in nl2sql.toml and reload:"
+READINGS = {
+    "text": "Text, as it is written",
+    "number": "Numbers, with a point before the decimals",
+    "decimal-comma": "Numbers, with a comma before the decimals",
+    "day-first": "Dates, with the day first",
+    "month-first": "Dates, with the month first",
+    "serial-date": "Dates, as a count of days",
+    "month": "Months of a year",
+    "time": "Times of day",
+    "hours": "Durations, in hours and minutes",
+    "minutes": "Durations, in minutes and seconds",
+    "true-false": "True or false",
+}
 
 
 class LoadedColumn(BaseModel):
@@ -37,6 +50,26 @@ class Doubt(BaseModel):
     """How a query must use one of them to be affected. To list, group or count it is no use of its value."""
 
 
+class Option(BaseModel):
+    """One way to settle a doubt: a value for a setting under `sheets.TABLE`."""
+
+    label: str
+    table: str
+    key: list[str]
+    value: JsonValue
+
+    @property
+    def line(self) -> str:
+        return setting(self.table, self.key, self.value)
+
+
+class Decision(BaseModel):
+    """What only the user can say. The table's warning about it, if it has one, starts with `problem`."""
+
+    problem: str
+    options: list[Option]
+
+
 class LoadedTable(BaseModel):
     name: str
     source: str
@@ -50,15 +83,33 @@ class LoadedTable(BaseModel):
     notes: list[str] = []
     warnings: list[str] = []
     doubts: list[Doubt] = []
+    decisions: list[Decision] = []
+    chosen: list[Option] = []
+    """The user's settings for it."""
     non_ascii: list[str] = []
     """A few cells that a wrong encoding would garble."""
     totals_rows: list[int] = []
     ragged_rows: list[int] = []
     """Line numbers of rows in the table that may be totals, and of ragged ones: the first thousand."""
 
-    def raise_doubt(self, code: str, problem: str, advice: str, columns: Sequence[str] = ()) -> None:
+    def problems(self) -> list[str]:
+        """Its warnings, without the lines to paste."""
+        starts = [decision.problem for decision in self.decisions]
+        return [next((one for one in starts if text.startswith(one)), text) for text in self.warnings]
+
+    def option(self, label: str, key: Sequence[str], value: JsonValue) -> Option:
+        return Option(label=label, table=self.name, key=list(key), value=value)
+
+    def ask(self, problem: str, advice: str, options: Sequence[Option]) -> None:
+        """`advice` says in words, for a terminal, what the options do."""
+        self.warnings.append(f"{problem} {advice}".rstrip())
+        self.decisions += [Decision(problem=problem, options=list(options))] if options else []
+
+    def raise_doubt(
+        self, code: str, problem: str, advice: str, options: Sequence[Option], columns: Sequence[str] = ()
+    ) -> None:
         """The load shows the advice. Answers repeat only the problem, so that must quote no cell."""
-        self.warnings.append(f"{problem} {advice}")
+        self.ask(problem, advice, options)
         self.doubts.append(Doubt(code=code, message=f"{problem} {Doubt.ADVICE}", columns=list(columns)))
 
 

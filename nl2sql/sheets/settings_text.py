@@ -1,18 +1,17 @@
 """Changing the spreadsheets' settings in the text of nl2sql.toml, so that no line of the user's is lost."""
 
 import difflib
-import json
 import re
 import tomllib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import delitem, getitem
 from typing import Any
 
 import tomlkit
 
 from nl2sql.documents import parse_toml, plain_key, validate
-from nl2sql.errors import InputError
 from nl2sql.settings import SETTINGS_FILE, Settings
 
 _HEADER = re.compile(r"(?m)(?:^[ \t]*(?:#.*)?\n)*^[ \t]*\[.*\][ \t]*(?:#.*)?$")
@@ -39,38 +38,39 @@ class SettingsText:
 
         self._edit(drop)
 
-    def put(self, table: str, key: str, value: str | bool) -> None:
+    def put(self, table: str, key: str | Sequence[str], value: object) -> None:
         """As a dotted line. A new heading would swallow the next line that the user pastes."""
-        own = _spelling(_under(tomllib.loads(self._text), "sheets"), table)
-        line = f"{tomlkit.key(['sheets', own, key]).as_string()} = {json.dumps(value, ensure_ascii=False)}\n"
+        path = self._path(table, key)
+        line = f"{tomlkit.key(path).as_string()} = {tomlkit.item(value).as_string()}\n"
         end = found.start() if (found := _HEADER.search(self._text)) else len(self._text)
         before, self._text = self._text, self._text[:end] + line + self._text[end:]
-        with suppress(InputError):
-            self.settings()
+        with suppress(tomllib.TOMLDecodeError):
+            tomllib.loads(self._text)
             return
         self._text = before  # The file has that setting, or a heading that it must go under.
 
-        def put_inside(document: Any) -> None:
-            sheets = _under(document, "sheets")
-            if own in sheets:
-                sheets[own][_spelling(sheets[own], key)] = value
-            else:
-                sheets[own] = tomlkit.inline_table().add(key, value)
+        def put_inside(holder: Any) -> None:
+            rest, inner = list(path), value
+            while rest[1:] and rest[0] in holder:
+                holder = holder[rest.pop(0)]
+            for name in reversed(rest[1:]):
+                inner = tomlkit.inline_table().add(name, inner)
+            holder[rest[0]] = inner
 
         self._edit(put_inside)
 
-    def drop(self, table: str, key: str | None = None) -> None:
+    def drop(self, table: str, key: str | Sequence[str] = ()) -> None:
         """One setting goes. All of a table's are turned into comments, for the day that it comes back."""
+        *path, last = self._path(table, key)
+        self._edit(lambda document: delitem(reduce(getitem, path, document), last), keeps_lines=not key)
 
-        def drop(document: Any) -> None:
-            sheets = _under(document, "sheets")
-            own = _spelling(sheets, table)
-            if key:
-                del sheets[own][_spelling(sheets[own], key)]
-            else:
-                del sheets[own]
-
-        self._edit(drop, keeps_lines=not key)
+    def _path(self, table: str, key: str | Sequence[str]) -> list[str]:
+        """As the user typed each part, if it is there."""
+        holder, path = tomllib.loads(self._text), []
+        for name in ("sheets", table, *([key] if isinstance(key, str) else key)):
+            path.append(_spelling(holder, name))
+            holder = holder.get(path[-1], {})
+        return path
 
     def _edit(self, change: Callable[[Any], object], *, keeps_lines: bool = False) -> None:
         """tomlkit drops the comments in what it removes, so those lines are put back as comments."""
@@ -100,10 +100,6 @@ def _comment(line: str) -> str:
 def _spelling(mapping: Any, key: str) -> str:
     """The key as the user typed it, if it is there."""
     return next((own for own in mapping if plain_key(own) == plain_key(key)), key)
-
-
-def _under(mapping: Any, key: str) -> Any:
-    return mapping.get(_spelling(mapping, key), {})
 
 
 def _sources(document: Any) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nl2sql.documents import look_up
 from nl2sql.errors import InputError, closest
-from nl2sql.files import expand_home
+from nl2sql.files import DEFAULT_ENCODING, expand_home
 from nl2sql.sheets import record
 from nl2sql.sheets.readers import formats
 from nl2sql.sheets.settings_text import SettingsText
@@ -73,6 +73,32 @@ class SourceChanges:
         if encoding and all(title is not None for _, title in theirs):
             raise InputError("--encoding is for CSV and other text files. A workbook knows its own.")
         return {self._source(path) for path, _ in theirs}
+
+    def add_upload(self, source: str, encoding: str | None) -> set[str]:
+        """It takes the place of the source that has its name, wherever that is."""
+        path, files = self._path(source), list_files(self._entries())
+        namesakes = [file for file in files if file.name.lower() == path.name.lower()]
+        if namesakes and path not in namesakes:
+            self._move(namesakes, source)
+        # The workspace's encoding is that of its first file, and says nothing of this one.
+        is_unknown = not (namesakes or encoding) and self._text.settings().encoding != DEFAULT_ENCODING
+        return self.add([source], "utf-8" if is_unknown and formats.titles_in(path) == [None] else encoding)
+
+    def _move(self, namesakes: list[Path], source: str) -> None:
+        [old, *others], entries = namesakes, self._entries()
+        if others or old not in entries or old.parent in entries:
+            raise InputError(
+                f"{old.name} is loaded from the folder {old.parent}, which the page does not write to. "
+                "Save the new version there, and press “Load the files again”."
+            )
+        before = self._names(list_files(entries))
+        self._text.drop_sources([number for number, entry in enumerate(entries) if entry == old])
+        self._text.add_sources([source])
+        for (path, _), name in record.given_names(self._root, self._text.settings()).items():
+            if path == old:
+                self._text.put(name, "file", source)
+        moved = {(self._path(source), title): name for (path, title), name in before.items() if path == old}
+        self._keep_names(before | moved, list_files(self._entries()))
 
     def _source(self, path: Path) -> str:
         return record.relative_name(self._root, path)

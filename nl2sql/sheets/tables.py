@@ -15,6 +15,7 @@ from nl2sql.settings import SheetSettings
 from nl2sql.sheets import hints, remarks
 from nl2sql.sheets.aside import Aside
 from nl2sql.sheets.body import Batch, Body
+from nl2sql.sheets.choices import chosen_for
 from nl2sql.sheets.grid import BETWEEN, Grid
 from nl2sql.sheets.layouts.layout import Layout
 from nl2sql.sheets.layouts.tidying import MAX_COLUMNS
@@ -77,6 +78,7 @@ class TableLoader:
         remarks.on_inexact_totals(table, grid, found.inexact)
         remarks.on_suspected_totals(table, grid, body, found.suspected, settings)
         hints.on_columns(self._connection, table, list(kept.values()), settings)
+        table.chosen = list(chosen_for(table, settings))
         return names
 
     def _unskipped(self, records: Iterable[Row], aside: Aside) -> Iterator[Row]:
@@ -118,7 +120,7 @@ class TableLoader:
 
     def _survey_again(self, body: Body) -> None:
         table = self._table
-        self._columns, table.notes, table.warnings, table.doubts = [], [], [], []
+        self._columns, table.notes, table.warnings, table.doubts, table.decisions = [], [], [], [], []
         self._widen(len(self._layout.headers))
         self._survey(body.again())
 

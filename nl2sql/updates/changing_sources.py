@@ -1,4 +1,4 @@
-"""`sources add` and `sources rm`: new settings and a reload, or neither."""
+"""`sources add`, `sources rm` and the page's choices: new settings and a reload, or neither."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,11 +10,15 @@ from pydantic import Field
 from nl2sql.catalog.likely_joins import ProposedJoin, propose_joins
 from nl2sql.catalog.removed import read_removed, write_removed
 from nl2sql.creation import source_entries
+from nl2sql.documents import validate
 from nl2sql.errors import InputError, StorageError
 from nl2sql.files import MEGABYTE, decode, read_bytes, why_unwritten, write_atomically
 from nl2sql.help import HELP_FILE, Help
 from nl2sql.parts import Parts
-from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE
+from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, SheetSettings
+from nl2sql.sheets.choices import CHOOSABLE
+from nl2sql.sheets.copy_file import identity_of_copy
+from nl2sql.sheets.report import Option
 from nl2sql.sheets.settings_text import SettingsText
 from nl2sql.sheets.source_changes import SourceChanges
 from nl2sql.sql.text import words_in
@@ -33,10 +37,17 @@ class SourcesRemoved(Reloaded):
 
 
 def add_sources(
-    root: Path, parts: Parts, given: Sequence[str], encoding: str | None, reload: Callable[[], Reloaded]
+    root: Path,
+    parts: Parts,
+    given: Sequence[str],
+    encoding: str | None,
+    reload: Callable[[], Reloaded],
+    *,
+    is_upload: bool = False,
 ) -> SourcesAdded:
     with _changing(root, parts) as text:
-        files = SourceChanges(root, text).add(source_entries(root, given), encoding)
+        changes, sources = SourceChanges(root, text), source_entries(root, given)
+        files = changes.add_upload(sources[0], encoding) if is_upload else changes.add(sources, encoding)
         write_atomically((root / SETTINGS_FILE).resolve(), str(text).encode())
         reloaded = reload()
     assert parts.copy
@@ -61,6 +72,32 @@ def remove_sources(
     return SourcesRemoved(**dict(reloaded), removed=[name for name in going if not notes.table(name).hidden])
 
 
+def choose(root: Path, parts: Parts, option: Option, reload: Callable[[], Reloaded]) -> Reloaded:
+    """Settle a doubt. With no value, the choice is undone."""
+    assert parts.copy
+    tables = {table.name: table for table in parts.copy.last_load().sheets}
+    name, *column = option.key or [""]
+    if option.table not in tables or name not in CHOOSABLE or len(column) != (name == "columns"):
+        raise InputError("There is no such table or choice now. Look at the file again.")
+    notes, source = parts.database.written_help(), tables[option.table].source
+    # Another header or layout could put hidden cells under a name that is not hidden.
+    if any(notes.table(table.name).hides for table in tables.values() if table.source == source):
+        raise InputError(
+            f"{HELP_FILE} hides part of this file, so only {SETTINGS_FILE} can say how it is read."
+        )
+    with _changing(root, parts) as text:
+        if option.value is not None:
+            validate(
+                SheetSettings, {name: {column[0]: option.value} if column else option.value}, "The choice"
+            )
+            text.put(option.table, option.key, option.value)
+        else:
+            with suppress(KeyError):  # Someone else has undone it.
+                text.drop(option.table, option.key)
+        write_atomically((root / SETTINGS_FILE).resolve(), str(text).encode())
+        return reload()
+
+
 def _refuse_if_needed(going: Sequence[str], notes: Help) -> None:
     """An expression that fails would stop every question."""
     names = set(map(str.lower, going))
@@ -83,19 +120,14 @@ def _changing(root: Path, parts: Parts) -> Iterator[SettingsText]:
     path = root / SETTINGS_FILE
     try:
         with FileLock(root / f"{SHEETS_FILE}.sources.lock"):
-            before, removed, copy = read_bytes(path, MEGABYTE), read_removed(root), _identity(root)
+            before, removed, copy = read_bytes(path, MEGABYTE), read_removed(root), identity_of_copy(root)
             try:
                 yield SettingsText(decode(before, str(path)))
             except BaseException:
-                if _identity(root) == copy:
+                if identity_of_copy(root) == copy:
                     write_removed(root, removed)
                     if path.read_bytes() != before:
                         write_atomically(path.resolve(), before)
                 raise
     except OSError as error:
         raise StorageError(f"Cannot change {path}: {why_unwritten(error, root)}") from error
-
-
-def _identity(root: Path) -> tuple[int, int] | None:
-    status = (root / SHEETS_FILE).stat() if (root / SHEETS_FILE).exists() else None
-    return status and (status.st_ino, status.st_mtime_ns)

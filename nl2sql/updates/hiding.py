@@ -144,6 +144,8 @@ class Unseen:
                     "columns": columns,
                     "notes": notes,
                     "warnings": warnings,
+                    "decisions": [],
+                    "chosen": [],
                     "non_ascii": [],
                     "description": "",
                 }

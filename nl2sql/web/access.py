@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nl2sql.files import MEGABYTE
+from nl2sql.updates.uploads import MAX_UPLOAD_BYTES
 from nl2sql.web.problems import response_to
 
 API = "/api/v1"
@@ -74,15 +75,19 @@ class Guard:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        size = 0
+        size, headers = 0, Headers(scope=scope)
+        is_upload = (scope["method"], scope["path"]) == ("PUT", f"{API}/sources")
+        what, limit = ("file", MAX_UPLOAD_BYTES) if is_upload else ("request", MAX_BODY_BYTES)
+        too_large = HTTPException(413, f"The {what} is larger than the limit of {limit / MEGABYTE:g} MB.")
 
         async def receive_within_limit() -> Message:
             nonlocal size
+            if int(headers.get("content-length", 0)) > limit:
+                raise too_large
             message = await receive()
             size += len(message.get("body", b""))
-            if size > MAX_BODY_BYTES:
-                limit = MAX_BODY_BYTES // MEGABYTE
-                raise HTTPException(413, f"The request is larger than the limit of {limit} MB.")
+            if size > limit:
+                raise too_large
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -90,7 +95,7 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = self._refusal(scope["path"], Headers(scope=scope))
+        refusal = self._refusal(scope["path"], headers)
         app = response_to(refusal) if refusal else self._app
         await app(scope, receive_within_limit, send_with_headers)
 

@@ -7,20 +7,19 @@ from starlette.responses import Response
 from nl2sql.revising.choices import Choices, ValueChoice
 from nl2sql.revising.edit import Edit, edits_from
 from nl2sql.runlog.record import Alternative, Answer
-from nl2sql.web.following import JobResponse
-from nl2sql.web.jobs import Event, Tell
-from nl2sql.web.run_routes import QUEUED, recorded, step_teller
+from nl2sql.web.following import QUEUED, JobResponse
+from nl2sql.web.jobs import Job
+from nl2sql.web.run_routes import recorded
 from nl2sql.web.service import CHANGES, Body, Served
-from nl2sql.web.wording import word_run
-from nl2sql.workspace import Workspace
 
 router = APIRouter()
 
 
 class Correction(Body):
-    """Words, a reading to pick, or clauses to drop and edit."""
+    """Words, a whole query, a reading to pick, or clauses to drop and edit."""
 
     text: str | None = None
+    sql: str | None = None
     pick: int | None = None
     drop: list[str] | str = Field(default_factory=list, max_length=100)
     edit: Edit | None = None
@@ -29,15 +28,17 @@ class Correction(Body):
 @router.post("/runs/{run_id}/correct", response_model=Answer, responses=QUEUED, dependencies=CHANGES)
 def correct(run_id: str, correction: Correction, service: Served) -> Response:
     """As `nl2sql correct --json`. It marks the run wrong."""
-    with service.pool.borrow() as workspace:
+    asked = correction.text, correction.pick, edits_from(correction.drop, correction.edit), correction.sql
+    with service.pool.borrow_to_query() as workspace:
         run_id = recorded(workspace, run_id).run_id
-    edits = edits_from(correction.drop, correction.edit)
+        if correction.pick is None:  # Refused now, not after a wait. Readings may take the model.
+            workspace.corrector(run_id).read(*asked)
 
-    def work(workspace: Workspace, tell: Tell) -> Event:
-        run = workspace.corrector(run_id).correct(correction.text, correction.pick, edits, step_teller(tell))
-        return {"event": "done", "result": run.as_answer(), "wording": word_run(run)}
+    def work(job: Job) -> Answer:
+        corrector = service.queue.workspace().corrector(run_id, new_id=job.key)
+        return corrector.carry_out(corrector.read(*asked), job.on_step).as_answer()
 
-    return JobResponse(service.queue, work)
+    return JobResponse(service.queue, Job("correct", work, title=correction.text or "", about=run_id))
 
 
 @router.post("/runs/{run_id}/alternatives", response_model=list[Alternative], responses=QUEUED)
@@ -45,7 +46,8 @@ def draw_alternatives(run_id: str, service: Served) -> Response:
     """As `nl2sql correct --alternatives --json`."""
     with service.pool.borrow() as workspace:
         run_id = recorded(workspace, run_id).run_id
-    return JobResponse(service.queue, lambda on, tell: {"event": "done", "result": on.alternatives(run_id)})
+    job = Job("alternatives", lambda _: service.queue.workspace().alternatives(run_id), about=run_id)
+    return JobResponse(service.queue, job)
 
 
 @router.get("/runs/{run_id}/choices")

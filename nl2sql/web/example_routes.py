@@ -5,18 +5,20 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
+from nl2sql.curation.gaps import Gap
 from nl2sql.curation.intake import Added
-from nl2sql.errors import InputError
-from nl2sql.examples.example import Example, Match
+from nl2sql.errors import ChangedError, InputError
+from nl2sql.examples.example import EXAMPLE_CHANGED, Example, Match
 from nl2sql.files import MEGABYTE, decode, read_bytes
+from nl2sql.reports.plain_text import REPLACE_ADVICE
 from nl2sql.web.problems import or_not_found
 from nl2sql.web.service import CHANGES, Body, Limit, Served
-from nl2sql.web.wording import REPLACE_ADVICE
 from nl2sql.words import as_text
 from nl2sql.workspace import Workspace
 
 router = APIRouter()
 
+WITHHELD = "This example is withheld, as it may show something that help.yaml hides."
 Tags = Annotated[list[str], Query(alias="tag", default_factory=list, max_length=100)]
 
 
@@ -29,6 +31,8 @@ class NewExample(Body):
     tags: list[str] = Field(default_factory=list, max_length=100)
     pinned: bool = False
     replace: bool = False
+    before: str | None = None
+    """The `text` of the example to replace, so that it never undoes someone else's edit."""
 
 
 class Edit(Body):
@@ -41,6 +45,11 @@ class Kept(Body):
     ids: list[str] = Field(min_length=1, max_length=100)
 
 
+class Seen(Body):
+    before: str
+    """The `text` that the user read."""
+
+
 class Removed(BaseModel):
     removed: list[str]
 
@@ -49,7 +58,7 @@ class Removed(BaseModel):
 def list_examples(service: Served, tags: Tags) -> list[Example]:
     """As `nl2sql examples list --json`."""
     with service.pool.borrow() as workspace:
-        return _shown(workspace, workspace.examples(tags=tags))
+        return shown(workspace, workspace.examples(tags=tags))
 
 
 @router.get("/search")
@@ -66,9 +75,11 @@ def add(new: NewExample, service: Served) -> Added:
     """As `nl2sql add`, for one example. 409 means that its question has another query: see `replace`."""
     with service.pool.borrow_to_query() as workspace:
         try:
-            return workspace.add(**new.model_dump())
+            return workspace.add(**new.model_dump(exclude={"before"}), seen=new.before)
         except InputError as error:
-            raise HTTPException(409 if REPLACE_ADVICE in str(error) else 400, str(error)) from error
+            if REPLACE_ADVICE in str(error):
+                raise HTTPException(409, str(error)) from error
+            raise
 
 
 @router.get("/examples/{example_id}")
@@ -78,7 +89,7 @@ def show(example_id: str, service: Served) -> Example:
         with or_not_found():
             example = workspace.example(example_id)
         if workspace.shows_hidden(example):
-            raise HTTPException(403, "This example is withheld, as it shows something that help.yaml hides.")
+            raise HTTPException(403, WITHHELD)
         return example
 
 
@@ -90,17 +101,15 @@ def edit(example_id: str, change: Edit, service: Served) -> Added:
             file = workspace.example_file(example_id)
         before = read_bytes(file, MEGABYTE)
         if decode(before, file.name) != change.before:
-            raise HTTPException(
-                409, "Someone changed this example while you were editing it. Copy your text, and reload."
-            )
+            raise ChangedError(EXAMPLE_CHANGED)
         return workspace.edit_example(file, before, as_text(change.text), "The example")
 
 
 @router.delete("/examples/{example_id}", dependencies=CHANGES)
-def remove(example_id: str, service: Served) -> Removed:
-    """As `nl2sql examples rm --json`."""
+def remove(example_id: str, service: Served, seen: Seen | None = None) -> Removed:
+    """As `nl2sql examples rm --json`. 409 means that it no longer reads as `before`."""
     with service.pool.borrow() as workspace, or_not_found():
-        workspace.remove_examples(example_id)
+        workspace.remove_examples(example_id, seen=seen.before if seen else None)
     return Removed(removed=[example_id])
 
 
@@ -118,16 +127,23 @@ def keep(kept: Kept, service: Served) -> list[Added]:
         return workspace.keep_suggestions(*kept.ids)
 
 
+@router.get("/gaps")
+def gaps(service: Served) -> list[Gap]:
+    """As `nl2sql examples gaps --json`."""
+    with service.pool.borrow() as workspace:
+        return workspace.gaps()
+
+
 @router.get("/questions")
 def questions_to_try(service: Served, limit: Limit = 6) -> list[str]:
     """A spread of the stored examples' questions, made up with suggested ones where they are few."""
     with service.pool.borrow() as workspace:
-        own = _shown(workspace, workspace.examples())
+        own = shown(workspace, workspace.examples())
         spread = own[:: max(len(own) // limit, 1)][:limit]
         if len(spread) < limit:
             spread += workspace.suggest_examples(limit - len(spread))
     return [example.question for example in spread]
 
 
-def _shown(workspace: Workspace, examples: list[Example]) -> list[Example]:
+def shown(workspace: Workspace, examples: list[Example]) -> list[Example]:
     return [example for example in examples if not workspace.shows_hidden(example)]

@@ -1,47 +1,57 @@
-"""The response to a job: its events as they happen, or only its result."""
+"""The response to a job: its events as they happen, only its result, or only its id."""
 
 import asyncio
 from contextlib import suppress
+from typing import Any
 
 from pydantic_core import to_json
 from starlette.datastructures import Headers
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from nl2sql.errors import InputError
-from nl2sql.web.jobs import Event, Job, ModelQueue, Work
-from nl2sql.web.problems import describe, response_to
+from nl2sql.web.job_queue import JobQueue
+from nl2sql.web.jobs import Event, Job
+from nl2sql.web.problems import Problem, describe, response_to
 
 EVENTS = "application/x-ndjson"
+QUEUED: dict[int | str, dict[str, Any]] = {
+    200: {
+        "description": f"The result; or, with `Accept: {EVENTS}`, an event a line.",
+        "content": {EVENTS: {}},
+    },
+    202: {"description": "With `Prefer: respond-async`: its `job_id`, and the `run_id` that it will have."},
+    429: {"description": "The queue is full. See `Retry-After`.", "model": Problem},
+}
 # Proxies drop a connection that stays silent.
 _QUIET_SECONDS = 15
 
 
 class JobResponse(Response):
-    """The job lasts no longer than the connection, so the model never works for a client that has gone."""
+    """Unless the client prefers not to wait, the job lasts no longer than the connection."""
 
-    def __init__(self, queue: ModelQueue, work: Work) -> None:
+    def __init__(self, queue: JobQueue, job: Job) -> None:
         super().__init__()
-        self._queue, self._work = queue, work
+        self._queue, self._job = queue, job
         self._told: asyncio.Queue[Event | Exception] = asyncio.Queue()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        loop = asyncio.get_running_loop()
+        loop, job = asyncio.get_running_loop(), self._job
+        if "respond-async" in Headers(scope=scope).get("prefer", ""):
+            self._queue.submit(job)
+            accepted = {"job_id": job.id, "run_id": job.run_id, "key": job.key}
+            await JSONResponse(accepted, 202)(scope, receive, send)
+            return
 
         def tell(event: Event | Exception) -> None:
             with suppress(RuntimeError):  # The server has stopped.
                 loop.call_soon_threadsafe(self._told.put_nowait, event)
 
-        def cancel() -> None:
-            with suppress(InputError):  # It has finished.
-                self._queue.cancel(job.id)
-
         async def cancel_when_gone() -> None:
             while (await receive())["type"] != "http.disconnect":
                 pass
-            cancel()
+            self._queue.cancel(job)
 
-        job = Job(self._work, tell)
+        job.listener = tell
         self._queue.submit(job)
         watcher = asyncio.create_task(cancel_when_gone())
         try:
@@ -51,7 +61,7 @@ class JobResponse(Response):
                 await (await self._result())(scope, receive, send)
         finally:
             watcher.cancel()
-            cancel()
+            self._queue.cancel(job)
 
     async def _result(self) -> Response:
         while True:

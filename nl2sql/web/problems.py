@@ -8,12 +8,12 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
-from nl2sql.errors import InputError, Nl2sqlError, QueryError
+from nl2sql.errors import ChangedError, InputError, Nl2sqlError, QueryError
 from nl2sql.progress import CancelledError
-from nl2sql.web.wording import without_commands
+from nl2sql.reports.plain_text import without_commands
 from nl2sql.words import as_text, shorten
 
-_STATUSES = {InputError: 400, QueryError: 400, CancelledError: 409, Nl2sqlError: 503}
+_STATUSES = {ChangedError: 409, InputError: 400, QueryError: 400, CancelledError: 409, Nl2sqlError: 503}
 
 
 class Problem(BaseModel):
@@ -29,6 +29,8 @@ def or_not_found() -> Iterator[None]:
     """Around looking up the run or the example that the address names."""
     try:
         yield
+    except ChangedError:
+        raise
     except InputError as error:
         raise HTTPException(404, str(error)) from error
 

@@ -4,15 +4,18 @@ import ipaddress
 import os
 import re
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import uvicorn
 
 from nl2sql.errors import InputError
 from nl2sql.web.access import Access, host_name
 from nl2sql.web.app import create_app
-from nl2sql.web.jobs import ModelQueue
+from nl2sql.web.job_queue import JobQueue
 from nl2sql.web.pool import Pool
 from nl2sql.web.service import Service
 from nl2sql.workspace import Workspace
@@ -69,8 +72,9 @@ def address_of(listener: socket.socket) -> str:
 
 
 class PageServer(uvicorn.Server):
-    def __init__(self, open_workspace: Callable[[], Workspace], access: Access, max_waiting: int) -> None:
-        self._service = Service(access, Pool(open_workspace), ModelQueue(open_workspace, max_waiting))
+    def __init__(self, root: Path, settings: dict[str, Any], access: Access, max_waiting: int) -> None:
+        open_workspace = partial(Workspace, root, **settings)
+        self._service = Service(root, access, Pool(open_workspace), JobQueue(open_workspace, max_waiting))
         config = uvicorn.Config(
             create_app(self._service),
             access_log=False,  # An address may hold a question.

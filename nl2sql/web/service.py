@@ -1,21 +1,33 @@
 """What the routes share."""
 
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Query, Request
 from pydantic import BaseModel
 
+from nl2sql.settings import SETTINGS_FILE
 from nl2sql.web.access import Access
-from nl2sql.web.jobs import ModelQueue
+from nl2sql.web.job_queue import JobQueue
 from nl2sql.web.pool import Pool
+
+MAX_UPLOADS = 4
 
 
 @dataclass
 class Service:
+    root: Path
+    """The workspace's folder, or the one that the first file will make it in."""
     access: Access
     pool: Pool
-    queue: ModelQueue
+    queue: JobQueue
+    uploads: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(MAX_UPLOADS))
+
+    @property
+    def has_workspace(self) -> bool:
+        return (self.root / SETTINGS_FILE).exists()
 
 
 async def _service(request: Request) -> Service:
@@ -29,7 +41,9 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 
 async def _refuse_if_read_only(service: Served) -> None:
     if service.access.read_only:
-        raise HTTPException(403, "This server is read-only, so examples and marks cannot be changed.")
+        raise HTTPException(
+            403, "This server is read-only, so data, notes, examples and marks cannot be changed."
+        )
 
 
 CHANGES = [Depends(_refuse_if_read_only)]

@@ -1,38 +1,51 @@
-"""A run in words for someone who writes no SQL and has no terminal."""
+"""Runs and examples in words for someone who writes no SQL and has no terminal."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 from pydantic import BaseModel
 
 from nl2sql.audit.phrases import Line
+from nl2sql.curation.amending import Amending
+from nl2sql.errors import Nl2sqlError
+from nl2sql.examples.example import Example
+from nl2sql.examples.lessons import lesson_in
+from nl2sql.explaining.teller import Clause
+from nl2sql.findings import Band
 from nl2sql.reports import confidence_text, run_text
+from nl2sql.reports.chart_drawing import NARROW, WIDE, Drawing, draw
+from nl2sql.reports.charts import Chart, chart_for
+from nl2sql.reports.plain_text import for_reader, without_commands
 from nl2sql.runlog.audit_results import Shown
-from nl2sql.runlog.record import Run
+from nl2sql.runlog.marks import is_same_query
+from nl2sql.runlog.record import UNFINISHED, Mark, Run, Status
 from nl2sql.trace import QUERY, Step
-from nl2sql.web.charts import Chart, chart_for
+from nl2sql.web.rows import WordedRows, rows_of
 from nl2sql.words import shorten
+from nl2sql.workspace import Workspace
 
-REPLACE_ADVICE = "\n  To keep the one here, use --replace."
-# What messages say to do in a terminal, and what to do on the page instead.
-_ON_THE_PAGE = {
-    r"--csv has all\.": "The download has them all.",
-    r"Mend it with `nl2sql examples edit (.+?)`\.": r"Mend \1 under Examples.",
-    r"confirm it with `nl2sql add --replace .+?`\.": "delete it there and add it again.",
-    r"--replace stores them\.": "The stored one was kept.",
-    r"Give the right query with --sql\.": "Give the right query.",
-    r"Give one with --question\.": "Give one.",
-    r"Run each part with `nl2sql db query`, and audit that\.": "Ask for each part by itself.",
-    r" `nl2sql runs list` shows the runs; `nl2sql ask` makes one\.": "",
-    r" `nl2sql audit` shows its steps\.": "",
-    r" See `nl2sql examples (list|suggest)`\.": "",
-    re.escape(REPLACE_ADVICE): "",
-}
 _ACTIONS = {
     "tables": "Looked at the list of tables",
     "schema": "Looked at a table's columns",
     "help": "Read the notes on the data",
     QUERY: "Ran a query",
 }
+
+
+class WordedEntry(BaseModel):
+    """A stored example, or a file that is meant to be one."""
+
+    id: str
+    question: str
+    explanation: str = ""
+    lesson: str = ""
+    sql: str | None = None
+    text: str = ""
+    notes: list[str] = []
+    warnings: list[str] = []
+    problem: str = ""
 
 
 class WordedStep(BaseModel):
@@ -59,54 +72,117 @@ class Why(BaseModel):
     changes: list[Line]
 
 
+class WordedChart(BaseModel):
+    title: str
+    wide: Drawing
+    narrow: Drawing
+
+
+class Reading(BaseModel):
+    difference: str
+    answer: str
+
+
 class Wording(BaseModel):
+    run_id: str
+    question: str
+    asked: str
+    status: Status
+    is_open: bool
+    """Whether it has no end on record, and so may be running in another process."""
+    follows: str | None
+    corrects: str | None
+    chain: list[str]
+    change: str
+    mark: Mark | None
     headline: str
-    support: str
     reason: str
+    explanation: str
+    clauses: list[Clause]
     basis: str
-    band: str
+    band: Band | None
+    band_text: str
     confidence: str
-    rows: list[list[str | None]]
-    """With figures rounded and in their units."""
+    supported_by: str | None
+    support: str
     warnings: list[str]
-    chart: Chart | None
+    alternatives: list[Reading]
+    rows: WordedRows
+    chart: WordedChart | None
+    chart_is_held: bool
+    """Whether it would have one, but for its warnings."""
+    sql: str | None
     sql_to_correct: str
+    stored: WordedEntry | None
+    """The example that asks its question."""
+    is_stored: bool
+    """Whether that has its query too."""
     steps: list[WordedStep]
     why: Why
     facts: dict[str, str]
 
 
-def without_commands(message: str) -> str:
-    for command, instead in _ON_THE_PAGE.items():
-        message = re.sub(command, instead, message)
-    return message
+def word_entry(example: Example, amending: Amending) -> WordedEntry:
+    return WordedEntry(
+        **example.model_dump(include={"id", "question", "sql", "text"}),
+        explanation=amending.explain(example.sql) if example.sql else "It has no query.",
+        lesson=amending.lesson_in_words(lesson_in(example), example.sql or ""),
+        notes=["pinned"] * example.pinned + example.tags,
+        warnings=list(map(without_commands, example.warnings)),
+    )
 
 
-def word_run(run: Run) -> Wording:
-    is_answered = run.status == "answered"
-    headline = {
-        "answered": run.headline or run.answer or "",
-        "no_answer": "No answer.",
-        "failed": "This did not finish.",
-    }
+def word_run(run: Run, workspace: Workspace) -> Wording:
+    is_answered, is_open = run.status == "answered", run.reason == UNFINISHED
+    plain: Callable[[str], str] = without_commands
+    stored, chart = None, chart_for(run) if is_answered else None
+    with suppress(Nl2sqlError):  # A run can be read while the database is out of reach.
+        plain = partial(for_reader, glossary=workspace.glossary())
+        if example := workspace.example_asking(run.question) if run.question else None:
+            stored = word_entry(example, workspace.amending())
+    without_answer = "It has not finished." if is_open else "This did not finish."
     last_try = next((step.input for step in reversed(run.steps) if step.action == QUERY), "")
+    sureness = f"{confidence_text.record_text(run)} {confidence_text.doubt_text(run)}".strip()
     return Wording(
-        headline=headline[run.status],
-        support=_support(run) if is_answered and run.kind != "query" else "",
-        reason=without_commands(run.reason or ""),
-        basis=run.basis_text(),
-        band=confidence_text.band_text(run),
-        confidence=without_commands(
-            f"{confidence_text.record_text(run)} {confidence_text.doubt_text(run)}".strip()
-        ),
-        rows=run.shown_rows(),
-        warnings=list(map(without_commands, run.warnings)),
-        chart=chart_for(run, run.formats) if is_answered else None,
+        **run.model_dump(include={"run_id", "question", "status", "follows", "corrects", "mark", "sql"}),
+        asked=run.asked,
+        is_open=is_open,
+        chain=[link.run_id for link in run.chain],
+        change=_change(run),
+        headline=run_text.headline_text(run)
+        or ("No answer." if run.status == "no_answer" else without_answer),
+        reason="It is running somewhere else, or was stopped." if is_open else plain(run.reason or ""),
+        explanation=run.explanation or "",
+        clauses=run.clauses,
+        basis=plain(run.basis_text()),
+        band=run.confidence_band,
+        band_text=confidence_text.band_text(run),
+        confidence=plain(sureness),
+        supported_by=run.supported_by,
+        support=_support(run) if is_answered and run.kind != "query" and run.mark != "wrong" else "",
+        warnings=list(map(plain, run.warnings)),
+        alternatives=[Reading(difference=one.difference, answer=one.answer) for one in run.alternatives],
+        rows=rows_of(run),
+        chart=_word_chart(chart) if chart else None,
+        chart_is_held=not (chart or run.mark) and bool(chart_for(run.model_copy(update={"mark": "right"}))),
         sql_to_correct=run.written_sql or run.sql or last_try,
+        stored=stored,
+        is_stored=bool(stored and is_same_query(stored.sql, run.written_sql)),
         steps=list(map(word_step, run.steps)),
         why=_why(run),
         facts=run_text.record_facts(run, hash_length=16),
     )
+
+
+def _word_chart(chart: Chart) -> WordedChart:
+    return WordedChart(title=chart.title, wide=draw(chart, WIDE), narrow=draw(chart, NARROW))
+
+
+def _change(run: Run) -> str:
+    """The new figure stands above it already, as do a long earlier one and an edit's first line."""
+    lines = [line for line in (run.change or "").split("\n") if not re.match("Now: |Before: .{60}", line)]
+    is_edit = run.earlier and not run.earlier.said
+    return "\n".join(lines[1:] if is_edit else lines).replace("The query returned ", "a list of ")
 
 
 def word_step(step: Step) -> WordedStep:
@@ -144,11 +220,17 @@ def _why(run: Run) -> Why:
             WordedExample(
                 **dict(example),
                 is_stored=example.is_own,
-                effect_text=run_text.EFFECTS.get(example.effect or "", ""),
+                effect_text=_effect(example) if run.sql_source == "model" else "",
                 steps_text=run_text.steps_text(example),
-                bar=run_text.bar_length(run, example),
+                bar=0 if example.effect == "little" else run_text.bar_length(run, example),
             )
             for example in run_text.ranked(run)
         ],
         changes=run_text.changes_from_leader(run),
     )
+
+
+def _effect(example: Shown) -> str:
+    """One that mattered little has no figure: most of that is only for showing what a reply looks like."""
+    text = run_text.EFFECTS.get(example.effect or "", "")
+    return text if example.effect in (None, "little") else f"{text} ({example.influence:+.1f})"

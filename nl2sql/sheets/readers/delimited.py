@@ -87,7 +87,9 @@ def _watch_for_utf8(rows: Iterator[Row], grid: Grid, encoding: str) -> Iterator[
         )
         problem = f"read as {encoding}, but it looks like UTF-8, so letters such as é are garbled"
         message = f"{grid.source}, {garbled}: {problem}. {advice}"
-        grid.doubts.append(Unsure("looks_like_utf8", message, frozenset(positions)))
+        grid.doubts.append(
+            Unsure("looks_like_utf8", message, frozenset(positions), "" if has_others else "utf-8")
+        )
 
 
 def _is_also_utf8(text: str, encoding: str) -> bool:

@@ -37,6 +37,8 @@ class Unclear:
     readings: list[str] = field(default_factory=list)
     """Those that a setting could rightly choose."""
     lacks_century: bool = False
+    unlikely_reading: str = ""
+    """One that is possible too, but not to be offered as a line to paste."""
 
 
 @dataclass
@@ -214,14 +216,13 @@ def _unclear_numbers(forms: dict[NumberForm, str], reading: str) -> Unclear | No
     if len(units) > 1:  # No reading is offered, as any would add up unlike things.
         both = " and ".join(map(quoted, list(units.values())[:2]))
         return Unclear("it mixes units", f"It has {both}. Give all its cells one unit")
-    if_numbers = f'If they are numbers, the setting below must say "{reading}"'
     lettered = {form: cell for form, cell in forms.items() if len(form.scale) == 1}
     # 1.2K beside 950 is a multiple. 3.9 B beside 5.7 is a grade.
     are_multiples = {bool(form.scale) for form in forms if form.decimals} == {True}
     if lettered and not units and not are_multiples:
-        example = f"{quoted(next(iter(lettered.values())))} may be a flat, or have a grade. {if_numbers}"
-        return Unclear("its letters may not stand for multiples", example, ["text"])
+        example = f"{quoted(next(iter(lettered.values())))} may be a flat, or have a grade"
+        return Unclear("its letters may not stand for multiples", example, ["text"], unlikely_reading=reading)
     if all(form.sign in ("()", "x-") and not form.unit and form.is_whole for form in forms):
-        example = f"{quoted(next(iter(forms.values())))} may be a mark of another kind. {if_numbers}"
-        return Unclear("its cells may not be negative numbers", example, ["text"])
+        example = f"{quoted(next(iter(forms.values())))} may be a mark of another kind"
+        return Unclear("its cells may not be negative numbers", example, ["text"], unlikely_reading=reading)
     return None

@@ -11,7 +11,17 @@ from nl2sql.errors import InputError
 from nl2sql.settings import SheetSettings
 from nl2sql.sheets.grid import BETWEEN
 from nl2sql.sheets.names import MAX_NAME_LENGTH
-from nl2sql.sheets.report import LISTED, Doubt, LoadedColumn, LoadedTable, quoted, setting
+from nl2sql.sheets.report import (
+    LISTED,
+    READINGS,
+    Decision,
+    Doubt,
+    LoadedColumn,
+    LoadedTable,
+    Option,
+    quoted,
+    setting,
+)
 from nl2sql.sheets.values.choosing import Choice, Read, Text, Unclear
 from nl2sql.sheets.values.converting import Converter
 from nl2sql.sheets.values.dates import LATEST_YEAR, read_offset
@@ -93,7 +103,10 @@ class SourceColumn:
             read.help.append("A month, as its first day.")
         elif choice.reading == "time" and not self.key:
             advice = f'If they are durations, set sheets.{table.name}.columns.{self.name} to "hours".'
-            message = f"{table.name}.{self.name} is read as times of day, which do not add up. {advice}"
+            problem = f"{table.name}.{self.name} is read as times of day, which do not add up."
+            options = [self._option(table, reading) for reading in ("time", "hours", "minutes")]
+            table.decisions.append(Decision(problem=problem, options=options))
+            message = f"{problem} {advice}"
             table.doubts.append(Doubt(code="unclear_column", message=message, columns=[self.name], use="sum"))
         elif choice.reading in DATES and any(form.has_offset for form in trial.forms):
             read.help.append("Local time.")
@@ -120,22 +133,31 @@ class SourceColumn:
     def _warn(self, unclear: Unclear, table: LoadedTable) -> None:
         self.outputs[0].column.conversions.append("kept as text: see the warning")
         problem = f"{table.name}.{self.name} is kept as text: {unclear.problem}."
-        warning = f"{problem} {unclear.example}."
-        if unclear.readings:
-            warning += f" Put {'the right one of these' if unclear.readings[1:] else 'this'} in nl2sql.toml"
-            warning += " and reload:" if unclear.readings[1:] else " if it is right, and reload:"
-        for reading in unclear.readings:
-            has_strays = reading != "text" and self.survey.trials[reading].misfits
-            name = name_beside(self.name, reading) if has_strays else self.name
-            warning += setting(table.name, ["columns", name], reading)
+        advice, options = "", [self._option(table, reading) for reading in unclear.readings]
+        if unclear.unlikely_reading:
+            advice = f'If they are numbers, the setting below must say "{unclear.unlikely_reading}". '
+        if options:
+            advice += f"Put {'the right one of these' if options[1:] else 'this'} in nl2sql.toml"
+            advice += " and reload:" if options[1:] else " if it is right, and reload:"
+            advice += "".join(option.line for option in options)
         if unclear.lacks_century:
-            warning += "\n  Put the latest year that the table can have in nl2sql.toml, as one of these does:"
-            warning += "".join(
-                setting(table.name, ["latest_year"], y) for y in (date.today().year, LATEST_YEAR)
-            )
-        table.warnings.append(warning)
+            years = [
+                table.option(f"No year is later than {year}", ["latest_year"], year)
+                for year in (date.today().year, LATEST_YEAR)
+            ]
+            advice += "\n  Put the latest year that the table can have in nl2sql.toml, as one of these does:"
+            # The century is asked for again once the order of the dates is settled.
+            advice, options = advice + "".join(year.line for year in years), options or years
+        others = [how for how in (unclear.unlikely_reading, "text") if how and how not in unclear.readings]
+        options += [self._option(table, reading) for reading in others]
+        table.ask(f"{problem} {unclear.example}.", advice, options)
         message = f"{problem} So it may compare, sort and add up wrongly. {Doubt.ADVICE}"
         table.doubts.append(Doubt(code="unclear_column", message=message, columns=[self.name], use="value"))
+
+    def _option(self, table: LoadedTable, reading: str) -> Option:
+        has_strays = reading in self.survey.trials and self.survey.trials[reading].misfits
+        name = name_beside(self.name, reading) if has_strays else self.name
+        return table.option(READINGS[reading], ["columns", name], reading)
 
 
 def _as_text(nulls: dict[str, Cell], text: str) -> list[Cell]:

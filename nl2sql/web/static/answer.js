@@ -1,90 +1,100 @@
-// One run: its answer, how far to trust it, its rows, and where it came from.
+// One answer: its figure, what was counted, how far to trust it, its rows, and where it came from.
 
-import { about, download, get } from "./api.js";
+import { download, get, withQuery } from "./api.js";
 import { chartView } from "./chart.js";
-import { button, code, disclosure, el, exampleLink, outlet, reporting, warnings } from "./dom.js";
+import { disclosure, reporting } from "./controls.js";
+import { correcting } from "./correcting.js";
+import { button, code, el, exampleLink, lines, linked, outlet, warnings } from "./dom.js";
 import { stepItem } from "./job.js";
-import { reviewView } from "./review.js";
+import { marksView, teachView } from "./review.js";
 import { rowsView } from "./rows.js";
+import { sheetToggle } from "./sheet.js";
+import { about } from "./state.js";
 import { whyView } from "./why.js";
 
 const LONGEST_HEADLINE = 50;
 
-export function answerView(run, wording, ask) {
+export function answerView(run, turn) {
   const isAnswered = run.status === "answered";
-  const isLong = wording.headline.length > LONGEST_HEADLINE;
-  const canReview = !about.read_only && run.question && (run.status !== "failed" || wording.steps.length > 0);
-  const forReader = { ...run, columns: run.labels.length ? run.labels : run.columns, texts: wording.rows };
-  return el(
-    "article",
-    el("h1.asked", run.question || "A query typed by hand"),
-    wording.headline && el(isLong ? "p.answer.long" : "p.answer", wording.headline),
-    wording.reason && el("p.reason", wording.reason),
-    (run.explanation || wording.basis) && countedView(run, wording),
-    wording.band && confidenceLine(run, wording),
-    wording.support && supportLine(run, wording),
-    run.mark && el(`p.marked.${run.mark}`, `This answer was marked ${run.mark}.`),
-    warnings(wording.warnings),
-    run.alternatives.length > 0 && alternativesView(run.alternatives),
-    wording.chart && chartView(wording.chart),
-    isAnswered && downloadable(run, forReader, "rows", { csv: "Download CSV", xlsx: "Download for Excel" }),
-    run.sql && el("section.sql", el("h2.label", "The query"), code(run.sql)),
-    canReview && reviewView(run, wording, ask),
+  const isOneFigure = run.rows.rows.length === 1 && run.rows.headings.length === 1;
+  const canCorrect = !about.read_only && run.status !== "failed" && Boolean(isAnswered || run.question);
+  const ways = correcting(run, turn, canCorrect);
+  const more = (name, title, content) => disclosure(`${run.run_id} ${name}`, title, content);
+  const said = outlet();
+  const files = [
+    downloadButton("Download CSV", said, run, "rows.csv"),
+    downloadButton("Download for Excel", said, run, "rows.xlsx"),
+  ];
+  const askAgain = reporting(said, () => turn.thread.askAgain(run.question));
+  return [
+    el("h2.asked", run.asked),
+    run.corrects && el("p.note.of", "To: ", run.question),
+    el(run.headline.length > LONGEST_HEADLINE ? "p.answer.long" : "p.answer", run.headline),
+    run.reason && el("p.reason", linked(run.reason)),
+    run.mark === "wrong" && el("p.marked.wrong", "This answer was marked wrong."),
+    isAnswered && run.change && el("div.change", lines(run.change)),
+    isAnswered && el("section.counted", el("h3.label", "What was counted"), ways.explanation),
+    run.band_text && badged("confidence", run.band, run.band_text, linked(run.confidence)),
+    run.support && supportLine(run),
+    warnings(run.warnings),
+    isAnswered && canCorrect && run.corrects && teachView(run, turn),
+    run.chart_is_held &&
+      el("p.note", "There is no chart while it has a warning. If you find it right, mark it so."),
+    run.chart && chartView(run.chart, downloadButton("Download the chart", said, run, "chart.svg")),
+    isAnswered && (isOneFigure ? null : rowsView(run.rows, `${run.run_id} rows`)),
+    isAnswered && el("div.actions", sheetToggle(run.run_id), files),
+    run.status === "failed" &&
+      run.question &&
+      !run.is_open &&
+      el("div.actions", button("Ask again", askAgain)),
+    said,
+    (canCorrect || run.alternatives.length > 0) &&
+      el(
+        "section.review",
+        isAnswered && canCorrect && marksView(run, turn),
+        ways.words,
+        ways.readings,
+        isAnswered && canCorrect && !run.corrects && teachView(run, turn),
+      ),
     el(
       "div.more",
-      run.question &&
-        disclosure(isAnswered ? "Why this answer?" : "The examples shown", whyView(run, wording.why)),
-      isAnswered && disclosure("The records behind it", () => recordsView(run)),
-      disclosure("Steps and record", [el("ol.steps", wording.steps.map(stepItem)), facts(wording.facts)]),
+      isAnswered && more("records", "The records behind it", () => recordsView(run)),
+      run.question && more("why", isAnswered ? "Why this answer?" : "The examples shown", whyView(run)),
+      (run.sql || canCorrect) && more("sql", "The SQL", [run.sql && code(run.sql), ways.sql]),
+      more("steps", "Steps and record", [el("ol.steps", run.steps.map(stepItem)), facts(run.facts)]),
     ),
+  ];
+}
+
+const badged = (kind, band, badge, text) =>
+  el(`p.${kind}`, el(`span.badge.${band}`, badge), el("span", text));
+
+function supportLine({ supported_by: example, support }) {
+  const text = [support, " ", example && exampleLink(example, "See the example")];
+  return example
+    ? badged("support", "high", "Supported", text)
+    : badged("support", "medium", "Unverified", text);
+}
+
+function downloadButton(label, said, { run_id }, file, query) {
+  const path = withQuery(`/runs/${run_id}/${file}`, query);
+  return button(
+    label,
+    reporting(said, () => download(path, `${run_id}-${file}`)),
   );
-}
-
-function countedView(run, wording) {
-  const lines = run.explanation ? run.explanation.split("\n") : [];
-  return el(
-    "section.counted",
-    el("h2.label", "What was counted"),
-    lines.map((line) => el("p", line)),
-    wording.basis && el("p.note", wording.basis),
-  );
-}
-
-function confidenceLine(run, wording) {
-  return el("p.confidence", el(`span.badge.${run.confidence_band}`, wording.band), el("span", wording.confidence));
-}
-
-function alternativesView(alternatives) {
-  const items = alternatives.map((other) => el("li", other.difference, " That gives: ", el("b", other.answer)));
-  return el("section.alternatives", el("h2.label", "Other readings"), el("ol", items));
-}
-
-function supportLine(run, wording) {
-  return el(
-    "p.support",
-    el(`span.badge.${run.support}`, run.supported_by ? "Supported" : "Unverified"),
-    el("span", wording.support, " ", run.supported_by && exampleLink(run.supported_by, "See the example")),
-  );
-}
-
-/** `labels` has a button's label for each ending. */
-function downloadable(run, result, what, labels) {
-  const said = outlet();
-  const buttons = Object.entries(labels).map(([ending, label]) =>
-    button(
-      label,
-      reporting(said, () => download(run.run_id, `${what}.${ending}`)),
-    ),
-  );
-  return [rowsView(result, buttons), said];
 }
 
 async function recordsView(run) {
-  const { records } = await get(`/runs/${run.run_id}`, { rows: true });
+  const { rows, shown, warnings: texts } = await get(`/runs/${run.run_id}/records`);
+  const said = outlet();
   return [
-    el("p.note", "The rows of the database that this answer was worked out from."),
-    warnings(records.warnings),
-    downloadable(run, records, "records", { csv: "Download the records", xlsx: "The records for Excel" }),
+    el("p.note", "The rows of the data that this answer was worked out from."),
+    warnings(texts),
+    rowsView(rows, `${run.run_id} records shown`, [
+      downloadButton("Download the records", said, run, "records.csv", { shown }),
+      downloadButton("The records for Excel", said, run, "records.xlsx", { shown }),
+    ]),
+    said,
   ];
 }
 

@@ -1,80 +1,101 @@
 // Talking to the server.
 
-const TOKEN = "nl2sql-token";
-const UNREACHABLE = "The server cannot be reached. Check that nl2sql serve is still running.";
+import { about, changed, isInHand, jobIds, jobsWhere, server, started } from "./state.js";
 
-/** The workspace's name, and whether it is read-only. */
-export const about = {};
+const TOKEN = "nl2sql-token";
+const UNREACHABLE = "The server cannot be reached. Check that nl2sql is still running.";
+const BUSY_POLL = 300;
+const IDLE_POLL = 3000;
 
 export async function connect(token) {
   if (token) localStorage.setItem(TOKEN, token);
-  try {
-    Object.assign(about, await get("/about"));
-  } catch (error) {
-    if (error.status === 401) localStorage.removeItem(TOKEN);
-    throw error;
-  }
+  Object.assign(about, await get("/about"));
+  await pollJobs();
+}
+
+export function signOut() {
+  localStorage.removeItem(TOKEN);
+  sessionStorage.clear();
+  location.assign("/");
 }
 
 const failure = (message, status) => Object.assign(new Error(message), { status });
 
-async function request(method, path, body, accept = "application/json") {
-  const headers = { Accept: accept };
+async function request(method, path, body, headers = {}) {
   const token = localStorage.getItem(TOKEN);
   if (token) headers.Authorization = `Bearer ${token}`;
-  if (body) headers["Content-Type"] = "application/json";
-  const response = await fetch(`/api/v1${path}`, {
-    method,
-    headers,
-    body: body && JSON.stringify(body),
-  }).catch(() => Promise.reject(failure(UNREACHABLE)));
+  if (body && !(body instanceof Blob)) {
+    headers["Content-Type"] = "application/json";
+    body = JSON.stringify(body);
+  }
+  const response = await fetch(`/api/v1${path}`, { method, headers, body }).catch(() =>
+    Promise.reject(failure(UNREACHABLE)),
+  );
   if (response.ok) return response;
-  const { error } = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
+  if (response.status === 401) dispatchEvent(new Event("tokenrefused"));
+  // A proxy answers in its own way.
+  const own = response.status === 413 ? "It is larger than the server allows." : UNREACHABLE;
+  const { error } = await response.json().catch(() => ({ error: own }));
   const wait = response.headers.get("Retry-After");
   throw failure(wait ? `${error} Try again in about ${wait} s.` : error, response.status);
 }
 
-/** JavaScript would round a long number, such as an id, into another one. */
+/** JavaScript would round a long number, such as an id, into another one. It stays text. */
 function parse(text) {
-  return JSON.parse(text, (key, value, context) => {
-    if (!Number.isInteger(value) || Number.isSafeInteger(value)) return value;
-    if (!context) return `≈${value}`; // An older browser does not give the digits as they were sent.
-    return /^-?\d+$/.test(context.source) ? BigInt(context.source) : value;
-  });
+  return JSON.parse(text, (key, value, context) =>
+    Number.isInteger(value) && !Number.isSafeInteger(value) ? (context?.source ?? `≈${value}`) : value,
+  );
 }
 
-export async function send(method, path, body) {
-  const text = await (await request(method, path, body)).text();
+export async function send(method, path, body, headers) {
+  const text = await (await request(method, path, body, headers)).text();
   return text && parse(text);
 }
 
-export const get = (path, query) => send("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
-
-/** Start work that needs the model, pass on each event, and return the last. */
-export async function follow(path, body, onEvent) {
-  const response = await request("POST", path, body, "application/x-ndjson");
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (;;) {
-    const { done, value } = await reader.read().catch(() => ({ done: true }));
-    if (done) throw failure(UNREACHABLE);
-    const lines = value.split("\n");
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop();
-    for (const event of lines.map(parse)) {
-      if (event.event === "done") return event;
-      if (event.event === "error") throw failure(event.error, event.status);
-      onEvent(event);
-    }
-  }
-}
+export const withQuery = (path, query) => (query ? `${path}?${new URLSearchParams(query)}` : path);
+export const get = (path, query) => send("GET", withQuery(path, query));
 
 /** Not a plain link, which could neither carry the token nor show a failure. */
-export async function download(runId, file) {
-  const response = await request("GET", `/runs/${runId}/${file}`, null, "*/*");
+export async function download(path, name) {
   const anchor = document.createElement("a");
-  anchor.href = URL.createObjectURL(await response.blob());
-  anchor.download = `${runId}-${file}`;
+  anchor.href = URL.createObjectURL(await (await request("GET", path)).blob());
+  anchor.download = name;
   anchor.click();
   setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);
+}
+
+/** The job goes on without this page. `told` is kept with it, and its key is returned. */
+export async function startJob(method, path, body, told = {}) {
+  const { job_id, key } = await send(method, path, body, { Prefer: "respond-async" });
+  jobIds.set(key, job_id);
+  started.set(key, told);
+  await pollJobs();
+  return key;
+}
+
+export async function cancelJob(key) {
+  await send("DELETE", `/jobs/${jobIds.get(key)}`).catch(
+    (error) => error.status === 404 || Promise.reject(error),
+  );
+  await pollJobs();
+}
+
+let polls = 0;
+let lastHeard = 0;
+let nextPoll;
+
+async function pollJobs() {
+  const poll = ++polls;
+  const [jobs, error] = await get("/jobs").then(
+    (found) => [found, null],
+    (error) => [null, error],
+  );
+  if (poll < lastHeard) return; // A later poll has been answered, and may know of a newer job.
+  lastHeard = poll;
+  server.failure = error;
+  if (jobs) server.jobs = new Map(jobs.map((job) => [job.key, job]));
+  clearTimeout(nextPoll);
+  if (error?.status !== 401)
+    nextPoll = setTimeout(pollJobs, jobs && jobsWhere(isInHand).length ? BUSY_POLL : IDLE_POLL);
+  changed();
 }

@@ -19,31 +19,19 @@ export function fill(node, ...children) {
   return node;
 }
 
-export const link = (path, text) => el("a", { href: path }, text);
-export const exampleLink = (id, text) => link(`/examples/${encodeURIComponent(id)}`, text);
-export const button = (text, onclick, kind = "plain") =>
-  el(`button.${kind}`, { type: "button", onclick }, text);
-export const field = (label, control) => el("label.field", el("span", label), control);
-export const code = (text) => el("pre", el("code", text));
-export const problem = (error) => el("p.problem", { role: "alert" }, error.message);
-export const outlet = () => el("div.outlet", { "aria-live": "polite" });
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const CONTROLS = "a, button, input, select, textarea, summary, [role=button]";
+const nameOf = (control) => control.dataset.key ?? `${control.tagName} ${control.textContent}`;
 
-export function warnings(texts) {
-  return (
-    texts.length > 0 &&
-    el(
-      "ul.warnings",
-      { "aria-label": "Warnings" },
-      texts.map((text) => el("li", text)),
-    )
-  );
-}
-
-export function textArea(text, rows) {
-  const area = el("textarea.code", { rows, required: true, spellcheck: "false", autocapitalize: "off" });
-  area.value = text;
-  return area;
+/** `fill`, but the keyboard stays on the control that it was on, or else on `node`. */
+export function redraw(node, ...children) {
+  const before = node.contains(document.activeElement) && document.activeElement;
+  fill(node, children);
+  if (!before || before === document.activeElement) return node;
+  const after = [...node.querySelectorAll(CONTROLS)].find((control) => nameOf(control) === nameOf(before));
+  after?.focus({ preventScroll: true });
+  if (after !== document.activeElement) focusOn(node);
+  else if (before.selectionStart != null) after.setSelectionRange(before.selectionStart, before.selectionEnd);
+  return node;
 }
 
 /** Move the keyboard to what has taken the place of the control that held it. */
@@ -52,30 +40,41 @@ export function focusOn(node) {
   node.focus({ preventScroll: true });
 }
 
-/** A listener that shows in `place` what `work` returns, or why it failed. A press while it works is ignored. */
-export function reporting(place, work) {
-  let isWorking = false;
-  return async (event) => {
-    event?.preventDefault();
-    if (isWorking) return;
-    isWorking = true;
-    const slow = setTimeout(() => fill(place, el("p.note.working", "Working…")), 300);
-    try {
-      fill(place, await work());
-    } catch (error) {
-      fill(place, problem(error));
-    } finally {
-      clearTimeout(slow);
-      isWorking = false;
-    }
-  };
+export const link = (path, text, kind = "link") => el(`a.${kind}`, { href: path }, text);
+export const runLink = (id, text) => link(`/runs/${id}`, text);
+export const exampleLink = (id, text) => link(`/examples/${encodeURIComponent(id)}`, text);
+export const button = (text, onclick, kind = "plain") =>
+  el(`button.${kind}`, { type: "button", onclick }, text);
+export const field = (label, control) => el("label.field", el("span", label), control);
+export const code = (text) => el("pre", el("code", text));
+export const lines = (text, name = "p") => text.split("\n").map((line) => line && el(name, line));
+export const problem = (error) => el("p.problem", { role: "alert" }, linked(error.message));
+export const outlet = () => el("div.outlet", { "aria-live": "polite" });
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** For a screen reader, where the keyboard is best left alone. */
+export const announce = (text) => fill(document.getElementById("spoken"), text);
+
+export const setTitle = (text, workspace) => (document.title = `${text} · ${workspace}`);
+
+/** A message, with a link for each run, example and view that it names. */
+export function linked(text) {
+  return text
+    .split(/((?<=\b[Rr]un )[0-9a-f]{12}\b|(?<=\bMend ).+?(?= under Examples)|(?<=\bunder )Data\b)/)
+    .map((part, n) => {
+      if (n % 2 === 0) return part;
+      if (part === "Data") return link("/data", part);
+      return /^[0-9a-f]{12}$/.test(part) ? runLink(part, part) : exampleLink(part, part);
+    });
 }
 
-/** A section that opens. With a function for its content, that is made when it first does. */
-export function disclosure(title, content) {
-  const body = el("div.inside");
-  const details = el("details", el("summary", title), body);
-  if (typeof content !== "function") fill(body, content);
-  else details.addEventListener("toggle", reporting(body, content), { once: true });
-  return details;
+export function warnings(texts) {
+  const items = [...new Set(texts)].map((text) => el("li", linked(text)));
+  return items.length > 0 && el("ul.warnings", { "aria-label": "Warnings" }, items);
+}
+
+/** `options` are pairs of a value and its text. */
+export function select(options, value, attributes = {}) {
+  const items = options.map(([one, text]) => el("option", { value: one, selected: one === value }, text));
+  return el("select", attributes, items);
 }

@@ -1,91 +1,69 @@
-// One example: reading, editing and deleting it, and the answers that it touched.
+// One example: reading and deleting it, and the answers that it touched.
 
-import { about, get, send } from "./api.js";
-import {
-  button,
-  code,
-  el,
-  field,
-  fill,
-  focusOn,
-  link,
-  outlet,
-  reporting,
-  textArea,
-  warnings,
-} from "./dom.js";
+import { get, send } from "./api.js";
+import { confirmIn, disclosure, reporting } from "./controls.js";
+import { button, code, el, lines, link, outlet, problem, redraw, setTitle, warnings } from "./dom.js";
+import { editView } from "./example_edit.js";
 import { runList } from "./history.js";
-import { tryQuery } from "./saving.js";
-
-/** A warning is worded for a terminal. */
-const withoutCommands = (warning) =>
-  warning
-    .replace(/Mend it with `.+?`\./, "Edit its query to mend it.")
-    .replace(/confirm it with `.+?`\./, "delete it and add it again.");
+import { about, drafts } from "./state.js";
+import { triedView } from "./trying.js";
 
 export async function exampleView(id) {
-  let example = await get(`/examples/${encodeURIComponent(id)}`);
-  const path = `/examples/${encodeURIComponent(example.id)}`;
-  const runs = await get("/runs", { example: example.id, limit: 20 });
-  const view = el("div");
-  const said = outlet();
+  const fetched = () => get(`/entries/${encodeURIComponent(id)}`);
+  let example = await fetched();
+  id = example.id;
+  const runs = example.problem ? [] : await get("/runs", { example: id, limit: 20 });
+  const [view, key] = [el("div"), `example ${id}`];
 
   function show(...content) {
-    fill(said);
-    fill(view, el("h1", example.question), content, said);
+    if (view.isConnected) setTitle(example.question, about.workspace);
+    redraw(view, el("h1", example.question), content);
   }
 
-  function read() {
-    show(
-      warnings(example.warnings.map(withoutCommands)),
-      code(example.text.trim()),
-      el(
-        "div.actions",
-        example.sql &&
-          button(
-            "Show its rows",
-            reporting(said, () => tryQuery(example.sql)),
-          ),
-        !about.read_only && [button("Edit", edit), button("Delete", confirmDeleting)],
-      ),
-    );
-    if (view.isConnected) focusOn(view.firstChild);
-  }
-
-  function edit() {
-    const text = textArea(example.text, Math.min(example.text.split("\n").length + 3, 24));
-    const onsubmit = reporting(said, async () => {
-      const saved = await send("PUT", path, { text: text.value, before: example.text });
-      example = await get(path);
-      read();
-      return [el("p", "Saved."), warnings(saved.warnings)];
-    });
-    const controls = el("div.actions", el("button.primary", "Save"), button("Cancel", read));
-    const hint =
-      "The question follows “Question:”, and its query “Action Input:”. It is run before it is saved.";
-    show(el("form.stack", { onsubmit }, field("The example's text", text), el("p.note", hint), controls));
-    text.focus();
-  }
-
-  function confirmDeleting() {
-    const remove = reporting(said, async () => {
-      await send("DELETE", path);
+  function read(notice) {
+    const said = outlet();
+    const showRows = async () =>
+      triedView(await send("POST", "/drafts", { text: example.text }), { isExplained: true });
+    const remove = async () => {
+      await send("DELETE", `/examples/${encodeURIComponent(id)}`, { before: example.text });
       show(el("p", "Deleted. ", link("/examples", "Back to the examples")));
-      focusOn(view.firstChild);
-    });
-    const keep = button("Keep it", read);
-    fill(
-      said,
+    };
+    const askToDelete = () =>
+      confirmIn(said, "Delete it for good? Past answers keep its text.", "Yes, delete", remove);
+    show(
+      el("p.note", [id, ...example.notes].join(" · ")),
+      notice && el("div", { role: "status" }, notice),
+      example.problem &&
+        problem({ message: `This file is not used, as it cannot be read. ${example.problem}` }),
+      example.warnings.length > 0 && [
+        el("p", el("b", "It vouches for no answer now.")),
+        warnings(example.warnings),
+      ],
+      example.explanation &&
+        el("section.counted", el("h2.label", "What it counts"), lines(example.explanation)),
+      example.lesson && [el("h2.label", "What it teaches"), el("p", example.lesson)],
       el(
         "div.actions",
-        "Delete it for good? Past answers keep its text.",
-        button("Yes, delete", remove, "danger"),
-        keep,
+        example.sql && button("Show its rows", reporting(said, showRows)),
+        !about.read_only && [button("Edit", edit), button("Delete", askToDelete)],
       ),
+      said,
+      disclosure(`${key} trace`, "The trace", code(example.text.trim())),
     );
-    keep.focus();
   }
 
-  read();
+  async function edit() {
+    if (!drafts.get(key)) drafts.set(key, { before: example.text, text: example.text });
+    const leave = async (notice) => {
+      drafts.set(key);
+      example = await fetched();
+      read(notice);
+      if (!notice) [...view.querySelectorAll("button")].find((one) => one.textContent === "Edit").focus();
+    };
+    show(await editView(example, key, leave));
+    view.querySelector("input:not([hidden] *), textarea").focus();
+  }
+
+  await (drafts.get(key) ? edit() : read());
   return [view, runs.length > 0 && [el("h2.label", "The latest answers that it touched"), runList(runs)]];
 }

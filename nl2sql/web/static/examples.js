@@ -1,52 +1,51 @@
-// Browsing, searching and adding examples.
+// Browsing and searching the examples, beside the questions that lack one.
 
-import { about, get } from "./api.js";
-import { button, code, counted, el, exampleLink, fill, link, reporting } from "./dom.js";
-import { queryForm } from "./saving.js";
+import { addingView } from "./adding.js";
+import { get } from "./api.js";
+import { kept, panel } from "./controls.js";
+import { button, counted, el, exampleLink, runLink } from "./dom.js";
+import { about, views } from "./state.js";
 
-const AT_ONCE = 50;
+const AT_ONCE = 20;
+const MOST = 1000;
+const MOST_GAPS = 8;
+const REASONS = { no_answer: "no answer", wrong: "marked wrong", warned: "had warnings" };
 
 function item(example) {
-  const doubt = example.warnings.length > 0 && "vouches for no answer: open it to see why";
-  const notes = [doubt, example.pinned && "pinned", ...example.tags].filter(Boolean).join(" · ");
+  const fault = example.problem
+    ? "Its file is broken"
+    : example.warnings.length > 0 && "Vouches for no answer";
   return el(
     "li.entry",
-    el("p", exampleLink(example.id, example.question), " ", el("span.note", notes)),
-    example.sql && code(example.sql),
+    el(
+      "p",
+      exampleLink(example.id, example.question),
+      " ",
+      fault && el("span.badge.low", fault),
+      " ",
+      el("span.note", example.notes.join(" · ")),
+    ),
+    el("p.note", example.problem || example.explanation),
   );
 }
 
-function pagedList(examples) {
-  const list = el("ul.list");
-  const more = button("Show more", () => show()[0].querySelector("a").focus());
-  function show() {
-    const items = examples.slice(list.childElementCount, list.childElementCount + AT_ONCE).map(item);
-    list.append(...items);
-    more.hidden = list.childElementCount === examples.length;
-    return items;
-  }
-  show();
-  return [list, more];
-}
-
-/** Those that hold the words, and then those that a question like it would be shown. */
-async function search(text) {
-  const all = await get("/examples");
-  if (!all.length) return el("p.note", "There are no examples yet. Save an answer that you have checked.");
-  const words = text.toLowerCase().split(/\s+/).filter(Boolean);
-  const holding = all.filter(({ question, sql, tags }) => {
-    const whole = [question, sql, ...tags].join(" ").toLowerCase();
-    return words.every((word) => whole.includes(word));
-  });
-  const others = new Set(all.map(({ id }) => id));
-  holding.forEach(({ id }) => others.delete(id));
-  const similar = others.size
-    ? (await get("/search", { question: text, k: 5 })).filter(({ id }) => others.has(id))
-    : [];
+async function gapsView() {
+  const gaps = await get("/gaps");
+  const gap = ({ runs: [latest], count }) =>
+    el(
+      "li.entry",
+      el("p", runLink(latest.run_id, latest.question)),
+      el("p.note", REASONS[latest.reason], count > 1 && ` · ${count} like it went badly`),
+    );
+  if (!gaps.length)
+    return el("p.note", "None. A question that goes badly is listed here until an example covers it.");
   return [
-    el("h2.label", counted(holding.length, "example"), words.length > 0 && " with these words"),
-    pagedList(holding),
-    similar.length > 0 && [el("h2.label", "Closest in meaning"), pagedList(similar)],
+    el(
+      "p.note",
+      "These went badly, and no example covers them. Open one, correct it, and keep the correction.",
+    ),
+    el("ul.list", gaps.slice(0, MOST_GAPS).map(gap)),
+    gaps.length > MOST_GAPS && el("p.note", `And ${gaps.length - MOST_GAPS} rarer ones.`),
   ];
 }
 
@@ -56,31 +55,47 @@ export async function examplesView() {
     "aria-label": "Search the examples",
     placeholder: "Words or a question",
   });
-  const found = el("div");
-  const adding = el("div");
-  const refresh = reporting(found, () => search(text.value));
+  kept("examples words", text);
+  const found = panel(async () => {
+    const [words, limit] = [text.value.trim(), views.get("examples limit") ?? AT_ONCE];
+    const { entries, count, similar } = await get("/entries", { words, limit });
+    if (!count && !words)
+      return el("p.note", "There are none yet. Ask a question, check its answer, and keep it.");
+    const more =
+      limit < MOST
+        ? button("Show more", () => search(Math.min(3 * limit, MOST)))
+        : el("p.note", "Search to find the others.");
+    return [
+      el("h2.label", counted(count, "example"), words && " with these words"),
+      el("ul.list", entries.map(item)),
+      count > entries.length && more,
+      similar.length > 0 && [el("h2.label", "Closest in meaning"), el("ul.list", similar.map(item))],
+    ];
+  });
+  const gaps = panel(gapsView);
 
-  function add() {
-    const done = button("Done", () => {
-      fill(adding);
-      text.focus();
-      refresh();
-    });
-    if (!adding.firstChild) fill(adding, el("section.review", queryForm({}, "", done)));
-    adding.querySelector("input").focus();
+  function search(limit) {
+    views.set("examples limit", limit);
+    found.load();
   }
 
-  await refresh();
+  function onsubmit(event) {
+    event.preventDefault();
+    search();
+  }
+
+  gaps.load();
   return [
     el("h1", "Examples"),
     el(
       "p.note",
-      "Questions with their right queries. The model follows the closest, so one good example mends a whole kind of question.",
+      "Questions with what is to be counted for them. One good example mends a whole kind of question.",
     ),
-    !about.read_only &&
-      el("div.actions", button("Add an example", add), link("/suggestions", "Review suggested examples")),
-    adding,
-    el("form.bar", { onsubmit: refresh }, text, el("button.plain", "Search")),
-    found,
+    !about.read_only && addingView(() => [found.load(), gaps.load()]),
+    el(
+      "div.beside",
+      el("div", el("form.bar", { onsubmit }, text, el("button.plain", "Search")), await found.load()),
+      el("section", el("h2.label", "Gaps"), gaps),
+    ),
   ];
 }

@@ -1,7 +1,9 @@
-// Work for the model while it lasts: the place in the queue, the steps so far, and a way to cancel.
+// A job while it lasts: its place in the queue, its progress and steps, and a way to cancel.
 
-import { follow, send } from "./api.js";
-import { button, code, el, fill } from "./dom.js";
+import { cancelJob } from "./api.js";
+import { reporting } from "./controls.js";
+import { button, code, el, fill, outlet } from "./dom.js";
+import { jobIds, server, watch, watchValue } from "./state.js";
 
 export function stepItem(step) {
   return el(
@@ -12,44 +14,48 @@ export function stepItem(step) {
   );
 }
 
-/** Shows the job in `place` until it ends, and returns its last event. */
-export async function runJob(place, path, body, doing = "Working on it…") {
-  const status = el("p.working", { role: "status" }, "Sending…");
-  const clock = el("span.note", { "aria-hidden": "true" });
-  const steps = el("ol.steps");
-  const began = Date.now();
-  const ticking = setInterval(() => fill(clock, `${Math.round((Date.now() - began) / 1000)} s`), 1000);
-  const say = (text) => isCancelled || fill(status, text);
-  let jobId = null;
-  let isCancelled = false;
+function progressText({ label, done, total, unit }) {
+  const megabytes = (bytes) => Math.round(bytes / 1e6).toLocaleString("en");
+  if (unit === "B") return `${label}: ${megabytes(done)}${total ? ` of ${megabytes(total)}` : ""} MB`;
+  return total
+    ? `${label}: ${Math.floor((100 * done) / total)}%`
+    : `${label}: ${done.toLocaleString("en")} ${unit}`;
+}
 
-  function cancel() {
-    say("Cancelling…");
-    isCancelled = true;
-    // If this fails, the job has ended or the server has gone, and the job's own stream says which.
-    if (jobId) send("DELETE", `/jobs/${jobId}`).catch(() => {});
+/** Its controls are made once, so that a press is never lost to a redrawing. */
+export function jobView(key, doing) {
+  const job = () => server.jobs.get(key);
+  const [status, clock] = [el("p.working", { role: "status" }), el("span.note", { "aria-hidden": "true" })];
+  const [bar, barText] = [el("progress", { "aria-label": "Progress" }), el("span.note")];
+  const [progress, steps, said] = [el("div.progress", bar, barText), el("ul.doing"), outlet()];
+  const cancel = button(
+    "Cancel",
+    reporting(said, () => cancelJob(key).then(() => el("p.note", "Cancelling…"))),
+  );
+
+  function update() {
+    if (!job()) return;
+    const { state, place, seconds, kind, progress: now } = job();
+    const text = state === "waiting" ? `Waiting. You are number ${place} in the queue.` : doing;
+    if (status.textContent !== text) fill(status, text);
+    fill(clock, seconds > 0 && `${seconds} s`);
+    cancel.hidden = !jobIds.get(key) || (kind === "load" && state === "running");
+    progress.hidden = !now;
+    if (!now) return;
+    fill(barText, progressText(now));
+    now.total ? (bar.value = now.done / now.total) : bar.removeAttribute("value");
   }
 
-  function onEvent(event) {
-    if (event.job_id && !jobId) {
-      jobId = event.job_id;
-      if (isCancelled) cancel();
-    }
-    if (event.event === "queued") say(`The model is busy. You are number ${event.place} in the queue.`);
-    if (event.event === "started") say(doing);
-    if (event.event === "notice") {
-      // A notice stays in view long after the loading has ended.
-      const text = event.text.replace(/^Loading (.+)\.$/, "This one takes longer, as $1 is loaded first.");
-      steps.append(el("li.notice.note", text));
-    }
-    if (event.event === "step") steps.append(stepItem(event.wording));
-  }
-
-  fill(place, el("section.job", el("div.actions", status, clock, button("Cancel", cancel)), steps));
-  try {
-    return await follow(path, body, onEvent);
-  } finally {
-    clearInterval(ticking);
-    fill(place);
-  }
+  const told = () => [...(job()?.notices ?? []), ...(job()?.steps ?? []).map((step) => `${step.title}.`)];
+  const showSteps = () =>
+    fill(
+      steps,
+      told().map((text) =>
+        el("li.note", text.replace(/^Loading (.+)\.$/, "This takes longer, as $1 is loaded first.")),
+      ),
+    );
+  const view = el("div.job", el("div.actions", status, clock, cancel), progress, steps, said);
+  update();
+  showSteps();
+  return watch(watchValue(view, told, showSteps), update);
 }

@@ -1,77 +1,124 @@
-// Starting up, and showing the view that the address names.
+// Starting up, signing in, and showing the view that the address names.
 
-import { about, connect } from "./api.js";
-import { askView, runView } from "./ask.js";
-import { el, field, fill, link, outlet, problem, reporting } from "./dom.js";
+import { connect, signOut } from "./api.js";
+import { reporting } from "./controls.js";
+import { conversationView, currentAddress, welcomeView } from "./conversation.js";
+import { dataView } from "./data.js";
+import { button, el, field, fill, link, outlet, problem, redraw, setTitle } from "./dom.js";
 import { exampleView } from "./example.js";
 import { examplesView } from "./examples.js";
 import { historyView } from "./history.js";
+import { go, placeKey } from "./places.js";
+import { sheetView } from "./sheet.js";
+import { about, changed, places, server, sheet, watchValue } from "./state.js";
 import { suggestionsView } from "./suggestions.js";
+import { tableView } from "./table.js";
 
-// Each address with its view, its title, and the link that counts as current.
+// Each address with its view, and the link that counts as current.
 const VIEWS = [
-  [/^\/runs\/(.+)/, runView, "Answer", "/"],
-  [/^\/runs$/, historyView, "History", "/runs"],
-  [/^\/examples\/(.+)/, exampleView, "Example", "/examples"],
-  [/^\/examples$/, examplesView, "Examples", "/examples"],
-  [/^\/suggestions$/, suggestionsView, "Suggested examples", "/examples"],
-  [/^/, askView, "Ask", "/"],
+  [/^\/?$/, welcomeView, "Ask"],
+  [/^\/runs\/([^/]+)$/, conversationView, "Ask"],
+  [/^\/runs$/, historyView, "History"],
+  [/^\/data$/, dataView, "Data"],
+  [/^\/data\/(.+)/, tableView, "Data"],
+  [/^\/examples$/, examplesView, "Examples"],
+  [/^\/examples\/(.+)/, exampleView, "Examples"],
+  [/^\/suggestions$/, suggestionsView, "Examples"],
+  [/^\/sheet$/, sheetView, "Sheet"],
+  [/^/, () => Promise.reject(new Error("There is nothing at this address."))],
 ];
 const main = document.querySelector("main");
+const nav = document.querySelector("nav");
 let visits = 0;
+let isSignedIn = false;
+let shownPlace = null;
 
-async function showView() {
-  const visit = ++visits;
-  const [pattern, view, title, current] = VIEWS.find(([pattern]) => pattern.test(location.pathname));
-  document.title = `${title} · ${about.workspace}`;
-  for (const anchor of document.querySelectorAll("nav a")) {
-    anchor.ariaCurrent = anchor.pathname === current ? "page" : null;
-  }
-  let content;
-  try {
-    content = await view(decodeURIComponent(location.pathname.match(pattern)[1] ?? ""));
-  } catch (error) {
-    content = [problem(error), el("p", link("/", "Ask a question"))];
-  }
-  if (visit !== visits) return; // The reader has moved on.
-  fill(main, content);
-  (main.querySelector(".first-focus") ?? main).focus({ preventScroll: true });
-  scrollTo(0, 0);
+function currentView() {
+  const path = location.pathname.replace(/\/+$/, "");
+  const [pattern, view, section] = VIEWS.find(([pattern]) => pattern.test(path));
+  return { section, make: async () => view(decodeURIComponent(path.match(pattern)[1] ?? "")) };
 }
 
-/** Links are followed without loading the page again, which would cancel a question that is running. */
+function showNav() {
+  const count = sheet.runs().length;
+  const paths = {
+    Ask: currentAddress(),
+    Data: "/data",
+    Examples: "/examples",
+    History: "/runs",
+    Sheet: "/sheet",
+  };
+  const links = Object.entries(paths).map(([name, path]) => {
+    const anchor = link(path, [
+      name,
+      name === "Sheet" && count > 0 && [" ", el("span.count", String(count))],
+    ]);
+    anchor.ariaCurrent = name === currentView().section ? "page" : null;
+    return anchor;
+  });
+  redraw(nav, links).hidden = !(isSignedIn && about.has_workspace);
+}
+
+async function showView() {
+  if (!isSignedIn) return;
+  if (!about.has_workspace) history.replaceState(null, "", "/data");
+  const visit = ++visits;
+  const [place, position] = [placeKey(), places.get(placeKey())];
+  shownPlace = null; // The old view's scrolling is not this entry's.
+  const content = await currentView()
+    .make()
+    .catch((error) => [
+      el("h1", "This cannot be shown"),
+      problem(error),
+      el("div.actions", button("Try again", showView), link("/", "Ask a question")),
+    ]);
+  if (visit !== visits) return; // The reader has moved on.
+  fill(main, content);
+  setTitle(main.querySelector("h1").textContent, about.workspace);
+  showNav();
+  changed();
+  (main.querySelector(".first-focus") ?? main).focus({ preventScroll: true });
+  scrollTo(0, position ?? 0);
+  if (position === undefined) main.querySelector(".first-seen")?.scrollIntoView();
+  shownPlace = place;
+}
+
 function followLink(event) {
   const anchor = event.target.closest("a");
   if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  if (anchor.href !== location.href) history.pushState(null, "", anchor.href);
-  showView();
+  go(anchor.href);
 }
 
 async function start(token) {
   await connect(token);
+  isSignedIn = true;
   fill(document.getElementById("workspace"), about.workspace, about.read_only && " · read-only");
-  addEventListener("click", followLink);
-  addEventListener("popstate", showView);
+  fill(document.getElementById("leaving"), button("Sign out", signOut, "quiet"));
   await showView();
 }
 
+/** Also when the token changes under an open page. Its drafts are kept, and its view comes back. */
 function askForToken() {
-  const token = el("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*" });
+  if (main.querySelector("input[type=password]")) return;
+  isSignedIn = false;
+  shownPlace = null;
+  visits++;
+  nav.hidden = true;
+  const token = el("input", { type: "password", required: true, pattern: "\\s*\\S+\\s*" });
   const said = outlet();
-  const form = el(
-    "form.stack",
-    { onsubmit: reporting(said, () => start(token.value.trim())) },
-    field("Token", token),
-    el("div.actions", el("button.primary", "Sign in")),
-  );
+  const onsubmit = reporting(said, () => start(token.value.trim().split("#token=").at(-1)));
   fill(
     main,
     el("h1", "Sign in"),
-    el("p.note", "Open the whole address that nl2sql serve printed, or ask whoever runs it for the token."),
-    form,
+    el(
+      "p.note",
+      "Paste the whole address that nl2sql printed when it started, or ask whoever runs it for the token.",
+    ),
+    el("form.stack", { onsubmit }, field("Token", token), el("div.actions", el("button.primary", "Sign in"))),
     said,
   );
+  setTitle("Sign in", "nl2sql");
   token.focus();
 }
 
@@ -82,6 +129,26 @@ function takeToken() {
   return token;
 }
 
+function showConnection() {
+  const isDown = server.failure && server.failure.status !== 401;
+  fill(document.getElementById("connection"), isDown && problem(server.failure));
+}
+
+history.scrollRestoration = "manual";
+addEventListener("scroll", () => shownPlace && places.set(shownPlace, scrollY));
+addEventListener("click", followLink);
+addEventListener("popstate", showView);
+addEventListener("tokenrefused", askForToken);
 // A new address that differs only in its token, pasted into the same tab, loads nothing by itself.
 addEventListener("hashchange", () => location.reload());
-start(takeToken()).catch((error) => (error.status === 401 ? askForToken() : fill(main, problem(error))));
+watchValue(nav, () => [currentAddress(), sheet.runs().length, about.has_workspace], showNav);
+watchValue(nav, () => server.failure?.message ?? "", showConnection);
+start(takeToken()).catch(
+  (error) =>
+    error.status === 401 ||
+    fill(
+      main,
+      problem(error),
+      button("Try again", () => location.reload()),
+    ),
+);

@@ -1,59 +1,74 @@
-// Saying whether an answer was right, and teaching the right query.
+// Saying whether an answer was right, and keeping it as an example.
 
 import { send } from "./api.js";
-import { button, el, exampleLink, fill, outlet, reporting } from "./dom.js";
-import { queryForm, save } from "./saving.js";
+import { reporting } from "./controls.js";
+import { button, el, exampleLink, outlet, warnings } from "./dom.js";
+import { views } from "./state.js";
 
-export function reviewView(run, wording, ask) {
-  const isAnswered = run.status === "answered";
+export function marksView(run, turn) {
   const said = outlet();
-  const editor = el("div");
-  const askAgain = button("Ask again", () => ask(run.question));
-
-  const marks = ["right", "wrong"].map((mark) => {
+  const marks = Object.entries({ right: "Right", wrong: "Wrong" }).map(([mark, label]) => {
     const control = button(
-      mark === "right" ? "Right" : "Wrong",
-      reporting(said, () => setMark(mark)),
+      label,
+      reporting(said, async () => {
+        await send("PUT", `/runs/${run.run_id}/mark`, { mark });
+        await turn.load();
+      }),
     );
-    control.value = mark;
+    control.ariaPressed = String(run.mark === mark);
     return control;
   });
-  const keep = button(
-    "Save as an example",
-    reporting(said, () => save({ run: run.run_id }, askAgain)),
-  );
-  const correct = button(isAnswered ? "Correct the query" : "Write the query", () => {
-    if (!editor.firstChild) fill(editor, queryForm({ run: run.run_id }, wording.sql_to_correct, askAgain));
-    fill(said);
-    editor.querySelector("textarea").focus();
-  });
-
-  function showMark(mark) {
-    for (const control of marks) control.ariaPressed = String(control.value === mark);
-    keep.hidden = mark === "wrong" || run.sql_source === "stored";
-  }
-
-  async function setMark(mark) {
-    const { example } = await send("PUT", `/runs/${run.run_id}/mark`, { mark });
-    showMark(mark);
-    const article = view.closest("article");
-    article.querySelector(".marked")?.remove();
-    if (mark === "wrong" && run.supported_by) article.querySelector("p.support")?.remove();
-    if (mark === "wrong") article.querySelector("p.confidence")?.remove();
-    if (mark === "right")
-      return el("p", "Marked right.", !keep.hidden && " Save it, and similar questions gain too.");
-    const blame = example && [
-      " It rested on ",
-      exampleLink(example, "an example"),
-      ", which vouches for no answer until its query is corrected.",
+  const blame = run.mark === "wrong" &&
+    run.is_stored && [
+      "It rested on ",
+      exampleLink(run.stored.id, "an example"),
+      ", which vouches for no answer until you correct this one and keep the correction.",
     ];
-    return el("p", "Marked wrong.", blame || " If you know the right query, correct it.");
-  }
+  return [el("div.actions", el("b", "Is this right?"), marks), blame && el("p.note", blame), said];
+}
 
-  showMark(run.mark);
-  const controls = isAnswered
-    ? [el("span", "Is this right?"), marks, el("span.gap"), correct, keep]
-    : [el("span", "Do you know the query that answers this?"), el("span.gap"), correct];
-  const view = el("section.review", el("div.actions", controls), said, editor);
-  return view;
+/** What it would replace is shown first, and only that very text is replaced. */
+export function teachView(run, turn) {
+  const { stored } = run;
+  const key = `${run.run_id} taught`;
+  const outcome = views.get(key) ?? {};
+  if (!run.question || run.mark === "wrong") return null;
+  if (run.is_stored) {
+    const link = exampleLink(stored.id, "an example");
+    const text = [
+      el("p.saved", "Kept as ", link, "."),
+      stored.lesson && el("p.note", "It teaches: ", stored.lesson),
+    ];
+    return (
+      (outcome.warnings || run.corrects) &&
+      el("div.teach", { role: "status" }, text, warnings(outcome.warnings ?? []))
+    );
+  }
+  const said = outlet();
+  const keep = reporting(said, async () => {
+    const replacing = stored ? { replace: true, before: stored.text } : {};
+    try {
+      const added = await send("POST", "/examples", { run: run.run_id, ...replacing });
+      views.set(key, { warnings: added.warnings });
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      views.set(key, { hasChanged: true });
+    }
+    await turn.load();
+  });
+  const label = run.corrects ? "Keep this correction" : "Keep as an example";
+  const changed =
+    "Someone changed the saved example after you opened this, so it was left as it is. Read it first.";
+  return el(
+    "div.teach",
+    outcome.hasChanged && el("p.problem", { role: "alert" }, changed),
+    el(
+      "div.actions",
+      button(label, keep, run.corrects ? "primary" : "plain"),
+      el("span.note", "Then this question is answered this way, and similar ones follow it."),
+    ),
+    stored &&
+      el("p.note", "It will replace ", exampleLink(stored.id, "the saved example"), ". ", stored.explanation),
+    said,
+  );
 }

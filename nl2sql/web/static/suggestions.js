@@ -1,30 +1,37 @@
-// Examples that nl2sql wrote from the database, for someone to check and keep.
+// Examples that nl2sql wrote from the data, for someone to check and keep.
 
-import { about, get, send } from "./api.js";
-import { button, code, el, focusOn, outlet, reporting } from "./dom.js";
-import { savedNotice, tryQuery } from "./saving.js";
+import { save } from "./adding.js";
+import { get, send } from "./api.js";
+import { reporting } from "./controls.js";
+import { button, el, focusOn, outlet } from "./dom.js";
+import { about } from "./state.js";
+import { triedView } from "./trying.js";
 
-function item(example) {
+/** It is kept by its text, as its id may stand for another once the data has changed. */
+function item({ question, sql, explanation }) {
   const said = outlet();
-  const keep = reporting(said, async () => {
-    const [added] = await send("POST", "/suggestions", { ids: [example.id] });
+  const read = () => ({ question, sql });
+
+  function saved() {
     controls.remove();
     focusOn(said);
-    return savedNotice(added);
-  });
+  }
+
+  const showRows = async () => triedView(await send("POST", "/drafts", read()), { isExplained: true });
   const controls = el(
     "div.actions",
-    button(
-      "Show its rows",
-      reporting(said, () => tryQuery(example.sql)),
-    ),
-    !about.read_only && button("Keep", keep),
+    button("Show its rows", reporting(said, showRows)),
+    !about.read_only &&
+      button(
+        "Keep",
+        reporting(said, () => save(read, said, saved)),
+      ),
   );
-  return el("li.entry", el("p", example.question), code(example.sql), controls, said);
+  return el("li.entry", el("p", question), el("p.note", explanation), controls, said);
 }
 
 export async function suggestionsView() {
-  const found = await get("/suggestions", { limit: 20 });
+  const found = await get("/entries-suggested");
   const note = found.length
     ? "Written by nl2sql from your tables. Keep those whose rows answer their question."
     : "There is nothing to suggest that your examples lack.";

@@ -1,59 +1,45 @@
 // "Why this answer?": the examples that had a part in it, and how much each mattered.
 
-import { button, code, el, exampleLink, fill, focusOn, problem } from "./dom.js";
-import { runJob } from "./job.js";
+import { startJob } from "./api.js";
+import { reporting } from "./controls.js";
+import { button, code, el, exampleLink, linked, outlet, problem, redraw } from "./dom.js";
+import { jobView } from "./job.js";
+import { isInHand, jobsWhere } from "./state.js";
 
 const SIGNS = { kept: ["span", " "], removed: ["del", "−"], added: ["ins", "+"] };
 
-export function whyView(run, why) {
-  const view = el("div.why");
-  const progress = el("div");
-  const offer = el(
-    "div.actions",
-    button("Measure their influence", measure),
-    el("span.note", "It takes the model about as long as a few questions."),
+export function whyView({ run_id, why: { summary, method, can_measure, examples, changes } }) {
+  return el(
+    "div.why",
+    el(method ? "p.finding" : "p", linked(summary)),
+    can_measure && measuring(run_id),
+    el("ul.list", examples.map(exampleItem)),
+    changes.length > 0 && [
+      el("h3.label", "From the leading example's query (−) to the answer's (+)"),
+      diff(changes),
+    ],
+    method && el("p.note", method),
   );
-
-  async function measure() {
-    offer.hidden = true;
-    const job = runJob(
-      progress,
-      `/runs/${run.run_id}/influence`,
-      null,
-      "Measuring each example's influence…",
-    );
-    focusOn(progress);
-    try {
-      show((await job).wording.why);
-      focusOn(view.firstChild);
-    } catch (error) {
-      fill(progress, problem(error));
-      offer.hidden = false;
-    }
-  }
-
-  function show({ summary, method, can_measure, examples, changes }) {
-    fill(
-      view,
-      el(method ? "p.finding" : "p", summary),
-      can_measure && [offer, progress],
-      el(
-        "ul.list",
-        examples.map((example) => exampleItem(example, run.sql_source === "model")),
-      ),
-      changes.length > 0 && [
-        el("h2.label", "From the leading example's query (−) to the answer's (+)"),
-        diff(changes),
-      ],
-      method && el("p.note", method),
-    );
-  }
-
-  show(why);
-  return view;
 }
 
-function exampleItem(example, isMeasured) {
+/** The answer is drawn again when the job ends. */
+function measuring(runId) {
+  const [place, said] = [el("div"), outlet()];
+  const job = jobsWhere((one) => one.about === runId && one.kind === "influence").at(-1);
+  const working = (key) => jobView(key, "Measuring each example's influence…");
+  const measure = async () => void redraw(place, working(await startJob("POST", `/runs/${runId}/influence`)));
+  const offer = el(
+    "div.actions",
+    button("Measure their influence", reporting(said, measure)),
+    el("span.note", "It takes the model about as long as a few questions."),
+  );
+  return [
+    redraw(place, isInHand(job) ? working(job.key) : [job?.error && problem({ message: job.error }), offer]),
+    said,
+  ];
+}
+
+function exampleItem(example) {
   const notes = [
     example.similarity !== null && `similarity ${example.similarity.toFixed(2)}`,
     example.pinned && "pinned",
@@ -74,7 +60,7 @@ function exampleItem(example, isMeasured) {
       " ",
       el("span.note", notes.filter(Boolean).join(" · ")),
     ),
-    isMeasured && example.influence !== null && influenceBar(example),
+    example.effect_text && influenceBar(example),
     example.sql && code(example.sql),
     example.steps_text.map((text) => el("p.note", text)),
     parts("Made likelier:", example.supports),
@@ -82,19 +68,10 @@ function exampleItem(example, isMeasured) {
   );
 }
 
-function influenceBar({ bar, effect, effect_text, influence }) {
-  const length = el(`div.${effect ?? "little"}`);
+function influenceBar({ bar, effect, effect_text }) {
+  const length = el(`div.${effect}`);
   length.style.width = `${100 * bar}%`;
-  const figure = influence.toLocaleString("en", {
-    signDisplay: "exceptZero",
-    minimumFractionDigits: 1,
-    maximumFractionDigits: 1,
-  });
-  return el(
-    "div.influence",
-    el("div.track", length),
-    el("span", el("b", effect_text), " ", el("span.note", figure)),
-  );
+  return el("div.influence", el("div.track", length), el("b", effect_text));
 }
 
 function diff(changes) {
