@@ -41,6 +41,7 @@ from nl2sql.runlog.audit_results import Records
 from nl2sql.runlog.chain import chain_before
 from nl2sql.runlog.correcting import Corrector
 from nl2sql.runlog.filters import Filter
+from nl2sql.runlog.marks import is_same_query
 from nl2sql.runlog.record import Answer, Run, RunSummary
 from nl2sql.runlog.recorder import Recorder
 from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
@@ -445,7 +446,11 @@ class Workspace:
         title = tidy_question(title, "title") if title and title.strip() else DEFAULT_TITLE
         figures = [self.audit(one, verify=True) for one in dict.fromkeys(map(self._parts.log.find, given))]
         hashes = self._parts.copy.hashes() if self._parts.copy else {}
-        return FactCheck.of(title, figures, self.loaded_as_shown(), hashes, self.glossary())
+        sheet = FactCheck.of(title, figures, self.loaded_as_shown(), hashes, self.glossary())
+        for run in figures:
+            if (kept := self.example_asking(run.question)) and is_same_query(kept.sql, run.written_sql):
+                sheet.kept_as[run.run_id] = kept.id
+        return sheet
 
     def runs(self, limit: int = 50, **filters: Any) -> list[RunSummary]:
         wanted = validate(Filter, filters, "Filters")

@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 
@@ -13,12 +14,17 @@ from nl2sql.web.access import Access
 
 
 @contextmanager
-def serving(workspace, access=None, max_waiting=2, **settings):
-    """Gives a client for the API. Its `page` is the page's address, and `link` is that with the token."""
+def serving(workspace, access=None, max_waiting=2, port=0, **settings):
+    """Gives a client for the API. Its `page` is the page's address, and `link` is that with the token.
+
+    `workspace` may be a folder that is none yet.
+    """
     access = access or Access()
-    listener = server.listen("127.0.0.1", 0)
+    listener = server.listen("127.0.0.1", port)
     address = server.address_of(listener)
-    running = server.PageServer(getattr(workspace, "root", workspace), settings, access, max_waiting)
+    running = server.PageServer(
+        workspace if isinstance(workspace, Path) else workspace.root, settings, access, max_waiting
+    )
     thread = threading.Thread(target=running.run_on, args=(listener,))
     thread.start()
     try:

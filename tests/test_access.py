@@ -61,7 +61,15 @@ def test_every_route_needs_the_token(workspace):
 
 def test_read_only_refuses_every_route_that_changes_something(workspace):
     example = workspace.add(**EXAMPLE).id
-    for_asking = {"ask", "measure_influence", "draw_alternatives", "cancel", "query"}
+    for_asking = {
+        "ask",
+        "measure_influence",
+        "draw_alternatives",
+        "cancel",
+        "query",
+        "try_draft",
+        "draft_values",
+    }
     with serving(workspace, Access(read_only=True)) as api:
         run = api.post("/ask", json={"question": EXAMPLE["question"]}).json()
         assert run["rows"] == [[4]]
@@ -72,7 +80,7 @@ def test_read_only_refuses_every_route_that_changes_something(workspace):
             if method != "get" and route["operationId"] not in for_asking
         ]
         statuses = [api.request(method, api.page + path, json={}).status_code for method, path in changes]
-    assert statuses == [403] * 6
+    assert statuses == [403] * 12
     assert len(workspace.examples()) == 1
 
 

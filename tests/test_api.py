@@ -1,13 +1,12 @@
 import csv
 import io
 import json
+import re
 
 import openpyxl
 import pytest
 
-from conftest import run_sql
-from nl2sql.runlog.record import Answer
-from nl2sql.web.charts import chart_for
+from conftest import run_sql, trace_text
 from nl2sql.web.wording import word_run
 from page_server import asking, eventually, hold, serving
 
@@ -146,9 +145,9 @@ def test_questions_to_try_come_from_the_store_and_then_from_suggestions(api):
 
 def test_the_record_names_the_tables_given_when_the_schema_was_too_large(workspace):
     run = workspace.audit(workspace.query(COUNT).run_id)
-    assert "Schema" not in word_run(run).facts
+    assert "Schema" not in word_run(run, workspace).facts
     run.given_tables = {"city": ["city_name", "population"], "river": ["length"]}
-    assert word_run(run).facts["Schema"].endswith("city (2 columns), river (1 column)")
+    assert word_run(run, workspace).facts["Schema"].endswith("city (2 columns), river (1 column)")
 
 
 def test_downloads_are_whole_and_their_cells_stay_text(workspace, atlas):
@@ -199,37 +198,65 @@ def test_bad_requests_get_a_message_with_no_command_in_it(api):
         )
 
 
-@pytest.mark.parametrize(
-    ("columns", "rows", "kind"),
-    [
-        ("genre count(*)", [["a", 3], [None, -1.5]], "bars"),
-        ("n genre", [[3, "a"], [1, "b"]], "bars"),
-        ("year n", [[2020, 1], [2021, 2], [2024, 3]], "line"),
-        ("month n", [["2020-03", 1], ["2020-02", 2], ["2020-01", 3]], "line"),
-        ("day n", [["2020-03-01", 9], ["2020-01-01", 8], ["2020-02-01", 7]], "bars"),
-        ("genre n", [["a", 3]], None),
-        ("genre n", [["a", 3], ["a", 1]], None),
-        ("genre n", [["a", 3], ["b", None]], None),
-        ("genre n", [["a", 0], ["b", 0]], None),
-        ("genre n", [["a", "1,204"], ["b", "980"]], None),
-        ("genre n", [[str(n), n] for n in range(26)], None),
-        ("name creator_id", [["a", 3], ["b", 1]], None),
-        ("name birthYear", [["a", 1980], ["b", 1990]], None),
-        ("height weight", [[170, 60], [180, 70]], None),
-        ("name low high", [["a", 1, 2], ["b", 3, 4]], None),
-    ],
-)
-def test_a_chart_is_drawn_only_where_it_suits(columns, rows, kind):
-    answer = Answer(columns=columns.split(), rows=rows)
-    chart = chart_for(answer)
-    assert (chart and chart.kind) == kind
-    assert chart_for(answer.model_copy(update={"truncated": True})) is None
+def test_a_job_that_is_not_waited_for_names_its_run_at_once(api, model, workspace):
+    released = hold(model)
+    model.will_say(COUNT)
+    accepted = api.post("/ask", json={"question": QUESTION}, headers={"Prefer": "respond-async"})
+    run_id, [job] = accepted.json()["run_id"], api.get("/jobs").json()
+    assert (accepted.status_code, job["key"], job["state"]) == (202, run_id, "running")
+    assert accepted.json()["job_id"] not in str(job)
+    released.set()
+    eventually(lambda: api.get("/jobs").json()[0]["state"] == "done")
+    assert (workspace.audit(run_id).rows, QUESTION in api.get("/jobs").text) == ([[4]], False)
 
 
-def test_a_fault_takes_the_chart_away_and_a_caveat_does_not(league):
-    (league.root / "help.yaml").write_text("tables: {player: {caveat: Last season's.}}")
-    sound, misread = (
-        league.query(f"SELECT position, sum({column}) FROM player GROUP BY 1")
-        for column in ("goals", "followers")
-    )
-    assert (len(sound.warnings), chart_for(sound).kind, chart_for(misread)) == (1, "bars", None)
+def test_history_finds_words_in_any_order(api, workspace):
+    workspace.ask(workspace.add("What was the average length in 2004?", COUNT).question)
+    found = [len(api.get("/runs", params={"words": w}).json()) for w in ("2004 Average ", "average 2005")]
+    assert found == [1, 0]
+
+
+def test_a_question_that_cannot_be_asked_cannot_be_stored(api, traces):
+    long = "Why " * 501
+    assert (add(api, long).status_code, "2,000" in add(api, long).text) == (400, True)
+    (traces / "old.txt").write_text(before := trace_text(long, COUNT))
+    for question, status in ((long + "not", 400), (long, 200)):
+        change = {"before": before, "text": trace_text(question, f"{COUNT} WHERE population > 1")}
+        assert api.put("/examples/old", json=change).status_code == status
+
+
+def test_a_note_never_undoes_another_and_never_reaches_what_is_hidden(api, workspace):
+    (workspace.root / "help.yaml").write_text("tables: {city: {columns: {population: hidden}}}")
+
+    def note(column, before="", **more):
+        given = {"table": "city", "column": column, "key": "about", "value": "New.", "before": before}
+        return api.put("/notes", json=given | more).status_code
+
+    assert [note("city_name"), note("city_name"), note("city_name", "New.", value="")] == [204, 409, 204]
+    assert [note("population"), note("city_name", key="hidden"), note("city_name", value="x" * 1001)] == [
+        400,
+        422,
+        400,
+    ]
+    for key, value in (("expression", "population"), ("hidden", False)):
+        entry = {"table": "city", "column": "population", "key": key, "value": value}
+        assert api.post("/advice", json={"entries": [entry]}).status_code == 409
+    shown = api.get("/table?name=city").text + api.get("/advice?table=city").text
+    assert ("houston" in shown, "population" in shown, "304" in shown) == (True, False, False)
+
+
+def test_no_message_that_the_page_can_show_names_a_command_or_a_setting(api, model, grants, tmp_path):
+    model.will_say(*["Action: tables", "Action: schema city", "Action: help city"] * 2)
+    with serving(grants) as sheets, serving(grants, max_steps=1) as brief:
+        (tmp_path / "grants.csv").write_text("a,b\n1,2\n")
+        said = [
+            brief.get(f"/runs/{ask(brief, 'How many grants?')['run_id']}/wording").json()["reason"],
+            *sheets.get(f"/runs/{grants.query('SELECT 1 FROM grants').run_id}/wording").json()["warnings"],
+            api.post("/drafts", json={"text": trace_text("A?", COUNT) + trace_text("B?", COUNT)}).json()[
+                "error"
+            ],
+            api.put("/sources?name=a.csv", content=b"a\n1").json()["error"],
+            sheets.put("/sources?name=a.csv", content=b"a\n\xe9").json()["error"],
+        ]
+    assert len(said) == 5
+    assert [text for text in said if re.search(r"`|--\w|max_|toml", text)] == []

@@ -34,7 +34,7 @@ def hub(monkeypatch, tmp_path):
             raise error
         return state.repositories[repository]
 
-    def download(repository, file):
+    def download(repository, file, tqdm_class=None):
         folder = tmp_path / "hub" / f"models--{repository.replace('/', '--')}"
         path = folder / "snapshots" / ("a" * 40) / file
         for target, text in ((folder / "refs" / "main", "a" * 40), (path, json.dumps(state.config))):

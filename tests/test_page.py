@@ -1,197 +1,232 @@
 """The page, in a real browser."""
 
-import os
 import re
-import shutil
+import threading
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from browser import MARKUP, PHONE, answer_is, ask, downloaded, fits_the_screen, follow, press, sees, unfold
 from conftest import run_sql
+from nl2sql.progress import Bar
 from nl2sql.web.access import Access
 from page_server import asking, hold, serving
 from test_influence import BIG, QUESTION, ids, model  # noqa: F401 (fixtures: a model that can be scored)
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-
-pytestmark = [
-    pytest.mark.skipif(not CHROMIUM and not os.environ.get("REQUIRE_SERVERS"), reason="needs chromium"),
-    pytest.mark.usefixtures("model"),
-]
-expect.set_options(timeout=30_000)
+pytest_plugins = ["browser"]
+pytestmark = pytest.mark.usefixtures("model")
 
 
-@pytest.fixture(scope="module")
-def browser():
-    assert CHROMIUM
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET) as opened,
-    ):
-        yield opened
-
-
-@pytest.fixture
-def page(browser):
-    """A script's error fails the test, and so does anything that the content policy blocks."""
-    faults = []
-    with browser.new_context() as context:
-        opened = context.new_page()
-        opened.on("pageerror", lambda error: faults.append(error.message))
-        opened.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
-        yield opened
-    assert not faults
-
-
-@pytest.fixture
-def api(workspace, page):
-    with serving(workspace, k=3, effort="low") as client:
-        page.goto(client.link)
-        yield client
-
-
-def ask(page, question):
-    page.get_by_label("Your question").fill(question)
-    page.keyboard.press("Enter")
-
-
-def press(page, name):
-    """By keyboard, as every control must work that way."""
-    page.get_by_role("button", name=name, exact=True).first.press("Enter")
-
-
-def sees(page, text):
-    expect(page.locator("main")).to_contain_text(text, use_inner_text=True)
-
-
-def test_ask_audit_correct_save_and_ask_again(page, ids, api, model, workspace):  # noqa: F811
+def test_ask_audit_correct_teach_and_ask_again(page, ids, api, model, workspace):
     model.will_say(BIG)
     ask(page, QUESTION)
-    expect(page.locator(".answer")).to_have_text("2")
+    answer_is(page, "2")
     expect(page.locator(".support .badge")).to_have_text("Unverified")
     expect(page.locator(".counted")).to_contain_text("It shows the number of rows")
     expect(page.locator(".confidence")).to_contain_text("has not been measured for this model")
+    assert "SELECT" not in page.locator("main").inner_text()
     first = workspace.audit().run_id
     assert page.url == f"{api.page}/runs/{first}"
 
-    page.get_by_text("Why this answer?").press("Enter")
+    unfold(page, "Why this answer?")
     press(page, "Measure their influence")
     sees(page, "“Name big cities” shaped this answer most")
-    page.get_by_text("The records behind it").press("Enter")
-    with page.expect_download() as records:
-        press(page, "Download the records")
-    assert records.value.path().read_text("utf-8-sig").splitlines()[1:] == [
-        "houston,2304580,texas",
-        "austin,961855,texas",
-    ]
+    # Only an example that mattered has a figure, so none seems to contradict its verdict.
+    expect(page.locator(".influence")).to_have_text(
+        [re.compile(r"led \(\+"), "mattered little", "mattered little"]
+    )
+    unfold(page, "The records behind it")
+    records = downloaded(page, "Download the records").splitlines()
+    assert records[1:] == ["houston,2304580,texas", "austin,961855,texas"]
 
-    press(page, "Wrong")
-    sees(page, "Marked wrong.")
-    press(page, "Correct the query")
+    unfold(page, "The SQL")
     editor = page.get_by_label("The right query")
-    expect(editor).to_be_focused()
     expect(editor).to_have_value(BIG)
     editor.fill("SELECT nothing_here FROM city")
-    press(page, "Save the correction")
-    sees(page, "Nothing was stored.")
+    press(page, "Correct with this query")
+    expect(page.get_by_role("alert")).to_contain_text("nothing_here")
+    assert workspace.audit(first).mark is None
     editor.fill(BIG.replace("912345", "500000"))
     press(page, "Try it")
-    expect(page.locator(".review td")).to_have_text("3")
-    press(page, "Save the correction")
-    press(page, "Ask again")
-    expect(page.locator(".answer")).to_have_text("3")
-    expect(page.locator(".badge")).to_have_text(["Likely right", "Supported"])
+    expect(page.locator("form td")).to_have_text("3")
+    press(page, "Correct with this query")
+    answer_is(page, "3")
+    press(page, "Keep this correction")
+    sees(page, "Kept as an example.")
 
+    ask(page, QUESTION)
+    expect(page.locator(".turn").last.locator(".badge")).to_have_text(["Likely right", "Supported"])
+    sees(page, "A new question. It takes nothing from those above.")
     press(page, "Wrong")
-    sees(page, "Marked wrong. It rested on an example")
+    sees(page, "It rested on an example")
     expect(page.locator(".badge")).to_have_count(0)
-    press(page, "Correct the query")
-    editor.fill(BIG.replace("912345", "1"))
-    press(page, "Save the correction")
-    press(page, "Replace the saved example")
-    sees(page, "Saved in place of the old example.")
 
     page.goto(f"{api.page}/runs/{first}")
     sees(page, "This answer was marked wrong.")
     assert workspace.audit(first).influence_method == "shapley"
 
 
-def test_an_example_says_why_it_no_longer_vouches(page, api, workspace):
-    workspace.add(QUESTION, BIG)
-    workspace.mark_run(workspace.ask(QUESTION).run_id, "wrong")
-    page.goto(f"{api.page}/examples")
-    sees(page, "vouches for no answer")
-    page.get_by_role("link", name=QUESTION).click()
-    sees(page, "was marked wrong. Edit its query to mend it.")
+def test_each_kind_of_clause_is_a_control(page, api, workspace):
+    def changed_to(text):
+        press(page, "See the new figure")
+        answer_is(page, text)
+
+    run = workspace.query("SELECT count(*) FROM city WHERE state_name = 'texas'")
+    page.goto(f"{api.page}/runs/{run.run_id}")
+    press(page, '‘state name’ is "texas"')
+    page.get_by_label("Find a value").fill("oh")
+    expect(page.get_by_role("checkbox")).to_have_count(2)
+    page.get_by_role("checkbox", name="ohio").check()
+    changed_to("3")
+    press(page, "the number of rows")
+    page.get_by_label("Column").select_option("city.population")
+    page.get_by_label("Figure").select_option("total")
+    changed_to("4,172,183")
+    press(page, "Split by")
+    page.get_by_label("Column").select_option("city.state_name")
+    changed_to("ohio: 905,748; texas: 3,266,435")
+    press(page, "Sort")
+    changed_to("texas: 3,266,435; ohio: 905,748")
+    page.locator(".clause", has_text="‘state name’ is").press("Enter")
+    press(page, "Remove this filter")
+    answer_is(page, "texas: 3,266,435; ohio: 905,748; new york: 278,349")
+    press(page, "Add a filter")
+    page.get_by_label("Column").select_option("city.population")
+    page.get_by_label("Test").select_option("between")
+    page.get_by_label("From").fill("many")
+    page.get_by_label("To", exact=True).fill("1,000,000")
+    press(page, "See the new figure")
+    expect(page.get_by_role("alert")).to_contain_text("'many' is not a number")
+    page.get_by_label("From").fill("500000")
+    changed_to("texas: 961,855; ohio: 905,748")
+    press(page, "Keep the first few")
+    page.get_by_label("How many rows").fill("1")
+    changed_to(re.compile("texas.*961,855$"))
 
 
-def test_markup_in_a_cell_a_question_and_an_example_stays_text(page, api, model, workspace, atlas):  # noqa: F811
+def test_another_reading_is_drawn_and_taken(page, api, model):
+    model.will_say(BIG, *["SELECT count(*) FROM city WHERE population > 1"] * 12)
+    ask(page, QUESTION)
+    press(page, "Look for other readings")
+    page.get_by_role("listitem").filter(has_text="That gives: 4").get_by_role("button").first.press("Enter")
+    answer_is(page, "4")
+
+
+def test_markup_in_a_cell_a_question_and_an_example_stays_text(page, api, model, workspace, atlas):
     run_sql(atlas, f"INSERT INTO river VALUES ('{MARKUP}', 9007199254740993, 'x')")
     run_sql(atlas, f"ALTER TABLE river RENAME river_name TO '{MARKUP}'")
     sql = f"SELECT `{MARKUP}`, length FROM river"
     example = workspace.add(f"Rivers {MARKUP}", sql, tags=["<b>bold</b>"]).id
     model.will_say(*[sql] * 6)
-    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_viewport_size(PHONE)
 
     def is_text_in(*selectors):
         for selector in selectors:
             expect(page.locator(selector).filter(has_text=MARKUP).first).to_be_attached()
         expect(page.locator("img")).to_have_count(0)
-        expect(page.locator("b", has_text="bold")).to_have_count(0)
-        assert page.locator("html").evaluate("html => html.scrollWidth <= html.clientWidth")
+        expect(page.locator("b").filter(has_text=re.compile("^bold$"))).to_have_count(0)
+        assert fits_the_screen(page)
 
     ask(page, f"How long is each river? {MARKUP}")
-    page.get_by_text("Why this answer?").click()
-    is_text_in("h1", ".answer", ".counted", "td", "th", ".bars", "figcaption", ".sql", ".steps", ".why a")
-    expect(page.locator("td").last).to_have_text("9007199254740993")
-    for path, selector in {"": "button", "runs": "a", "examples": "a", f"examples/{example}": "h1"}.items():
+    unfold(page, "Why this answer?")
+    is_text_in("h2", ".answer", ".clause", "td", "th", "svg text", "figcaption", "pre", ".steps", ".why a")
+    expect(page.locator("td").last).to_have_text("9,007,199,254,740,993")
+    views = {"": "button", "runs": "a", "examples": "a", f"examples/{example}": "h1", "data/river": "h3"}
+    for path, selector in views.items():
         page.goto(f"{api.page}/{path}")
         is_text_in(selector)
 
 
-def test_people_see_their_place_and_can_cancel(page, api, model, workspace):  # noqa: F811
+def test_people_see_their_place_and_can_cancel(page, api, model, workspace):
     hold(model)
     with asking(api, "How many rivers are there?") as ahead:
         next(ahead)
         ask(page, QUESTION)
         sees(page, "You are number 1 in the queue.")
     sees(page, "Working on it")
-    page.get_by_role("link", name="History").click()
-    sees(page, "How many rivers are there?")
-    page.get_by_role("link", name="Ask").click()
     press(page, "Cancel")
     sees(page, re.compile(r"This did not finish\.\s+Cancelled\."))
+    expect(page.locator(".turn")).to_be_focused()
     assert (workspace.audit().question, workspace.audit().reason) == (QUESTION, "Cancelled.")
 
 
-def test_examples_are_added_found_edited_deleted_and_kept(page, api, workspace):
-    page.get_by_role("link", name="Examples").click()
-    press(page, "Add an example")
+def test_a_models_download_shows_its_progress(page, api, model, monkeypatch):
+    released = threading.Event()
+
+    def download(*_):
+        with Bar(desc="model.gguf", total=900e6, unit="B") as bar:
+            bar.update(300e6)
+            released.wait(30)
+        return model
+
+    monkeypatch.setattr("nl2sql.parts.load_model", download)
+    model.will_say(BIG)
+    ask(page, QUESTION)
+    sees(page, "model.gguf: 300 of 900 MB")
+    assert page.get_by_role("progressbar").evaluate("bar => bar.value") == pytest.approx(1 / 3)
+    released.set()
+    answer_is(page, "2")
+
+
+def test_examples_are_added_found_edited_deleted_and_kept(page, api, workspace, traces):
+    follow(page, "Examples")
+    press(page, "Add an example in SQL")
     page.get_by_label("Question", exact=True).fill("Count the rivers")
     page.get_by_label("The right query").fill("SELECT count(*) FROM river")
     press(page, "Save the example")
-    press(page, "Done")
     sees(page, "1 example")
+    sees(page, "It shows the number of rows")
     page.get_by_label("Search the examples").fill("count the streams")
     page.keyboard.press("Enter")
     sees(page, "Closest in meaning")
 
-    page.get_by_role("link", name="Count the rivers").click()
+    [file] = traces.glob("*.txt")
+    file.write_text(file.read_text().replace("Action:", "# Checked twice.\nThought: All of them.\nAction:"))
+    follow(page, "Count the rivers")
     press(page, "Edit")
-    text = page.get_by_label("The example's text")
-    text.fill(text.input_value().replace("Count the", "Tally the"))
+    page.get_by_label("Question").fill("Count the long rivers")
+    press(page, "Add a filter")
+    page.get_by_label("Column").select_option("river.length")
+    page.get_by_label("Test").select_option("over")
+    page.get_by_label("Value").fill("1000")
+    press(page, "Change it")
+    expect(page.locator("td")).to_have_text("1")
     press(page, "Save")
-    expect(page.locator("h1")).to_have_text("Tally the rivers")
+    expect(page.locator("h1")).to_have_text("Count the long rivers")
+    assert workspace.ask("Count the long rivers").rows == [[1]]
+    assert "# Checked twice.\nThought: All of them." in file.read_text()
+
     press(page, "Delete")
     press(page, "Yes, delete")
-    page.get_by_role("link", name="Back to the examples").click()
-    page.get_by_role("link", name="Review suggested examples").click()
-    suggested = workspace.suggest_examples(1)[0]
+    follow(page, "Back to the examples")
+    follow(page, "Review suggested examples")
+    suggested = workspace.suggest_examples(20)[-1]
     press(page, "Keep")
     sees(page, "Saved as an example.")
     assert [example.sql for example in workspace.examples()] == [suggested.sql]
+
+
+def test_notes_and_proposals_are_written_to_help_yaml(page, opened):
+    rows = "".join(f"{n},{kind}\n" for n, kind in enumerate(["Paid", "paid", "open", "open", ""]))
+    workspace = opened(f"Amount,Status\n{rows}", "bills")
+    (workspace.root / "help.yaml").write_text("# Ours.\nabout: Bills\n")
+    with serving(workspace) as api:
+        page.goto(api.link)
+        follow(page, "Data")
+        follow(page, "See its rows and columns")
+        sees(page, "From 0 to 4")
+        sees(page, re.compile(r"open \(2\); Paid \(1\); paid \(1\)\s+1 missing"))
+        press(page, "Say what it means: What Amount means")
+        page.get_by_role("textbox", name="What Amount means").fill("In thousands: hidden")
+        page.reload()
+        press(page, "Save")
+        expect(page.locator(".annotation span")).to_have_text("In thousands: hidden")
+        page.get_by_label("A note on status").fill("Its letter case varies.")
+        press(page, "Accept")
+        sees(page, "Nothing to mend.")
+    assert "In thousands: hidden" in workspace.help("bills", "amount")
+    assert "Its letter case varies." in workspace.help("bills", "status")
+    assert (workspace.root / "help.yaml").read_text().startswith("# Ours.\nabout: Bills\n")
 
 
 def test_the_printed_address_signs_in_and_does_not_stay_in_the_address_bar(page, workspace):
@@ -231,4 +266,9 @@ def test_a_team_signs_in_and_is_offered_no_changes(page, workspace):
             press(page, "Download for Excel")
         assert book.value.suggested_filename.endswith("-rows.xlsx")
         assert book.value.path().read_bytes().startswith(b"PK")
-        expect(page.get_by_role("button")).to_have_text(["Ask", "Download CSV", "Download for Excel"])
+        offered = ["Add to the fact-check sheet", "Download CSV", "Download for Excel", "Ask", "Sign out"]
+        expect(page.get_by_role("button")).to_have_text(offered)
+        for path, text in {"data/city": "Its columns", "examples": QUESTION}.items():
+            page.goto(f"{api.page}/{path}")
+            sees(page, text)
+            assert set(page.get_by_role("button").all_inner_texts()) <= {"Search", "Sign out"}

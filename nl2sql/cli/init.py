@@ -6,7 +6,6 @@ from nl2sql.cli import views
 from nl2sql.cli.load_views import print_loaded
 from nl2sql.cli.options import chosen_folder, common_options
 from nl2sql.cli.terminal import print_json, say
-from nl2sql.settings import starting_folder
 from nl2sql.words import counted, shorten
 
 
@@ -24,6 +23,7 @@ def init(given: tuple[str, ...], demo: bool, encoding: str | None, as_json: bool
     """
     if demo == bool(given):
         raise click.UsageError("Give either a DATABASE or spreadsheets, or --demo.")
+    from nl2sql.settings import starting_folder
     from nl2sql.workspace import init as make
 
     folder = starting_folder(chosen_folder())

@@ -9,7 +9,6 @@ import click
 from nl2sql.cli.options import MODEL_HELP, chosen_folder, folder_option, open_workspace
 from nl2sql.cli.terminal import notice, say, warn
 from nl2sql.errors import InputError
-from nl2sql.settings import SETTINGS_FILE, find_workspace, starting_folder
 
 
 @click.command()
@@ -51,6 +50,7 @@ def serve(
         raise InputError(
             'The page needs FastAPI and uvicorn. In the folder of nl2sql\'s source, run: pip install ".[web]"'
         )
+    from nl2sql.settings import SETTINGS_FILE
     from nl2sql.web import server
 
     access = server.choose_access(host, other_names, read_only=read_only)
@@ -72,6 +72,7 @@ def serve(
 
 def _ready_folder(model: str | None, *, may_be_new: bool) -> Path:
     """What is wrong is said here, and not to the first person who asks."""
+    from nl2sql.settings import find_workspace, starting_folder
     from nl2sql.workspace import check_new
 
     try:

@@ -9,6 +9,7 @@ from nl2sql.context import Context
 from nl2sql.curation.checking import check_trace
 from nl2sql.errors import InputError, QueryError
 from nl2sql.explaining.explanation import explain
+from nl2sql.explaining.formats import Format
 from nl2sql.explaining.labels import headings
 from nl2sql.revising.edit import Edit
 from nl2sql.revising.editing import edited_by_all
@@ -43,6 +44,10 @@ class Amending:
 
     def explain(self, sql: str) -> str:
         return explain(self._context.schema.parse_as_meant(sql), self._context.glossary).text
+
+    def headings(self, sql: str, columns: Sequence[str]) -> tuple[list[str], list[Format]]:
+        parsed = self._context.schema.parse_as_meant(sql)
+        return headings(parsed, columns, self._context.glossary, trusts_aliases=True)
 
     def lesson_in_words(self, lesson: str, sql: str) -> str:
         """Each piece of SQL in it, told as a clause of the example's query would be."""
@@ -82,14 +87,11 @@ class Amending:
         for problem in check_trace(located, pipeline.actions, pipeline.retriever.linker).problems:
             (tried.problems if problem.kind == "broken" else tried.warnings).append(problem.message)
         if trace.sql and not tried.problems:
-            parsed = self._context.schema.parse_as_meant(trace.sql)
             try:
-                run = tried.run = self.recorder.query(parsed.sql)
+                run = tried.run = self.recorder.query(self._context.schema.as_meant(trace.sql))
             except QueryError as error:
                 return Tried([str(error)])
             # A typed query is run without the profile, which tells an amount from a code.
-            run.labels, run.formats = headings(
-                parsed, run.columns, self._context.glossary, trusts_aliases=True
-            )
+            run.labels, run.formats = self.headings(trace.sql, run.columns)
             tried.warnings += run.warnings
         return tried

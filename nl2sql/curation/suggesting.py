@@ -8,7 +8,7 @@ from nl2sql.curation.sources import from_pair
 from nl2sql.errors import InputError, closest
 from nl2sql.examples.example import STARTER, Example, question_key
 from nl2sql.examples.retrieval import Retriever
-from nl2sql.sql.text import KEYWORDS, normalise, tokens
+from nl2sql.sql.text import KEYWORDS, display_name, normalise, tokens
 
 
 def suggestions(retriever: Retriever, limit: int) -> list[Example]:
@@ -22,9 +22,21 @@ def suggestions(retriever: Retriever, limit: int) -> list[Example]:
         seen[kind] += 1
         return seen[kind]
 
-    fresh = [
-        s for s in retriever.starters() if not {question_key(s.question), normalise(s.sql or "")} & known
-    ]
+    # "How many newspapers have no newspaper?" is no question to offer.
+    idle = {
+        f"FROM {display_name(table)} WHERE {display_name(column.name)} IS NULL"
+        for table, columns in retriever.linker.schema().profile.items()
+        for column in columns
+        if not column.has_gaps
+    }
+    fresh = []
+    for starter in retriever.starters():
+        sql = starter.sql or ""
+        if sql[sql.find("FROM ") :] in idle:
+            continue
+        if not {question_key(starter.question), normalise(sql)} & known:
+            known.add(question_key(starter.question))  # Two for one question could not both be kept.
+            fresh.append(starter)
     return sorted(fresh, key=turn)[:limit]
 
 

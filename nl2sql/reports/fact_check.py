@@ -36,6 +36,8 @@ class FactCheck(BaseModel):
     made: datetime = Field(default_factory=lambda: datetime.now(UTC))
     figures: list[Run]
     sources: list[CitedFile]
+    kept_as: dict[str, str] = {}
+    """By run, the id of the example that has its question and query today."""
     _glossary: Glossary = PrivateAttr()
 
     @computed_field  # type: ignore[prop-decorator]
@@ -87,7 +89,9 @@ def examples_behind(run: Run) -> tuple[str, list[Shown]]:
         return "This saved example asks the same, and has the same query.", [Shown(**dict(run.rests_on))]
     leaders = [example for example in run.examples if example.effect == "led"]
     if run.sql_source == "edited":
-        return "None. The query is the earlier one, changed as above without the model.", []
+        earlier = ", ".join(dict.fromkeys(name for link in run.chain for name in link.examples))
+        before = f" The answers before it had these examples: {earlier}." if earlier else ""
+        return f"The query is the earlier one, changed as above without the model.{before}", []
     if run.sql_source == "starter":
         return "The query is that of this example, which nl2sql wrote for the question.", leaders
     if leaders:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -56,6 +56,8 @@ def placed(root: Path, name: str, content: IO[bytes]) -> Iterator[Path]:
         if identity_of_copy(root) == copy or not (root / SETTINGS_FILE).exists():
             if earlier:
                 earlier.replace(target)
+                with suppress(OSError):  # It may hold others.
+                    earlier.parent.rmdir()
             elif is_placed:
                 target.unlink()
             if is_first:

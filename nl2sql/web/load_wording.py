@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
 
@@ -133,7 +134,7 @@ def word_update(update: Reloaded, workspace: Workspace) -> WordedUpdate:
         for one in update.changed_tables
         if one.change != "added"
     ]
-    changes += [_word_answer(answer, plain) for answer in update.changed_answers]
+    changes += [_word_answer(answer, workspace, plain) for answer in update.changed_answers]
     return WordedUpdate(summary=summary.strip(), warnings=list(map(plain, warnings)), changes=changes)
 
 
@@ -160,18 +161,20 @@ def _word_change(change: TableChange, table: LoadedTable | None, plain: Plain) -
     return WordedChange(title=title, lines=list(lines()), rows=shown)
 
 
-def _word_answer(answer: ChangedAnswer, plain: Plain) -> WordedChange:
-    def text(row: Row | None) -> str:
-        show = Format(is_rounded=True).telling_apart
-        return ", ".join(show([cell]).show(cell) or "empty" for cell in row) if row else "no such row"
+def _word_answer(answer: ChangedAnswer, workspace: Workspace, plain: Plain) -> WordedChange:
+    formats = [Format()] * len(answer.columns)
+    with suppress(Nl2sqlError):
+        formats = workspace.amending().headings(answer.sql, answer.columns)[1]
 
-    def exact(sides: Sequence[Row | None]) -> list[str]:
-        """Rounded, unless that would make the two look the same."""
-        short = list(map(text, sides))
-        return short if short[0] != short[1] else [", ".join(map(str, side or [])) for side in sides]
+    def texts(sides: Sequence[Row | None]) -> Iterator[str]:
+        rows = [row for row in sides if row]
+        finer = [one.telling_apart(cells) for one, *cells in zip(formats, *rows, strict=False)]
+        for row in sides:
+            cells = (one.show(cell) or "empty" for one, cell in zip(finer, row or [], strict=False))
+            yield ": ".join(cells) or "no such row"
 
     lines = [f"Its query no longer runs. {plain(answer.error)}"] if answer.error else []
-    pairs = [exact([one.old, one.new]) for one in answer.differences[: 4 * _SHOWN]]
+    pairs = [texts([one.old, one.new]) for one in answer.differences[: 4 * _SHOWN]]
     lines += [f"Was {old}, now {new}." for old, new in pairs]
     if answer.difference_count > len(pairs) or answer.is_partial:
         lines.append("Other rows differ too.")

@@ -4,6 +4,8 @@ import { about, changed, isInHand, jobIds, jobsWhere, server, started } from "./
 
 const TOKEN = "nl2sql-token";
 const UNREACHABLE = "The server cannot be reached. Check that nl2sql is still running.";
+/** The status of a request that the server never got. */
+export const UNREACHED = 0;
 const BUSY_POLL = 300;
 const IDLE_POLL = 3000;
 
@@ -29,13 +31,16 @@ async function request(method, path, body, headers = {}) {
     body = JSON.stringify(body);
   }
   const response = await fetch(`/api/v1${path}`, { method, headers, body }).catch(() =>
-    Promise.reject(failure(UNREACHABLE)),
+    Promise.reject(failure(UNREACHABLE, UNREACHED)),
   );
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("tokenrefused"));
   // A proxy answers in its own way.
-  const own = response.status === 413 ? "It is larger than the server allows." : UNREACHABLE;
-  const { error } = await response.json().catch(() => ({ error: own }));
+  const own =
+    response.status === 413
+      ? failure("It is larger than the proxy allows.", 413)
+      : failure(UNREACHABLE, UNREACHED);
+  const { error } = await response.json().catch(() => Promise.reject(own));
   const wait = response.headers.get("Retry-After");
   throw failure(wait ? `${error} Try again in about ${wait} s.` : error, response.status);
 }

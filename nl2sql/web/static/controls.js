@@ -1,7 +1,8 @@
 // Controls that wait for the server, or that remember.
 
+import { UNREACHED } from "./api.js";
 import { button, el, fill, focusOn, problem, redraw } from "./dom.js";
-import { drafts, server, views, watchValue } from "./state.js";
+import { drafts, server, views, watch } from "./state.js";
 
 /** A listener that shows in `place` what `work` returns, or why it failed. A press while it works is ignored. */
 export function reporting(place, work) {
@@ -26,21 +27,18 @@ export function reporting(place, work) {
 export function panel(make, name = "div") {
   const node = el(name);
   let loads = 0;
-  let hasFailed = false;
+  let wasUnreachable = false;
   node.load = async () => {
     const load = ++loads;
+    wasUnreachable = false;
     if (!node.firstChild) fill(node, el("p.note.working", "Working…"));
     const failed = (error) => Object.assign([problem(error), button("Try again", node.load)], { error });
     const content = await Promise.resolve().then(make).catch(failed);
     if (load !== loads) return node;
-    hasFailed = Boolean(content?.error);
+    wasUnreachable = content?.error?.status === UNREACHED;
     return redraw(node, content);
   };
-  return watchValue(
-    node,
-    () => !server.failure,
-    () => hasFailed && !server.failure && node.load(),
-  );
+  return watch(node, () => wasUnreachable && !server.failure && node.load());
 }
 
 /** A section that opens, and stays as it was left. A function for its content is called each time it opens. */
