@@ -68,14 +68,14 @@ def test_ask_audit_correct_teach_and_ask_again(page, ids, api, model, workspace)
 
 def test_each_kind_of_clause_is_a_control(page, api, workspace):
     def changed_to(text):
-        press(page, "See the new figure")
+        press(page, "Correct the answer")
         answer_is(page, text)
 
     run = workspace.query("SELECT count(*) FROM city WHERE state_name = 'texas'")
     page.goto(f"{api.page}/runs/{run.run_id}")
     press(page, '‘state name’ is "texas"')
     page.get_by_label("Find a value").fill("oh")
-    expect(page.get_by_role("checkbox")).to_have_count(2)
+    expect(page.locator(".values label")).to_have_count(2)
     page.get_by_role("checkbox", name="ohio").check()
     changed_to("3")
     press(page, "the number of rows")
@@ -95,13 +95,28 @@ def test_each_kind_of_clause_is_a_control(page, api, workspace):
     page.get_by_label("Test").select_option("between")
     page.get_by_label("From").fill("many")
     page.get_by_label("To", exact=True).fill("1,000,000")
-    press(page, "See the new figure")
+    press(page, "Correct the answer")
     expect(page.get_by_role("alert")).to_contain_text("'many' is not a number")
     page.get_by_label("From").fill("500000")
     changed_to("texas: 961,855; ohio: 905,748")
     press(page, "Keep the first few")
     page.get_by_label("How many rows").fill("1")
     changed_to(re.compile("texas.*961,855$"))
+
+
+def test_an_edit_may_be_a_further_question_and_then_marks_nothing(page, api, workspace):
+    first = workspace.ask(workspace.add(QUESTION, BIG).question).run_id
+    page.goto(f"{api.page}/runs/{first}")
+    press(page, "Add a filter")
+    expect(page.get_by_label("Column")).to_be_focused()
+    page.keyboard.type("city name")
+    page.get_by_role("checkbox", name="austin").press(" ")
+    page.get_by_label("This is a further question").press(" ")
+    press(page, "Ask it")
+    answer_is(page, "1")
+    run = workspace.audit()
+    assert (run.follows, run.corrects, workspace.audit(first).mark) == (first, None, None)
+    assert run.question == f'{QUESTION} Then: Only where ‘city name’ is "austin".'
 
 
 def test_another_reading_is_drawn_and_taken(page, api, model):
@@ -266,8 +281,8 @@ def test_a_team_signs_in_and_is_offered_no_changes(page, workspace):
             press(page, "Download for Excel")
         assert book.value.suggested_filename.endswith("-rows.xlsx")
         assert book.value.path().read_bytes().startswith(b"PK")
-        offered = ["Add to the fact-check sheet", "Download CSV", "Download for Excel", "Ask", "Sign out"]
-        expect(page.get_by_role("button")).to_have_text(offered)
+        offered = ["Add to the fact-check sheet", "Download CSV", "Download for Excel"]
+        expect(page.locator(".turn").get_by_role("button")).to_have_text(offered)
         for path, text in {"data/city": "Its columns", "examples": QUESTION}.items():
             page.goto(f"{api.page}/{path}")
             sees(page, text)

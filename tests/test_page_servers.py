@@ -99,7 +99,7 @@ def test_a_correction_is_taught_and_reported_on_postgresql(page, league, model, 
         press(page, "Add a filter")
         page.get_by_label("Column").select_option("player.position")
         page.get_by_role("checkbox", name="WR").check()
-        press(page, "See the new figure")
+        press(page, "Correct the answer")
         answer_is(page, "2")
         press(page, "Keep this correction")
         sees(page, "Kept as an example.")

@@ -79,7 +79,7 @@ def tell_the_story(page, api, model, folder, look):
     page.get_by_label("Test").select_option("is not")
     page.get_by_role("checkbox", name="cancelled").press(" ")
     look()
-    press(page, "See the new figure")
+    press(page, "Correct the answer")
     answer_is(page, "$62,450")
     press(page, "Keep this correction")
     sees(page, "Kept as an example.")
@@ -90,6 +90,7 @@ def tell_the_story(page, api, model, folder, look):
         unfold(page, title)
     sees(page, "Download the records")
     look()
+    page.get_by_label("Its title, to publish").fill("Who got it")
     chart = downloaded(page, "Download the chart")
 
     follow(page, "History")
@@ -150,7 +151,7 @@ def test_an_empty_folder_becomes_a_fact_check_sheet(page, model, folder, tmp_pat
     assert all(url.startswith(api.page) for url in requests)
 
     texts = [one.text for one in ElementTree.fromstring(chart).iter("{http://www.w3.org/2000/svg}text")]
-    assert {MARKUP, "$11,000", "North", "$15,700", "South", "$35,750"} <= set(texts)
+    assert {"Who got it", MARKUP, "$11,000", "North", "$15,700", "South", "$35,750"} <= set(texts)
     assert f"Source: {NAME}." in " ".join(texts)
 
     requests.clear()

@@ -168,3 +168,13 @@ def test_a_suggestion_is_stored_only_when_it_is_kept(league):
     assert {example.sql for example in league.examples()} == {second["sql"], third["sql"]}
     assert second not in invoke(*command, "--limit", 999, "--json")
     assert "Closest: starter:team-count" in invoke(*command, "--keep", "team-cuont", status=1).stderr
+
+
+def test_suggestions_count_no_datas_and_seek_no_gap_that_is_not_there(opened):
+    rows = "".join(f"{kind},{n}\n" for n, kind in enumerate("aabbb"))
+    questions = [
+        one.question for one in opened(f"kind,games\n{rows}", "suspensions-data").suggest_examples(100)
+    ]
+    assert questions[0] == "How many suspensions are there?"
+    assert len(set(questions)) == len(questions)
+    assert not [question for question in questions if "data" in question or "have no kind" in question]

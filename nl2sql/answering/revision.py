@@ -102,6 +102,13 @@ def whole_request(earlier: Earlier, context: Context, meanings: Meanings) -> str
     return joined(shorten(told, MAX_QUESTION_LENGTH), earlier.said)
 
 
+def edited_request(earlier: Earlier, sql: str, context: Context) -> str:
+    """The whole request of a follow-up that was made by an edit, and so has no words of its own."""
+    new, old = (explain(context.schema.parse_as_meant(one), context.glossary) for one in (sql, earlier.sql))
+    whole = joined(earlier.question, difference(new, old))
+    return whole if len(whole) <= MAX_QUESTION_LENGTH else shorten(one_line(new.text), MAX_QUESTION_LENGTH)
+
+
 def edit_step(sql: str) -> Step:
     return Step(action=QUERY, input=sql, source="edited")
 

@@ -40,10 +40,10 @@ def draw(chart: Chart, width: int) -> Drawing:
     return _bars(chart, width) if chart.kind == "bars" else _line(chart, width)
 
 
-def as_svg(chart: Chart, source: str) -> str:
+def as_svg(chart: Chart, source: str, title: str = "") -> str:
     """Whole in itself: with its title, what was counted, and where the data is from."""
     above: list[Shape] = []
-    y = _paragraph(above, chart.title, _MARGIN, size=18, kind="ink", font_weight="bold")
+    y = _paragraph(above, title or chart.title, _MARGIN, size=18, kind="ink", font_weight="bold")
     y = _paragraph(above, chart.subtitle, y + 2) + _GAP * 2
     plot = draw(chart, WIDE)
     below: list[Shape] = []
@@ -56,7 +56,7 @@ def as_svg(chart: Chart, source: str) -> str:
         height=str(height),
     )
     root.attrib |= {"font-family": "Helvetica, Arial, sans-serif", "font-size": str(_SIZE)}
-    ElementTree.SubElement(root, "title").text = chart.title
+    ElementTree.SubElement(root, "title").text = title or chart.title
     ElementTree.SubElement(root, "rect", width="100%", height="100%", fill="#fff")
     for shapes, down in ((above, 0), (plot.shapes, y), (below, 0)):
         group = ElementTree.SubElement(root, "g", transform=f"translate({_MARGIN} {down})")
@@ -168,12 +168,12 @@ def _line(chart: Chart, width: int) -> Drawing:
         )
     shapes += _figures(points, places, left, width)
 
-    bottom, reached = top + _PLOT, -math.inf
-    for point, (across, _) in zip(points, places, strict=True):
-        if across - room >= reached:
+    bottom, reached = top + _PLOT, math.inf
+    for point, (across, _) in zip(points[::-1], places[::-1], strict=True):  # The latest is always named.
+        if across + room <= reached:
             shapes.append(_shape("line", "axis", x1=across, x2=across, y1=bottom, y2=bottom + 5))
             shapes.append(_text(point.label, across, bottom + _LINE + 2, "middle", "faint"))
-            reached = across + room + _GAP
+            reached = across - room - _GAP
     bottom += _LINE + _GAP
     for line in _wrapped(chart.label, width - left):
         shapes.append(_text(line, (left + width) / 2, (bottom := bottom + _LINE) - 4, "middle", "faint"))

@@ -11,7 +11,7 @@ from nl2sql.evaluation.report import Report
 from nl2sql.reports import confidence_text, fact_check, run_text, tables
 from nl2sql.reports.chart_drawing import as_svg
 from nl2sql.reports.charts import chart_for, source_line
-from nl2sql.reports.plain_text import for_reader
+from nl2sql.reports.plain_text import by_headers, for_reader
 from nl2sql.runlog.record import Run
 from nl2sql.words import counted
 
@@ -37,6 +37,7 @@ def fact_check_page(sheet: fact_check.FactCheck, glossary: Glossary) -> bytes:
         rows_shown=_ROWS_ON_A_SHEET,
         chart=chart,
         plain=partial(for_reader, glossary=glossary),
+        by_headers=by_headers,
         source_line=source_line,
         file_name=lambda path: PurePath(path).name,
         fact_check=fact_check,

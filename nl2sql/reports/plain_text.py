@@ -3,6 +3,7 @@
 import re
 
 from nl2sql.catalog.glossary import Glossary
+from nl2sql.sheets.report import LoadedTable
 from nl2sql.sql.tables import ColumnRef
 
 REPLACE_ADVICE = "\n  To keep the one here, use --replace."
@@ -62,6 +63,16 @@ def without_commands(message: str) -> str:
     for command, instead in _INSTEAD.items():
         message = re.sub(command, instead, message)  # type: ignore[call-overload]
     return message
+
+
+def by_headers(note: str, table: LoadedTable) -> str:
+    """A load's note names a column, and the one beside it, as a query would."""
+    headers = {column.name: column.header or column.name for column in table.columns}
+    return re.sub(
+        r"\A(\w+) keeps its text, and \w+ has its values\.",
+        lambda found: f"‘{headers.get(found[1], found[1])}’ keeps its text, and has its values beside it.",
+        note,
+    )
 
 
 def for_reader(message: str, glossary: Glossary) -> str:

@@ -86,6 +86,12 @@ class Corrector:
             self._save(lambda: self.recorder.log.mark(self.run.run_id, "wrong"))
         return new
 
+    def follow_up(self, change: Change, on_step: Callable[[Step], None] | None) -> Run:
+        """The same change, where the run was not wrong."""
+        if change.sql is None:
+            return self.recorder.follow_up(change.said, self.run, (), on_step)
+        return self.recorder.vary(self.run, change.sql, on_step)
+
     def is_query(self, text: str) -> bool:
         """Words may start as a query does: select only the rows from 2020."""
         is_marked = (

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from nl2sql.agent.transcript import Transcript
 from nl2sql.answering.outcome import Outcome
 from nl2sql.answering.pipeline import Pipeline, Request
+from nl2sql.answering.revision import edited_request
 from nl2sql.engines.base import Result
 from nl2sql.errors import Nl2sqlError, StorageError
 from nl2sql.findings import Finding, shown
@@ -52,6 +53,13 @@ class Recorder:
         """With the query that an edit made, or else by what was said."""
         earlier = before.as_earlier(said, is_corrected=True)
         run = Run(run_id=self.new_id(), question=before.question, corrects=before.run_id, earlier=earlier)
+        return self._attempt(run, replace(request_of(run), sql=sql), on_step)
+
+    def vary(self, before: Run, sql: str, on_step: Callable[[Step], None] | None) -> Run:
+        """An edit that asks something further, and finds no fault with the answer before."""
+        earlier = before.as_earlier("", is_corrected=False)
+        question = edited_request(earlier, sql, self.pipeline.context(""))
+        run = Run(run_id=self.new_id(), question=question, follows=before.run_id, earlier=earlier)
         return self._attempt(run, replace(request_of(run), sql=sql), on_step)
 
     def _attempt(self, run: Run, request: Request, on_step: Callable[[Step], None] | None) -> Run:

@@ -23,6 +23,8 @@ class Correction(Body):
     pick: int | None = None
     drop: list[str] | str = Field(default_factory=list, max_length=100)
     edit: Edit | None = None
+    follow_up: bool = False
+    """Make the change as a further question, and leave the run unmarked."""
 
 
 @router.post("/runs/{run_id}/correct", response_model=Answer, responses=QUEUED, dependencies=CHANGES)
@@ -36,7 +38,8 @@ def correct(run_id: str, correction: Correction, service: Served) -> Response:
 
     def work(job: Job) -> Answer:
         corrector = service.queue.workspace().corrector(run_id, new_id=job.key)
-        return corrector.carry_out(corrector.read(*asked), job.on_step).as_answer()
+        make = corrector.follow_up if correction.follow_up else corrector.carry_out
+        return make(corrector.read(*asked), job.on_step).as_answer()
 
     return JobResponse(service.queue, Job("correct", work, title=correction.text or "", about=run_id))
 

@@ -79,14 +79,16 @@ def download_records(run_id: str, request: Request, service: Served, shown: str 
 
 
 @router.get("/runs/{run_id}/chart.svg", **_giving("image/svg+xml"))
-def download_chart(run_id: str, request: Request, service: Served) -> Response:
+def download_chart(
+    run_id: str, request: Request, service: Served, title: Annotated[str, Query(max_length=200)] = ""
+) -> Response:
     """With its title, what was counted, and a source line."""
     with service.pool.borrow() as workspace:
         run = answered(workspace, run_id)
     if not (chart := chart_for(run)):
         raise HTTPException(400, f"Run {run.run_id} has no chart.")
     headers = _attachment(_file_name(run.run_id, request))
-    return Response(as_svg(chart, source_line(run)), 200, headers, "image/svg+xml")
+    return Response(as_svg(chart, source_line(run), title.strip()), 200, headers, "image/svg+xml")
 
 
 @router.get("/report")

@@ -1,6 +1,5 @@
 """How the files were read, and what a load changed, in words for the page."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -11,7 +10,7 @@ from pydantic import BaseModel
 from nl2sql.engines.base import Row
 from nl2sql.errors import Nl2sqlError
 from nl2sql.explaining.formats import Format
-from nl2sql.reports.plain_text import for_reader, without_commands
+from nl2sql.reports.plain_text import by_headers, for_reader, without_commands
 from nl2sql.sheets.report import Decision, LoadedColumn, LoadedTable, Option, quoted
 from nl2sql.updates.report import ChangedAnswer, Reloaded, TableChange
 from nl2sql.web.rows import WordedRows, word_rows
@@ -88,11 +87,6 @@ def _word_table(table: LoadedTable, plain: Plain) -> WordedTable:
     headers = {column.name: column.header or column.name for column in table.columns}
     own_columns = sum(not column.read_from for column in table.columns)
 
-    def by_header(note: str) -> str:
-        found = re.match(r"(\w+) keeps its text, and \w+ has its values\.", note)
-        start = f"‘{headers.get(found[1])}’ keeps its text, and has its values beside it." if found else ""
-        return plain(start + note[found.end() if found else 0 :])
-
     def heading(column: LoadedColumn) -> str:
         return f"{headers[column.read_from]} (its values)" if column.read_from else headers[column.name]
 
@@ -102,7 +96,7 @@ def _word_table(table: LoadedTable, plain: Plain) -> WordedTable:
         size=counted(table.rows, "row") + (f", {counted(own_columns, 'column')}" if own_columns else ""),
         decisions=[one.model_copy(update={"problem": plain(one.problem)}) for one in table.decisions],
         warnings=[plain(text) for text in table.warnings if not text.startswith(asked)],
-        notes=[by_header(text) for text in table.notes if not text.startswith(asked)],
+        notes=[plain(by_headers(text, table)) for text in table.notes if not text.startswith(asked)],
         columns=[(heading(one), _holds(one), plain("; ".join(one.conversions))) for one in table.columns],
         chosen=table.chosen,
         non_ascii=table.non_ascii,

@@ -140,6 +140,7 @@ def word_run(run: Run, workspace: Workspace) -> Wording:
         plain = partial(for_reader, glossary=workspace.glossary())
         if example := workspace.example_asking(run.question) if run.question else None:
             stored = word_entry(example, workspace.amending())
+    is_stored = bool(stored and is_same_query(stored.sql, run.written_sql))
     without_answer = "It has not finished." if is_open else "This did not finish."
     last_try = next((step.input for step in reversed(run.steps) if step.action == QUERY), "")
     sureness = f"{confidence_text.record_text(run)} {confidence_text.doubt_text(run)}".strip()
@@ -159,7 +160,7 @@ def word_run(run: Run, workspace: Workspace) -> Wording:
         band_text=confidence_text.band_text(run),
         confidence=plain(sureness),
         supported_by=run.supported_by,
-        support=_support(run) if is_answered and run.kind != "query" and run.mark != "wrong" else "",
+        support=_support(run, is_stored=is_stored),
         warnings=list(map(plain, run.warnings)),
         alternatives=[Reading(difference=one.difference, answer=one.answer) for one in run.alternatives],
         rows=rows_of(run),
@@ -167,7 +168,7 @@ def word_run(run: Run, workspace: Workspace) -> Wording:
         chart_is_held=not (chart or run.mark) and bool(chart_for(run.model_copy(update={"mark": "right"}))),
         sql_to_correct=run.written_sql or run.sql or last_try,
         stored=stored,
-        is_stored=bool(stored and is_same_query(stored.sql, run.written_sql)),
+        is_stored=is_stored,
         steps=list(map(word_step, run.steps)),
         why=_why(run),
         facts=run_text.record_facts(run, hash_length=16),
@@ -196,11 +197,15 @@ def word_step(step: Step) -> WordedStep:
     )
 
 
-def _support(run: Run) -> str:
+def _support(run: Run, *, is_stored: bool) -> str:
+    if run.status != "answered" or run.kind == "query" or run.mark == "wrong":
+        return ""
     if run.supported_by:
         return "A saved example asks the same thing and runs the same query, and no check found a fault."
     if run.warnings:
         return "Read the warnings, and check what was counted before you publish this."
+    if is_stored:
+        return ""  # It has been kept since.
     return "No saved example vouches for this query. Check what was counted before you publish this."
 
 

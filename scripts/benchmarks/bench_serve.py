@@ -104,6 +104,11 @@ def quick_routes(api: httpx.Client, questions: Iterator[str], seconds: int) -> N
     routes = [
         *(("GET", path, None) for path in ("/about", "/questions", "/runs", "/examples", "/suggestions")),
         *(("GET", f"/runs/{run}{part}", None) for part in ("", "/wording", "/rows.csv")),
+        *(("GET", path, None) for path in ("/jobs", "/data", "/table?name=games", "/advice?table=games")),
+        *(("GET", path, None) for path in ("/entries", "/entries-suggested", "/gaps", f"/entries/{example}")),
+        *(("GET", f"/runs/{run}/{part}", None) for part in ("choices", "records")),
+        ("GET", f"/report.html?run={run}", None),
+        ("POST", "/drafts", {"question": QUESTION.format(5000), "sql": SQL.format(5000)}),
         ("GET", f"/examples/{example}", None),
         ("GET", "/search?question=most+visited+games", None),
         ("PUT", f"/runs/{run}/mark", {"mark": "right"}),

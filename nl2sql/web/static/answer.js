@@ -40,7 +40,7 @@ export function answerView(run, turn) {
     isAnswered && canCorrect && run.corrects && teachView(run, turn),
     run.chart_is_held &&
       el("p.note", "There is no chart while it has a warning. If you find it right, mark it so."),
-    run.chart && chartView(run.chart, downloadButton("Download the chart", said, run, "chart.svg")),
+    run.chart && chartView(run.chart, run.run_id),
     isAnswered && (isOneFigure ? null : rowsView(run.rows, `${run.run_id} rows`)),
     isAnswered && el("div.actions", sheetToggle(run.run_id), files),
     run.status === "failed" &&

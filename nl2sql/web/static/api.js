@@ -16,7 +16,7 @@ export async function connect(token) {
 }
 
 export function signOut() {
-  localStorage.removeItem(TOKEN);
+  for (const key of Object.keys(localStorage)) if (key.startsWith("nl2sql-")) localStorage.removeItem(key);
   sessionStorage.clear();
   location.assign("/");
 }

@@ -1,6 +1,8 @@
 // Drawing the shapes that the server laid out. The style sheet shows the drawing that suits the screen.
 
-import { el } from "./dom.js";
+import { download, withQuery } from "./api.js";
+import { kept, reporting, textBox } from "./controls.js";
+import { el, field, outlet } from "./dom.js";
 
 function svg(name, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", name);
@@ -9,7 +11,17 @@ function svg(name, attributes, ...children) {
   return node;
 }
 
-export function chartView(chart, control) {
+export function chartView(chart, runId) {
+  const title = kept(`chart ${runId}`, textBox({ maxlength: 200 }), chart.title);
+  const said = outlet();
+  const path = () => withQuery(`/runs/${runId}/chart.svg`, { title: title.value });
+  const onsubmit = reporting(said, () => download(path(), `${runId}-chart.svg`));
+  const form = el(
+    "form.fields",
+    { onsubmit },
+    field("Its title, to publish", title),
+    el("button.plain", "Download the chart"),
+  );
   const label = `A chart: ${chart.title}. The table below has the same values.`;
   const drawings = ["wide", "narrow"].map((size) => {
     const { width, height, shapes } = chart[size];
@@ -22,5 +34,5 @@ export function chartView(chart, control) {
       ...drawn,
     );
   });
-  return el("figure", el("figcaption", chart.title), drawings, el("div.actions", control));
+  return el("figure", el("figcaption", chart.title), drawings, form, said);
 }

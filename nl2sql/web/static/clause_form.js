@@ -1,8 +1,9 @@
 // The form that changes, drops or adds one clause. It offers only what the server says may be done.
 
-import { panel, reporting, textBox } from "./controls.js";
-import { button, counted, el, field, outlet, redraw, select } from "./dom.js";
+import { reporting, textBox } from "./controls.js";
+import { button, el, field, fill, outlet, select } from "./dom.js";
 import { drafts } from "./state.js";
+import { valueList } from "./values.js";
 
 const TITLES = {
   filter: "Count only the rows where…",
@@ -38,8 +39,15 @@ export function clauseForm(choices, editing, close) {
   const firstColumn = clause
     ? (clause.column ?? "")
     : ((kind === "order" && figures.at(-1)) || columns[0])?.id;
-  const edit = { column: firstColumn, how: clause?.how ?? "", values: clause?.values ?? [], ...draft };
-  const [fields, said] = [el("div.fields"), outlet()];
+  const edit = {
+    column: firstColumn,
+    how: clause?.how ?? "",
+    values: clause?.values ?? [],
+    isFurther: false,
+    ...draft,
+  };
+  const [howPlace, valuesPlace, said] = [el("div.contents"), el("div.contents"), outlet()];
+  const names = columns.map(({ id, heading }) => [id, heading]);
   const column = () => columns.find(({ id }) => id === edit.column);
 
   function hows() {
@@ -52,10 +60,12 @@ export function clauseForm(choices, editing, close) {
     drafts.set(editing.key, Object.assign(edit, changes));
   }
 
-  function picker(label, name, options, reset = () => ({})) {
+  /** A list is never drawn again by its own change, which would cut short the name being typed into it. */
+  function picker(label, name, options, then = () => {}) {
     function onchange({ target }) {
-      change({ [name]: target.value, ...reset(target.value) });
-      show();
+      const before = edit[name];
+      change({ [name]: target.value });
+      then(before);
     }
     return field(label, select(options, edit[name], { onchange, "data-key": name }));
   }
@@ -66,91 +76,87 @@ export function clauseForm(choices, editing, close) {
     return field(label, textBox({ value: edit.values[place], oninput, required: true, "data-key": label }));
   }
 
-  function show() {
-    if (kind === "limit") return redraw(fields, typed("How many rows"));
-    const names = columns.map(({ id, heading }) => [id, heading]);
+  const isListed = (how) =>
+    LISTED.includes(how) && column() && !figures.includes(column()) && column().holds !== "dates";
+
+  function showHows() {
     const options = hows().map((how) => [how, HOW_TEXTS[how] ?? how]);
     if (clause && !clause.how && kind !== "source") options.unshift(AS_IT_IS);
     if (!options.some(([how]) => how === edit.how)) edit.how = options[0]?.[0] ?? "";
+    const changed = (before) => {
+      if (!(isListed(before) && isListed(edit.how))) change({ values: edit.values.slice(0, 1) });
+      showValues();
+    };
+    fill(howPlace, options.length > 1 && picker(HOW_LABELS[kind], "how", options, changed));
+    showValues();
+  }
+
+  function showValues() {
     edit.other = OF_TWO.includes(edit.how) ? (edit.other ?? names[0][0]) : undefined;
-    const isListed = (how) => LISTED.includes(how) && column() && !figures.includes(column());
-    const wasListed = isListed(edit.how);
-    const label = edit.how === "each once" ? "The column that tells one from another" : "Column";
-    redraw(
-      fields,
-      picker(label, "column", [...(firstColumn ? [] : [AS_IT_IS]), ...names], () => ({ values: [] })),
-      options.length > 1 &&
-        picker(HOW_LABELS[kind], "how", options, (how) =>
-          wasListed && isListed(how) ? {} : { values: edit.values.slice(0, 1) },
-        ),
+    const takesOne = LISTED.includes(edit.how) || TYPED.includes(edit.how);
+    fill(
+      valuesPlace,
       edit.other && picker("Second column", "other", names),
       edit.how === "between" && [typed("From"), typed("To", 1)],
-      wasListed && column().holds !== "dates"
-        ? valueList(edit, editing, change)
-        : (LISTED.includes(edit.how) || TYPED.includes(edit.how)) && typed("Value"),
+      isListed(edit.how) ? valueList(edit, editing, change) : takesOne && typed("Value"),
     );
   }
 
-  function apply() {
+  function fields() {
+    if (kind === "limit") return typed("How many rows");
+    showHows();
+    const label = edit.how === "each once" ? "The column that tells one from another" : "Column";
+    const changed = () => {
+      change({ values: [] });
+      showHows();
+    };
+    return [
+      picker(label, "column", [...(firstColumn ? [] : [AS_IT_IS]), ...names], changed),
+      howPlace,
+      valuesPlace,
+    ];
+  }
+
+  function madeEdit() {
     const takesValues = kind === "limit" || [...LISTED, ...TYPED, "between"].includes(edit.how);
     const values = takesValues ? edit.values : [];
     if (takesValues && !values.length) throw new Error("Tick one value or more.");
     // A count of rows has no column, and one that is not changed need not be named.
     const isKept = edit.how === "count" || (edit.column === clause?.column && kind !== "filter");
     const named = (kind !== "limit" && !isKept && edit.column) || undefined;
-    return editing.apply(
-      { clause: draft.clause, how: edit.how || undefined, column: named, other: edit.other, values },
-      close,
-    );
+    return { how: edit.how || undefined, column: named, other: edit.other, values };
   }
 
+  // A further question must not mark a right answer wrong, nor teach its filter as a rule.
+  const further = el("input", { type: "checkbox", checked: edit.isFurther, "data-key": "further" });
+  const submit = el("button.primary");
+  const showAction = () => fill(submit, edit.isFurther ? "Ask it" : editing.action);
+  const send = (made) =>
+    (edit.isFurther ? editing.applyFurther : editing.apply)({ clause: draft.clause, ...made }, close);
+  further.addEventListener("change", () => showAction(change({ isFurther: further.checked })));
+
   const canChange = !clause || kind === "limit" || clause.hows.some((how) => how !== "drop");
-  const drop = reporting(said, () => editing.apply({ clause: draft.clause, how: "drop" }, close));
-  if (canChange) show();
+  const canDrop = clause?.hows.includes("drop");
+  const drop = reporting(said, () => send({ how: "drop" }));
   return el(
     "form.editor",
-    { onsubmit: reporting(said, apply), onkeydown: ({ key }) => key === "Escape" && close() },
+    {
+      onsubmit: reporting(said, () => send(madeEdit())),
+      onkeydown: ({ key }) => key === "Escape" && close(),
+    },
     el("p.title", clause && (kind !== "source" || !canChange) ? `Change: ${clause.text}` : TITLES[kind]),
     canChange
-      ? fields
+      ? el("div.fields", fields())
       : el("p.note", "This part has no choices. You can say in words what is wrong with it."),
+    editing.applyFurther &&
+      (canChange || canDrop) &&
+      el("label.tick", further, "This is a further question. The answer above is not wrong."),
     el(
       "div.actions",
-      canChange && el("button.primary", editing.action),
-      clause?.hows.includes("drop") &&
-        button(kind === "filter" ? "Remove this filter" : "Remove this part", drop),
+      canChange && showAction(),
+      canDrop && button(kind === "filter" ? "Remove this filter" : "Remove this part", drop),
       button("Cancel", close, "quiet"),
     ),
     said,
   );
-}
-
-/** The column's commonest values, or those that hold some text. Those that are ticked always show. */
-function valueList(edit, editing, change) {
-  const isTicked = (value) => edit.values.some((other) => String(other) === String(value));
-  const search = el("input", { type: "search", "aria-label": "Find a value", placeholder: "Find a value" });
-  const list = panel(async () => {
-    const found = await editing.values(edit.column, search.value.trim());
-    const ticked = edit.values.filter((value) => !found.some((one) => String(one.value) === String(value)));
-    const items = [...ticked.map((value) => ({ value })), ...found].map(({ value, rows }) => {
-      const others = () => edit.values.filter((other) => String(other) !== String(value));
-      const onchange = ({ target }) => change({ values: [...others(), ...(target.checked ? [value] : [])] });
-      const box = el("input", {
-        type: "checkbox",
-        checked: isTicked(value),
-        onchange,
-        "data-key": `value ${value}`,
-      });
-      return el("label", box, el("span", String(value)), rows && el("span.note", counted(rows, "row")));
-    });
-    return items.length > 0 ? items : el("p.note", "No value has that text.");
-  }, "div.values");
-  let typing;
-  search.addEventListener("input", () => {
-    clearTimeout(typing);
-    typing = setTimeout(list.load, 200);
-  });
-  search.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
-  list.load();
-  return el("fieldset", el("legend", "Values"), search, list);
 }

@@ -16,7 +16,7 @@ const ADDITIONS = {
 
 /**
  * `editing` has the draft's `key`, `choices()` and `values(column, containing)` to ask the server,
- * `apply(edit, forget)`, and the name of that `action`.
+ * `apply(edit, forget)`, and the name of that `action`. An answer also has `applyFurther`, for a follow-up.
  */
 export function clausesView(explanation, clauses, editing, basis) {
   const openId = () => drafts.get(editing.key)?.clause;

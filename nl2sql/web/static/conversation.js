@@ -132,6 +132,11 @@ export async function conversationView(reference) {
   if (runs[0] !== runId) turns[runs.indexOf(runId)].classList.add("first-seen");
   shown = thread;
   setTimeout(() => dispatchEvent(new Event("conversationshown")));
-  const form = questionForm("Follow up, or ask something else");
-  return [heading, node, el("div.next", form, link("/", "New conversation"))];
+  const skip = button(
+    "Go to the latest answer",
+    () => [focusOn(turns.at(-1)), turns.at(-1).scrollIntoView()],
+    "quiet.unseen",
+  );
+  const form = questionForm("Follow up, or ask another");
+  return [heading, node, el("div.next", skip, form, link("/", "New conversation"))];
 }

@@ -14,7 +14,8 @@ export function correcting(run, turn, canCorrect) {
 
   /** `forget` drops the draft, once the server has taken it. */
   async function correct(correction, forget) {
-    const asked = `Correction${correction.text ? `: ${correction.text}` : ""}`;
+    const kind = correction.follow_up ? "Follow-up" : "Correction";
+    const asked = correction.text ? `${kind}: ${correction.text}` : kind;
     const runId = await startJob("POST", `${path}/correct`, correction, { asked, isCorrection: true });
     forget?.();
     turn.thread.add(runId);
@@ -31,7 +32,8 @@ export function correcting(run, turn, canCorrect) {
         choices: () => get(`${path}/choices`),
         values: (column, containing) => get(`${path}/values`, { column, containing }),
         apply: (edit, forget) => correct({ edit }, forget),
-        action: "See the new figure",
+        action: "Correct the answer",
+        applyFurther: (edit, forget) => correct({ edit, follow_up: true }, forget),
       },
       basis,
     ),

@@ -44,6 +44,7 @@ function item(run, place) {
   return el(
     "li.entry",
     el("p", runLink(run.run_id, run.question || run.asked)),
+    run.corrects && el("p.note", run.asked),
     el("p.figure", run.headline),
     el(
       "div.actions",
