@@ -1,4 +1,4 @@
-"""Stopping a question from another thread, as the page does."""
+"""Watching and stopping a question from another thread, as the page does."""
 
 import math
 import threading
@@ -10,7 +10,7 @@ import nl2sql
 from nl2sql.models import decoding, presets, writing
 from nl2sql.models.base import Limits, Message
 from nl2sql.models.llama import LlamaModel
-from nl2sql.progress import Cancellation, CancelledError
+from nl2sql.progress import Cancellation, CancelledError, watching
 from nl2sql.settings import Settings
 from scripted_server import scripted_server
 
@@ -86,3 +86,15 @@ def test_a_local_model_stops_midway_and_then_replies_as_before(monkeypatch, duri
             reply("Name three rivers.")
         assert len(calls) == 2
         assert reply("Name three rivers.") == before
+
+
+def test_another_thread_can_watch_a_model_load(capfd):
+    class Seen(dict):
+        def pop(self, key, default):
+            closed.extend((bar.desc, bar.n) for bar in self.values())
+            return super().pop(key, default)
+
+    closed, bars = [], Seen()
+    with watching(bars):
+        LlamaModel("smol", presets.model_file("smol-135m"), Settings(threads=1)).close()
+    assert (closed, bars, capfd.readouterr().err) == ([("Loading the model", 100)], {}, "")

@@ -177,7 +177,7 @@ def test_a_models_download_shows_its_progress(page, api, model, monkeypatch):
     monkeypatch.setattr("nl2sql.parts.load_model", download)
     model.will_say(BIG)
     ask(page, QUESTION)
-    sees(page, "model.gguf: 300 of 900 MB")
+    sees(page, "Downloading: 300 of 900 MB")
     assert page.get_by_role("progressbar").evaluate("bar => bar.value") == pytest.approx(1 / 3)
     released.set()
     answer_is(page, "2")

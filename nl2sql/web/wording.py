@@ -7,7 +7,6 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from nl2sql.audit.phrases import Line
 from nl2sql.curation.amending import Amending
 from nl2sql.errors import Nl2sqlError
 from nl2sql.examples.example import Example
@@ -18,11 +17,11 @@ from nl2sql.reports import confidence_text, run_text
 from nl2sql.reports.chart_drawing import NARROW, WIDE, Drawing, draw
 from nl2sql.reports.charts import Chart, chart_for
 from nl2sql.reports.plain_text import for_reader, without_commands
-from nl2sql.runlog.audit_results import Shown
 from nl2sql.runlog.marks import is_same_query
 from nl2sql.runlog.record import UNFINISHED, Mark, Run, Status
 from nl2sql.trace import QUERY, Step
 from nl2sql.web.rows import WordedRows, rows_of
+from nl2sql.web.why import Why, word_why
 from nl2sql.words import shorten
 from nl2sql.workspace import Workspace
 
@@ -54,22 +53,6 @@ class WordedStep(BaseModel):
     input: str
     observation: str
     failed: bool
-
-
-class WordedExample(Shown):
-    is_stored: bool
-    effect_text: str
-    steps_text: list[str]
-    bar: float
-    """From 0 to 1."""
-
-
-class Why(BaseModel):
-    summary: str
-    method: str
-    can_measure: bool
-    examples: list[WordedExample]
-    changes: list[Line]
 
 
 class WordedChart(BaseModel):
@@ -170,7 +153,7 @@ def word_run(run: Run, workspace: Workspace) -> Wording:
         stored=stored,
         is_stored=is_stored,
         steps=list(map(word_step, run.steps)),
-        why=_why(run),
+        why=word_why(run),
         facts=run_text.record_facts(run, hash_length=16),
     )
 
@@ -207,35 +190,3 @@ def _support(run: Run, *, is_stored: bool) -> str:
     if is_stored:
         return ""  # It has been kept since.
     return "No saved example vouches for this query. Check what was counted before you publish this."
-
-
-def _why(run: Run) -> Why:
-    can_measure = bool(run.examples) and run.status == "answered" and not run.influence_method
-    if run.influence_method:
-        summary = run_text.influence_text(run, name=lambda example: f"“{example.question}”")
-    elif run.examples:
-        summary = "The model was shown these examples. Being similar does not mean that it followed one."
-    else:
-        summary = "No example had a part in this."
-    return Why(
-        summary=summary,
-        method=run_text.method_text(run) if run.influence_method else "",
-        can_measure=can_measure,
-        examples=[
-            WordedExample(
-                **dict(example),
-                is_stored=example.is_own,
-                effect_text=_effect(example) if run.sql_source == "model" else "",
-                steps_text=run_text.steps_text(example),
-                bar=0 if example.effect == "little" else run_text.bar_length(run, example),
-            )
-            for example in run_text.ranked(run)
-        ],
-        changes=run_text.changes_from_leader(run),
-    )
-
-
-def _effect(example: Shown) -> str:
-    """One that mattered little has no figure: most of that is only for showing what a reply looks like."""
-    text = run_text.EFFECTS.get(example.effect or "", "")
-    return text if example.effect in (None, "little") else f"{text} ({example.influence:+.1f})"

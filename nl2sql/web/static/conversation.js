@@ -12,11 +12,9 @@ export const currentAddress = () => (views.get("conversation") ? `/runs/${views.
 
 const runsWith = (runId) => conversations.entries().findLast(([, runs]) => runs.includes(runId))?.[1];
 
-/** Adds a run after the conversation that has `earlier`, or begins one. */
-function join(runId, earlier) {
-  const runs = [...(runsWith(earlier) ?? []), runId];
+function remember(runs) {
   conversations.set(runs[0], runs);
-  views.set("conversation", runId);
+  views.set("conversation", runs.at(-1));
 }
 
 // One at a time, so that a question that is typed quickly comes after the one before it.
@@ -31,13 +29,8 @@ function ask(question, { alone = false } = {}) {
     const after = alone ? undefined : thread?.lastToBuildOn();
     const runId = await startJob("POST", "/ask", { question, after }, { asked: question });
     if (thread) return thread.add(runId);
-    join(runId);
-    if (location.href !== from) return changed();
-    await new Promise((whenShown) => {
-      addEventListener("conversationshown", whenShown, { once: true });
-      setTimeout(whenShown, 5000);
-      go(`/runs/${runId}`);
-    });
+    remember([runId]);
+    return location.href === from ? go(`/runs/${runId}`) : changed();
   });
   sending = asking.catch(() => {});
   return asking;
@@ -95,7 +88,7 @@ async function runsOf(reference) {
 
 export async function conversationView(reference) {
   const [runId, runs] = await runsOf(reference);
-  if (!runsWith(runId)) conversations.set(runId, runs);
+  remember(runs);
   views.set("conversation", runId);
   views.set(`folded ${runId}`);
   const [heading, node, turns] = [el("h1.unseen", "Conversation"), el("div.turns"), []];
@@ -111,7 +104,8 @@ export async function conversationView(reference) {
       if (node.isConnected) setTitle(question, about.workspace);
     },
     add(id) {
-      join(id, runId);
+      runs.push(id);
+      remember(runs);
       if (!node.isConnected) return changed();
       history.replaceState(history.state, "", `/runs/${id}`);
       const isTyping = document.activeElement.dataset.key === "question";
@@ -131,7 +125,6 @@ export async function conversationView(reference) {
   await Promise.all(runs.map((id) => addTurn(id).load()));
   if (runs[0] !== runId) turns[runs.indexOf(runId)].classList.add("first-seen");
   shown = thread;
-  setTimeout(() => dispatchEvent(new Event("conversationshown")));
   const skip = button(
     "Go to the latest answer",
     () => [focusOn(turns.at(-1)), turns.at(-1).scrollIntoView()],

@@ -16,7 +16,7 @@ export function stepItem(step) {
 
 function progressText({ label, done, total, unit }) {
   const megabytes = (bytes) => Math.round(bytes / 1e6).toLocaleString("en");
-  if (unit === "B") return `${label}: ${megabytes(done)}${total ? ` of ${megabytes(total)}` : ""} MB`;
+  if (unit === "B") return `Downloading: ${megabytes(done)}${total ? ` of ${megabytes(total)}` : ""} MB`;
   return total
     ? `${label}: ${Math.floor((100 * done) / total)}%`
     : `${label}: ${done.toLocaleString("en")} ${unit}`;

@@ -6,7 +6,7 @@ import { announce, button, el, field, focusOn, lines, problem, runLink, select, 
 import { jobView } from "./job.js";
 import { go } from "./places.js";
 import { rowsView } from "./rows.js";
-import { about, changed, isInHand, jobIds, server, started, views, watch, watchValue } from "./state.js";
+import { about, changed, isInHand, jobIds, server, started, until, views, watchValue } from "./state.js";
 
 export const ENCODINGS = [
   ["cp1252", "Windows, Western European"],
@@ -48,13 +48,6 @@ export async function change(title, method, path, body) {
   place.scrollIntoView({ block: "center" });
 }
 
-const ended = (key) =>
-  new Promise((resolve) => {
-    const check = () => isInHand(server.jobs.get(key)) || resolve();
-    check();
-    watch(document.body, check);
-  });
-
 async function upload(file, name, encoding) {
   const sending = { key: String(Math.random()), title: name, since: performance.timeOrigin };
   const ending = (text) => text.split(".").at(-1).toLowerCase();
@@ -69,7 +62,7 @@ async function upload(file, name, encoding) {
     });
     files.set(key, file);
     setLoads([...without(sending.key), { key }]);
-    await ended(key); // So that many files never fill the queue.
+    await until(() => !isInHand(server.jobs.get(key))); // So that many files never fill the queue.
   } catch (error) {
     setLoads([...without(sending.key), { ...sending, error: error.message }]);
   }

@@ -8,7 +8,7 @@ import { button, el, field, fill, link, outlet, problem, redraw, setTitle } from
 import { exampleView } from "./example.js";
 import { examplesView } from "./examples.js";
 import { historyView } from "./history.js";
-import { go, placeKey } from "./places.js";
+import { go, onEachVisit, placeKey } from "./places.js";
 import { sheetView } from "./sheet.js";
 import { about, changed, places, server, sheet, watchValue } from "./state.js";
 import { suggestionsView } from "./suggestions.js";
@@ -137,7 +137,7 @@ function showConnection() {
 history.scrollRestoration = "manual";
 addEventListener("scroll", () => shownPlace && places.set(shownPlace, scrollY));
 addEventListener("click", followLink);
-addEventListener("popstate", showView);
+onEachVisit(showView);
 addEventListener("tokenrefused", askForToken);
 // A new address that differs only in its token, pasted into the same tab, loads nothing by itself.
 addEventListener("hashchange", () => location.reload());

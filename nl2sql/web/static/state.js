@@ -86,6 +86,15 @@ export function watchValue(node, read, update) {
   });
 }
 
+/** Resolves once `test` passes, whatever view is on show by then. */
+export function until(test) {
+  return new Promise((resolve) => {
+    const watcher = { node: document.body, update: () => test() && resolve(watchers.delete(watcher)) };
+    watchers.add(watcher);
+    watcher.update();
+  });
+}
+
 export function changed() {
   for (const watcher of [...watchers]) {
     if (watcher.node.isConnected) {
