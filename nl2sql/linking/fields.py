@@ -126,7 +126,7 @@ class Fields:
             and not label.said.endswith(("name", "title"))
         ):
             return label.said
-        return singular_to_show(" ".join(word for word in words if word not in ("data", "dataset"))) or "row"
+        return singular_to_show(" ".join(words)) or "row"
 
     def names_rows(self, field: Field) -> bool:
         return field is self.label and field.profile.kind not in ("category", "date")

@@ -12,13 +12,23 @@ from nl2sql.linking.bounds import Bound
 from nl2sql.linking.columns import Naming
 from nl2sql.linking.fields import Fields, Test
 from nl2sql.linking.readings import Reading
+from nl2sql.words import singular_to_show
 
 MAX_SAMPLES = 400
 
 
+class _ForReaders(Fields):
+    @property
+    def thing(self) -> str:
+        """Nobody counts "suspensions datas". A prompt keeps the word, as both models did worse without it."""
+        words = [word for word in super().thing.split() if word not in ("data", "dataset")]
+        return singular_to_show(" ".join(words)) or "row"
+
+
 def sample_drafts(schema: Schema) -> Iterator[Draft]:
     """Each table gives one in turn, so that a large schema is covered thinly rather than in part."""
-    tables = {table.name: Fields(table, schema) for table in schema.tables if table.name in schema.profile}
+    known = [table for table in schema.tables if table.name in schema.profile]
+    tables: dict[str, Fields] = {table.name: _ForReaders(table, schema) for table in known}
     each = [_on_table(rows, tables, schema) for rows in tables.values()]
     return filter(None, chain.from_iterable(zip_longest(*each)))
 
