@@ -25,7 +25,7 @@ from nl2sql.curation.importing import read_import
 from nl2sql.curation.intake import Added, Batch, Options, Report
 from nl2sql.curation.recording import Recording
 from nl2sql.curation.suggesting import from_starters, suggestions
-from nl2sql.curation.teaching import from_correction
+from nl2sql.curation.teaching import from_correction, question_meant
 from nl2sql.documents import validate
 from nl2sql.errors import InputError
 from nl2sql.examples.example import Example, Match
@@ -448,7 +448,9 @@ class Workspace:
         hashes = self._parts.copy.hashes() if self._parts.copy else {}
         sheet = FactCheck.of(title, figures, self.loaded_as_shown(), hashes, self.glossary())
         for run in figures:
-            if (kept := self.example_asking(run.question)) and is_same_query(kept.sql, run.written_sql):
+            if (kept := self.example_asking(self.question_to_keep(run))) and is_same_query(
+                kept.sql, run.written_sql
+            ):
                 sheet.kept_as[run.run_id] = kept.id
         return sheet
 
@@ -459,6 +461,15 @@ class Workspace:
         return self._withholding.listed(
             self._parts.log.recent(limit, wanted), is_search=bool(wanted.containing or wanted.words)
         )
+
+    def is_as_it_was(self, run: Run) -> bool:
+        """Whether the data is, as far as can be told without a query."""
+        return self._parts.database.fingerprint().startswith(run.data_fingerprint or "?")
+
+    def headlines(self, runs: Sequence[RunSummary]) -> dict[str, tuple[str, bool]]:
+        """By id, each one's figure and whether it is a correction. None is given of one that is withheld."""
+        withheld = self._withholding.withheld_among([(run.run_id, run.started) for run in runs])
+        return self._parts.log.headlines([run.run_id for run in runs if run.run_id not in withheld])
 
     def remove_runs(self, *run_ids: str) -> list[str]:
         return self._parts.log.remove(run_ids)
@@ -503,12 +514,18 @@ class Workspace:
         if not isinstance(found, Run):
             batch = sources.from_pair(question or "", sql or "")
         elif found.corrects and found.status == "answered" and sql is None:
-            context = self._recorder().pipeline.context(question or found.question)
+            is_own = question in (None, "", self.question_to_keep(found))
+            context = self._recorder().pipeline.context(found.question if is_own else question or "")
             batch, is_replacement = from_correction(found, context, self._parts.retriever)
             replace |= is_replacement
         else:
             batch = sources.from_run(found, question, sql, keep_rows=observations)
         return self._add(batch, Options(check, replace, observations, seen=seen), tags, pinned).examples[0]
+
+    def question_to_keep(self, run: Run) -> str:
+        if not run.corrects:
+            return run.question
+        return question_meant(run, self._recorder().pipeline.context(run.question))
 
     def add_traces(
         self, texts: Iterable[tuple[str, str, str]], tags: Sequence[str], pinned: bool, **options: Any

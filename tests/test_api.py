@@ -212,7 +212,7 @@ def test_a_job_that_is_not_waited_for_names_its_run_at_once(api, model, workspac
 
 def test_history_finds_words_in_any_order(api, workspace):
     workspace.ask(workspace.add("What was the average length in 2004?", COUNT).question)
-    found = [len(api.get("/runs", params={"words": w}).json()) for w in ("2004 Average ", "average 2005")]
+    found = [len(api.get("/history", params={"words": w}).json()) for w in ("2004 Average ", "average 2005")]
     assert found == [1, 0]
 
 

@@ -175,3 +175,41 @@ def test_every_offered_drop_and_a_new_filter_give_a_query_that_runs(opened):
             data.preview(new)
             made += 1
     assert made > 100
+
+
+GIFTS = "donor,amount,rate,tag\na,5,0.25,x_y\na,5,0.5,xzy\na,7,0.75,5%!\nb,1,0.1,xa\nb,2,0.2,ax\n"
+
+
+@pytest.mark.parametrize(
+    ("edit", "rows", "told"),
+    [
+        ({"column": "tag", "how": "contains", "values": "_"}, 1, 'contains "_"'),
+        ({"column": "tag", "how": "does not contain", "values": "%!"}, 4, 'does not contain "%!"'),
+        ({"column": "amount", "how": "between", "values": [6, 2]}, 3, "2"),
+    ],
+)
+def test_a_filter_does_what_its_words_say(opened, edit, rows, told):
+    workspace = opened(GIFTS)
+    answer = workspace.correct(
+        workspace.query("SELECT COUNT(*) FROM data").run_id, edit={"clause": "filter", **edit}
+    )
+    assert (answer.rows, told in answer.explanation) == ([[rows]], True)
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        ({"clause": "source", "how": "each once", "column": "donor"}, "no repeats"),
+        ({"clause": "filter", "how": "over", "column": "rate", "values": "30%"}, "with no %"),
+    ],
+)
+def test_an_edit_that_would_give_a_meaningless_figure_is_refused(opened, edit, cause):
+    workspace = opened(GIFTS)
+    with pytest.raises(InputError, match=cause):
+        workspace.correct(workspace.query("SELECT SUM(amount) FROM data").run_id, edit=edit)
+
+
+def test_starts_with_is_not_offered_as_contains(opened):
+    workspace = opened(GIFTS)
+    runs = [workspace.query(f"SELECT donor FROM data WHERE tag LIKE '{like}'") for like in ("x%", "%x%")]
+    assert [workspace.choices(run.run_id).clauses[-1].how for run in runs] == [None, "contains"]

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browser import MARKUP, PHONE, answer_is, ask, downloaded, fits_the_screen, follow, press, sees, unfold
-from conftest import run_sql
+from conftest import run_sql, trace_text
 from nl2sql.progress import Bar
 from nl2sql.web.access import Access
 from page_server import asking, hold, serving
@@ -117,6 +117,49 @@ def test_an_edit_may_be_a_further_question_and_then_marks_nothing(page, api, wor
     run = workspace.audit()
     assert (run.follows, run.corrects, workspace.audit(first).mark) == (first, None, None)
     assert run.question == f'{QUESTION} Then: Only where ‘city name’ is "austin".'
+
+
+def test_a_new_filter_reaches_every_step(page, api, workspace):
+    share = "SELECT 100.0 * count(*) / (SELECT count(*) FROM city) FROM city WHERE population > 1000000"
+    page.goto(f"{api.page}/runs/{workspace.query(share).run_id}")
+    press(page, "Add a filter")
+    page.get_by_label("Column").select_option("city.state_name")
+    page.get_by_role("checkbox", name="texas").check()
+    press(page, "Correct the answer")
+    answer_is(page, "50%")
+
+
+def test_a_correction_is_kept_under_the_question_that_it_answers(page, api, model, workspace):
+    model.will_say("SELECT count(*) FROM city WHERE state_name = 'texas'")
+    ask(page, "How many cities are in texas?")
+    page.get_by_label("Say what is wrong").fill("I meant ohio")
+    press(page, "Correct it")
+    question = page.get_by_label("The question that it answers")
+    expect(question).to_have_value("How many cities are in ohio?")
+    question.fill("Count the cities of ohio")
+    press(page, "Keep this correction")
+    sees(page, "Kept as an example.")
+    assert [example.question for example in workspace.examples()] == ["Count the cities of ohio"]
+    assert workspace.add(run="last").question == "How many cities are in ohio?"
+
+
+@pytest.mark.parametrize("how", ["with its clause", "alone"])
+def test_a_lesson_is_forgotten(page, api, workspace, traces, how):
+    lesson = "Thought: Lesson: Always use `population > 912345`. The user said: big ones"
+    (traces / "big.txt").write_text(trace_text(QUESTION, BIG).replace("Action:", f"{lesson}\nAction:"))
+    page.goto(f"{api.page}/examples/big")
+    press(page, "Edit")
+    sees(page, "It teaches: Always use the rows where ‘population’ is more than 912,345.")
+    if how == "with its clause":
+        page.locator(".clause").last.click()
+    press(page, "Forget this lesson" if how == "alone" else "Remove this filter")
+    expect(page.get_by_text("It teaches:")).to_have_count(0)
+    press(page, "Save")
+    sees(page, "Saved.")
+    assert ((traces / "big.txt").read_text().count("912345"), "Lesson" in workspace.example("big").text) == (
+        int(how == "alone"),
+        False,
+    )
 
 
 def test_another_reading_is_drawn_and_taken(page, api, model):

@@ -98,7 +98,7 @@ def test_a_correction_is_taught_and_reported_on_postgresql(page, league, model, 
         answer_is(page, "4")
         press(page, "Add a filter")
         page.get_by_label("Column").select_option("player.position")
-        page.get_by_role("checkbox", name="WR").check()
+        page.get_by_role("checkbox", name="WR 2 rows").check()
         press(page, "Correct the answer")
         answer_is(page, "2")
         press(page, "Keep this correction")

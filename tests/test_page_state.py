@@ -92,6 +92,11 @@ def test_another_tabs_edit_is_never_undone(page, api, workspace, how):
     press(page, name)
     expect(page.get_by_role("alert")).to_contain_text("Someone changed")
     assert workspace.example(example).text == before
+    if how == "edit":
+        sees(page, "Thought: Mine.")
+        press(page, "Save mine in its place")
+        sees(page, "Saved.")
+        assert "Mine" not in workspace.example(example).text
 
 
 def test_a_figure_is_whole_or_not_shown_on_a_phone(page, api, workspace):

@@ -105,7 +105,7 @@ def whole_request(earlier: Earlier, context: Context, meanings: Meanings) -> str
 def edited_request(earlier: Earlier, sql: str, context: Context) -> str:
     """The whole request of a follow-up that was made by an edit, and so has no words of its own."""
     new, old = (explain(context.schema.parse_as_meant(one), context.glossary) for one in (sql, earlier.sql))
-    whole = joined(earlier.question, difference(new, old))
+    whole = earlier.question if new.text == old.text else joined(earlier.question, difference(new, old))
     return whole if len(whole) <= MAX_QUESTION_LENGTH else shorten(one_line(new.text), MAX_QUESTION_LENGTH)
 
 
@@ -126,7 +126,8 @@ def with_change(outcome: Outcome, context: Context) -> Outcome:
     before = context.schema.parse_as_meant(earlier.sql)
     told = explain(before, context.glossary)
     is_same = canonical(before.sql, before.dialect) == canonical(chosen.sql, before.dialect)
-    if is_same or told.text == account.explanation.text:
+    is_same = is_same or told.text == account.explanation.text
+    if is_same and (earlier.said or earlier.is_corrected or chosen.result.sha256() == earlier.result_sha256):
         if earlier.is_corrected:
             return Outcome(reason=_NOTHING_CHANGED, change="Nothing changed.")
         return replace(outcome, change="Nothing changed: this is the earlier answer again.")
@@ -136,4 +137,5 @@ def with_change(outcome: Outcome, context: Context) -> Outcome:
         figure = f"Before: {earlier.answer}\nNow: {outcome.headline}"
     else:
         figure = "The rows have changed."
-    return replace(outcome, change=f"{difference(account.explanation, told)}\n{figure}")
+    what = "The same query, on today's data." if is_same else difference(account.explanation, told)
+    return replace(outcome, change=f"{what}\n{figure}")

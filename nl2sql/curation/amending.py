@@ -8,6 +8,8 @@ from functools import cached_property
 from nl2sql.context import Context
 from nl2sql.curation.checking import check_trace
 from nl2sql.errors import InputError, QueryError
+from nl2sql.examples.example import read_example
+from nl2sql.examples.lessons import Point, lesson_in, points_of, write_lesson
 from nl2sql.explaining.explanation import explain
 from nl2sql.explaining.formats import Format
 from nl2sql.explaining.labels import headings
@@ -79,7 +81,17 @@ class Amending:
         trace.steps[len(trace.looks)] = Step(
             action=QUERY, input=edited_by_all(trace.sql, edits, self._context)
         )
-        return with_fields(with_steps(text, trace.steps, SOURCE), {"finalanswer": ""}, SOURCE)
+        edited = with_fields(with_steps(text, trace.steps, SOURCE), {"finalanswer": ""}, SOURCE)
+        was, now = (points_of(read_example("", one, SOURCE), self._context.schema) for one in (text, edited))
+        # The model reads a lesson's words, so one that the query no longer bears out would still be taught.
+        return edited if was and was == now else self.without_lesson(edited, now)
+
+    def without_lesson(self, text: str, but: Sequence[Point] = ()) -> str:
+        example = read_example("", text, SOURCE)
+        if not lesson_in(example):
+            return text
+        thought = labelled("Thought", write_lesson(but, "", ()) if but else "")
+        return with_fields(text, {f"{len(example.trace.looks) + 1} thought": thought}, SOURCE)
 
     def try_out(self, located: Located) -> Tried:
         """By the checks that storing it would make, and those that its answer would get."""

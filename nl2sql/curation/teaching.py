@@ -18,6 +18,7 @@ from nl2sql.explaining.differences import difference
 from nl2sql.explaining.explanation import explain
 from nl2sql.linking.meaning import Meanings
 from nl2sql.linking.periods import find_periods
+from nl2sql.revising.conversation import with_value
 from nl2sql.revising.cues import STEERING
 from nl2sql.runlog.marks import is_same_query
 from nl2sql.runlog.record import Run
@@ -45,10 +46,27 @@ def from_correction(run: Run, context: Context, retriever: Retriever) -> tuple[B
     earlier, sql = run.earlier, run.written_sql
     assert earlier
     assert sql
-    batch = from_run(run, context.question, sql, keep_rows=False)
+    question = question_meant(run, context) if context.question == run.question else context.question
+    batch = from_run(run, question, sql, keep_rows=False)
     batch.submissions[0].located.trace.steps[-1].thought = _lesson(earlier, sql, context, retriever.meanings)
-    stored = retriever.same_question(context.question)
+    stored = retriever.same_question(question)
     return batch, any(is_same_query(one.sql, earlier.first_sql) for one in stored)
+
+
+def question_meant(run: Run, context: Context) -> str:
+    """After "I meant Bergen", Bergen's query must not be kept as the answer to a question about Oslo."""
+    if not (run.corrects and run.earlier and run.earlier.first_sql and run.written_sql):
+        return run.question
+    wrong, right = (
+        {(one.ref, one.operator, one.text) for one in context.schema.parse_as_meant(sql).conditions()}
+        for sql in (run.earlier.first_sql, run.written_sql)
+    )
+    gone, come = wrong - right, right - wrong
+    if len(gone) == len(come) == 1:
+        (*place, old), (*new_place, new) = gone.pop(), come.pop()
+        if place == new_place and _is_named(old, context) and not (overlap(old, new) or context.says(new)):
+            return with_value(run.question, context.mentions, old.strip("%"), new.strip("%")) or run.question
+    return run.question
 
 
 def _lesson(earlier: Earlier, sql: str, context: Context, meanings: Meanings) -> str:

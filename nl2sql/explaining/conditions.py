@@ -120,12 +120,12 @@ def _search(teller: Teller, node: exp.Expr, is_negated: bool, escape: exp.Expr |
     pattern = node.expression
     ignores_case = isinstance(node, exp.ILike) or teller.parsed.dialect.like_ignores_case
     case = "in any letter case" if ignores_case else "in this letter case"
-    simple = re.fullmatch(r"(%?)([^%_\\]+)(%?)", pattern.name) if pattern.is_string and not escape else None
-    if simple:
+    letter = "[^%_!]|![%_!]" if escape else r"[^%_\\]"
+    is_readable = pattern.is_string and (not escape or escape.name == "!")
+    if simple := re.fullmatch(f"(%?)((?:{letter})+)(%?)", pattern.name) if is_readable else None:
         verb = _SEARCHES[bool(simple[1]), bool(simple[3])][is_negated]
-        return f"{verb} {quoted(simple[2])}" + (
-            f" ({case})" if simple[2].lower() != simple[2].upper() else ""
-        )
+        text = re.sub("!(.)", r"\1", simple[2]) if escape else simple[2]
+        return f"{verb} {quoted(text)}" + (f" ({case})" if text.lower() != text.upper() else "")
     signs = "% is any text and _ any one character" + (
         f", except after {teller.part(escape)}" if escape else ""
     )

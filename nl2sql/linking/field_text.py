@@ -1,5 +1,6 @@
 """Columns, and what a question asks of them, as SQL."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from nl2sql.linking.fields import Field, Test
@@ -53,7 +54,10 @@ class FieldText:
         if test.operator in ("has", "lacks"):
             like = "LIKE" if self._dialect.like_ignores_case else "ILIKE"
             like = like if test.operator == "has" else f"NOT {like}"
-            return f"{column} {like} {quote_string(f'%{value}%')}"
+            text, escapes = (
+                re.subn("[%_!]", r"!\g<0>", str(value)) if re.search("[%_]", str(value)) else (value, 0)
+            )
+            return f"{column} {like} {quote_string(f'%{text}%')}" + " ESCAPE '!'" * bool(escapes)
         if test.field.is_time and isinstance(value, str) and len(value) < len("2024-01-31"):
             if len(value) == len("2024"):
                 column, year = self.year(test.field, value)

@@ -166,7 +166,7 @@ def _line(chart: Chart, width: int) -> Drawing:
         shapes.append(
             _shape("circle", "mark", tip=f"{point.label}: {point.text}", cx=across, cy=down, r=radius)
         )
-    shapes += _figures(points, places, left, width)
+    shapes += _figures(points, places, left, width, top + _PLOT)
 
     bottom, reached = top + _PLOT, math.inf
     for point, (across, _) in zip(points[::-1], places[::-1], strict=True):  # The latest is always named.
@@ -181,21 +181,25 @@ def _line(chart: Chart, width: int) -> Drawing:
 
 
 def _figures(
-    points: list[Point], places: list[tuple[float, float]], left: float, width: int
+    points: list[Point], places: list[tuple[float, float]], left: float, width: int, bottom: float
 ) -> Iterator[Shape]:
-    """At every point if they fit, or else at the highest and the last."""
+    """At every point if they fit, or else at the highest, the last and the lowest."""
     room = max(_width(point.text) for point in points)
-    wanted = range(len(points))
+    wanted = list(range(len(points)))
     if any(after[0] - before[0] < room + 4 for before, after in pairwise(places)):
-        highest, last = max(wanted, key=lambda n: points[n].value), len(points) - 1
-        wanted = range(
-            highest, last + 1, last - highest if places[last][0] - places[highest][0] > 2 * room else last + 1
-        )
+        lowest, *_, highest = sorted(wanted, key=lambda n: points[n].value)
+        wanted = []
+        for n in (highest, len(points) - 1, lowest):
+            near = (
+                abs(places[n][0] - places[m][0]) < 2 * room and abs(places[n][1] - places[m][1]) < 3 * _LINE
+                for m in wanted
+            )
+            wanted += [] if any(near) else [n]
     for n in wanted:
         (across, down), half = places[n], _width(points[n].text) / 2
         # In a dip, the line would run through a figure above its point.
         beside = [point.value for point in points[max(n - 1, 0) : n + 2]]
-        is_dip = points[n].value < sum(beside) / len(beside) and max(y for _, y in places) - down > _LINE
+        is_dip = points[n].value < sum(beside) / len(beside) and bottom - down > _LINE + 4
         yield _text(
             points[n].text,
             min(max(across, left + half), width - half),

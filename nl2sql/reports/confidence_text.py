@@ -16,7 +16,7 @@ def record_text(run: Run) -> str:
     if not run.confidence_band:
         return ""
     if any(finding.code == "marked_wrong" for finding in run.findings):
-        return "You have marked this query wrong before."
+        return "This query, or the one that it is made from, was marked wrong."
     if run.sql_source == "edited" and not run.rests_on:
         return "It is the earlier query, changed without the model."
     if run.earlier and run.sql_source == "model":

@@ -1,12 +1,14 @@
 """Messages for someone who has no terminal. Their advice is for one, so it is put another way here."""
 
 import re
+from collections.abc import Iterable
 
 from nl2sql.catalog.glossary import Glossary
 from nl2sql.sheets.report import LoadedTable
 from nl2sql.sql.tables import ColumnRef
 
 REPLACE_ADVICE = "\n  To keep the one here, use --replace."
+_COLUMN = re.compile(r"(?<![\w.\"'])(\w+)\.(\w+)(?!\w|\.\w)")
 _LOAD_AGAIN = "Press “Load the files again” under Data."
 _ADMIN = "Whoever runs nl2sql can change that in its settings."
 _INSTEAD = {
@@ -52,6 +54,13 @@ _INSTEAD = {
     ),
     r"(?s)In nl2sql\.toml, put this in the place of its setting.*": "Undo your choice for it first.",
     r"(→|are|is) NULL\b": r"\1 empty",
+    r"\b(was|is now) TEXT\b": r"\1 text",
+    r"\b(was|is now) (INTEGER|REAL)\b": lambda found: (
+        f"{found[1]} {'whole ' * (found[2] == 'INTEGER')}numbers"
+    ),
+    r"No foreign key is declared(?:, but|\.) (.)": lambda found: found[1].upper(),
+    r"It has no primary key, and no": "It has no",
+    r"The database has been written to, copied or replaced": "The data has been changed or loaded again",
     r"\bNULL where\b": "Empty where",
     r" Give it a `name` or an `about`\.": " Describe it.",
     r" Give it a plain `name`\.| Say so under `joins`\.| Give help\.yaml an expression that reads it\.": "",
@@ -75,12 +84,23 @@ def by_headers(note: str, table: LoadedTable) -> str:
     )
 
 
-def for_reader(message: str, glossary: Glossary) -> str:
-    """Columns also go by their headings, as in an explanation."""
+def for_reader(message: str, glossary: Glossary, *, within: str | None = None) -> str:
+    """Columns also go by their headings, as in an explanation. `within` is the table that it is about."""
+    tables = {within, *(found[1] for found in _COLUMN.finditer(message) if glossary.schema.table(found[1]))}
 
     def heading(found: re.Match[str]) -> str:
         table = glossary.schema.table(found[1])
         column = table.column(found[2]) if table else None
-        return glossary.column(ColumnRef(table.name, column.name)) if table and column else found[0]
+        if not (table and column):
+            return found[0]
+        where = f" in {glossary.table(table.name)}" if tables - {None, table.name} else ""
+        return glossary.column(ColumnRef(table.name, column.name)) + where
 
-    return re.sub(r"(?<![\w.\"'])(\w+)\.(\w+)(?!\w|\.\w)", heading, without_commands(message))
+    return _COLUMN.sub(heading, without_commands(message))
+
+
+def example_warnings(warnings: Iterable[str], glossary: Glossary) -> list[str]:
+    """Without their place in the trace. Its checks and its answer may find the same, which is said once."""
+    place = r"\A(?:The example(?:, line \d+)?|Run \w+): (.)"
+    unplaced = (re.sub(place, lambda found: found[1].upper(), text) for text in warnings)
+    return list(dict.fromkeys(for_reader(text, glossary) for text in unplaced))

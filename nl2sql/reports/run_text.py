@@ -1,5 +1,6 @@
 """A run and its audit in plain words, the same for the terminal and the page."""
 
+import re
 from collections.abc import Callable
 
 from nl2sql.audit.effects import BEYOND_FORM
@@ -34,9 +35,12 @@ def ranked(run: Run) -> list[Shown]:
 
 
 def headline_text(run: Run) -> str:
-    """A long result is told by its size."""
-    text = run.headline or run.answer or run.in_words()
-    return text.replace("The query returned ", "A list of ", 1) if text.endswith(" rows.") else text
+    return as_a_list(run.headline or run.answer or run.in_words())
+
+
+def as_a_list(answer: str) -> str:
+    """A long result is told by its size. To a reader it is a list, and not what a query returned."""
+    return re.sub(r"\bThe query returned (?=[\w ,]+ rows\.$)", "A list of ", answer, flags=re.MULTILINE)
 
 
 def leader(run: Run) -> Shown | None:

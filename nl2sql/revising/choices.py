@@ -1,5 +1,6 @@
 """What can be done to each clause of an answer, and the columns and values that the data has for it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
@@ -16,7 +17,7 @@ from nl2sql.revising.columns import Column
 from nl2sql.revising.edit import DROP, HOWS, NO_REPEATS, OF_TWO, SEARCHES
 from nl2sql.revising.editing import dropped
 from nl2sql.revising.filters import Filter, Value
-from nl2sql.revising.target import Target
+from nl2sql.revising.target import Target, column_of_any_step, columns_by_step
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.text import quote_name, quote_string
 
@@ -51,6 +52,8 @@ class Choices(BaseModel):
     clauses: list[ClauseChoices]
     columns: dict[str, list[ColumnChoice]]
     """Those for the answer itself are under "", and those for a step under its prefix, such as "step1."."""
+    has_totals: bool
+    """Without any, a group has nothing to split."""
 
 
 class ValueChoice(BaseModel):
@@ -60,11 +63,14 @@ class ValueChoice(BaseModel):
 
 def choices_for(sql: str, context: Context) -> Choices:
     parsed = context.schema.parse_as_meant(sql)
-    clauses, columns = explain(parsed, context.glossary).clauses, {}
-    for step in dict.fromkeys(clause.id[: clause.id.find(".") + 1] for clause in clauses):
-        with suppress(InputError):
-            columns[step] = list(map(_offered, Target(parsed, f"{step}source", context).columns))
-    return Choices(clauses=[_of_clause(clause, parsed, context) for clause in clauses], columns=columns)
+    clauses, has_totals = explain(parsed, context.glossary).clauses, False
+    with suppress(InputError):
+        has_totals = Target(parsed, "source", context).outline.has_totals
+    return Choices(
+        clauses=[_of_clause(clause, parsed, context) for clause in clauses],
+        columns={step: list(map(_offered, own)) for step, own in columns_by_step(parsed, context).items()},
+        has_totals=has_totals,
+    )
 
 
 def _of_clause(clause: Clause, parsed: ParsedQuery, context: Context) -> ClauseChoices:
@@ -77,11 +83,17 @@ def _of_clause(clause: Clause, parsed: ParsedQuery, context: Context) -> ClauseC
             found.hows = [how for how in HOWS[clause.kind] if _applies(how, target.node)]
             column = None if clause.kind == "source" else target.column_in(target.node)
             found.column = column.id if column else None
-        if clause.kind == "filter" and (plain := Filter.of(target.node)):
+        if clause.kind == "filter" and (plain := Filter.of(target.node)) and _is_whole(plain, target.node):
             found.how, found.values = plain.how, plain.values
         dropped(target)
         found.hows.append(DROP)
     return found
+
+
+def _is_whole(plain: Filter, node: exp.Expr) -> bool:
+    """Whether it says all that the filter does. "Starts with" is not "contains"."""
+    patterns = [one.expression.name for one in node.find_all(exp.Like, exp.ILike)]
+    return plain.how not in SEARCHES or all(re.fullmatch("%[^%_]*%", one) for one in patterns)
 
 
 def _applies(how: str, node: exp.Expr) -> bool:
@@ -110,7 +122,7 @@ def _suited(kind: str, holds: str) -> Iterator[str]:
 
 def values_of(sql: str, name: str, containing: str, context: Context) -> list[ValueChoice]:
     """The most common first."""
-    ref = Target(context.schema.parse_as_meant(sql), "source", context).column(name).field.ref
+    ref = column_of_any_step(context.schema.parse_as_meant(sql), name, context).field.ref
     if not ref.table:
         return []
     column = quote_name(ref.column)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, field_validator
 from nl2sql.documents import validate
 
 DROP = "drop"
+EVERY_STEP = "every.filter"
 ONCE = "each once"
 NO_REPEATS = "without repeats"
 COMPARISONS = {"is": "=", "is not": "!=", "over": ">", "at least": ">=", "under": "<", "at most": "<="}

@@ -7,11 +7,11 @@ from sqlglot import exp
 
 from nl2sql.context import Context
 from nl2sql.errors import InputError
-from nl2sql.revising.edit import DROP, HOWS, Edit
+from nl2sql.revising.edit import DROP, EVERY_STEP, HOWS, Edit
 from nl2sql.revising.figures import edit_group, edit_limit, edit_measure, edit_order, regroup
 from nl2sql.revising.filters import edit_filter
 from nl2sql.revising.sources import edit_source
-from nl2sql.revising.target import Target
+from nl2sql.revising.target import Target, column_of_any_step, places_reading
 from nl2sql.sql.names import lineage
 
 _EDITORS = {
@@ -38,7 +38,13 @@ def edited_by_all(sql: str, edits: Sequence[Edit], context: Context) -> str:
 
 def edited(sql: str, edit: Edit, context: Context) -> str:
     """An edit that cannot be made is refused, with the reason."""
-    target = Target(context.schema.parse_as_meant(sql), edit.clause, context)
+    parsed = context.schema.parse_as_meant(sql)
+    if edit.clause == EVERY_STEP:
+        column = column_of_any_step(parsed, edit.column or "", context)
+        for place in places_reading(parsed, column.field.ref.table, context):
+            sql = edited(sql, edit.model_copy(update={"clause": place, "column": column.id}), context)
+        return sql
+    target = Target(parsed, edit.clause, context)
     if edit.how == DROP:
         return dropped(target)
     if edit.how and edit.how not in HOWS[target.kind]:

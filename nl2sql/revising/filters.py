@@ -99,7 +99,8 @@ def condition(column: Column, how: str, values: Sequence[Value], context: Contex
     _check_count(how, values)
     known = [str(one) if how in SEARCHES else _as_stored(one, field, how, context) for one in values]
     if how == "between":
-        return text.conditions([Test(field, ">=", known[0]), Test(field, "<=", known[1])])
+        low, high = sorted(known)
+        return text.conditions([Test(field, ">=", low), Test(field, "<=", high)])
     tests = [Test(field, (COMPARISONS | SEARCHES)[how], value) for value in known]
     if field.is_time and len(tests) > 1:  # Together they would be taken for a range.
         sql = (" OR " if how == "is" else " AND ").join(text.conditions([test]) for test in tests)
@@ -124,7 +125,7 @@ def _on_expression(subject: str, how: str, values: Sequence[Value]) -> str:
     if how in GAPS:
         return f"{subject} {GAPS[how]}"
     _check_count(how, values)
-    written = list(map(literal, values))
+    written = list(map(literal, sorted(values) if how == "between" else values))
     if how == "between":
         return f"{subject} BETWEEN {written[0]} AND {written[1]}"
     if how in SEARCHES:
@@ -152,6 +153,16 @@ def _as_stored(value: Value, field: Field, how: str, context: Context) -> Value:
             except ValueError as error:
                 raise InputError(f"{context.glossary.column(field.ref)} holds dates. {error}") from error
     if field.is_measure or field.is_time or (held and not any(isinstance(one, str) for one in held)):
+        if (
+            text.endswith("%")
+            and held
+            and all(isinstance(one, float) and abs(one) <= 1 for one in held)
+            and not context.glossary.unit(field.ref)
+        ):
+            name = context.glossary.column(field.ref)
+            raise InputError(
+                f"{name} holds numbers such as {held[0]:.3g}. Write the value as they are, with no %."
+            )
         return text if held and isinstance(held[0], bool) else number(value)
     if not field.ref.table or (not held and not isinstance(value, str)):
         return value

@@ -10,8 +10,7 @@ from nl2sql.examples.lessons import uses_word
 from nl2sql.revising.conversation import values_in
 from nl2sql.revising.cues import DENIAL, SAME_ROWS, WIDENING
 from nl2sql.revising.outline import Piece
-from nl2sql.revising.target import Target
-from nl2sql.revising.values import places_reading
+from nl2sql.revising.target import Target, places_reading
 from nl2sql.sql.parsed import ParsedQuery, conjuncts
 from nl2sql.sql.positions import span
 from nl2sql.sql.row_tests import refs_in, unqualified

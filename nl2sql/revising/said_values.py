@@ -8,7 +8,8 @@ from nl2sql.revising import cues
 from nl2sql.revising.draft import Draft
 from nl2sql.revising.edit import DROP
 from nl2sql.revising.filters import Filter
-from nl2sql.revising.values import filtered, places_reading, swapped
+from nl2sql.revising.target import places_reading
+from nl2sql.revising.values import filtered, swapped
 
 
 def values(draft: Draft) -> None:

@@ -10,7 +10,7 @@ from nl2sql.revising.target import Target
 from nl2sql.sql.measures import Measure, measures
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.positions import apply_edits, span
-from nl2sql.sql.text import display_name
+from nl2sql.sql.text import display_name, quote_name
 
 
 def edit_source(target: Target, edit: Edit) -> str:
@@ -20,8 +20,27 @@ def edit_source(target: Target, edit: Edit) -> str:
         )
     column = target.column(edit.column)
     if edit.how == ONCE or not isinstance(target.node, exp.Join):
+        _refuse_if_it_varies(target, column)
         return each_once(target.parsed, target.select, column)
     return _matched_by(target, target.node, column)
+
+
+def _refuse_if_it_varies(target: Target, key: Column) -> None:
+    """Gifts of equal size from one donor are no repeats. A budget on each row of its film is."""
+    ref, context = key.field.ref, target.context
+    figures = [one for one in measures(target.select) if one.minds_repeats and one.name != "count"]
+    for value in filter(None, (target.parsed.resolve(one.value) for one in figures if one.value)):
+        kinds = (
+            f"SELECT COUNT(DISTINCT {quote_name(value.column)}) AS n FROM {quote_name(ref.table)} "
+            f"GROUP BY {quote_name(ref.column)} HAVING COUNT(*) > 1"
+        )
+        sql = f"SELECT COUNT(*), COUNT(CASE WHEN n > 1 THEN 1 END) FROM ({kinds}) AS things"
+        counts = context.probes.counts(sql) if value.table == ref.table else None
+        if counts and 2 * counts[1] > counts[0]:
+            raise InputError(
+                f"Rows with the same ‘{key.heading}’ mostly differ in {context.glossary.column(value)}, so "
+                "they are no repeats, and no one of them can stand for the others."
+            )
 
 
 def _matched_by(target: Target, join: exp.Join, column: Column) -> str:

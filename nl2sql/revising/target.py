@@ -1,6 +1,7 @@
 """The place in a query where an edit is made."""
 
 import re
+from contextlib import suppress
 from functools import cached_property
 from typing import Self
 
@@ -80,3 +81,27 @@ class Target:
             return None
         uses = (use for use in node.find_all(exp.Column) if use.parent_select is self.select)
         return self.parsed.text(node, [(*span(use), column.sql) for use in uses])
+
+
+def places_reading(parsed: ParsedQuery, table: str, context: Context) -> list[str]:
+    """For each step that reads the table, the clause that adds a filter there. Or else the answer's own."""
+    nodes = explain(parsed, context.glossary).nodes
+    sources = ((name, node.this if isinstance(node, exp.Join) else node) for name, node in nodes.items())
+    steps = (
+        name[: name.find(".") + 1] for name, node in sources if (t := parsed.table(node)) and t.name == table
+    )
+    return [f"{step}filter" for step in dict.fromkeys(steps)] or ["filter"]
+
+
+def columns_by_step(parsed: ParsedQuery, context: Context) -> dict[str, list[Column]]:
+    """By prefix, such as "step1.". The answer's own come first, under ""."""
+    found = {}
+    for step in sorted({name[: name.find(".") + 1] for name in explain(parsed, context.glossary).nodes}):
+        with suppress(InputError):
+            found[step] = Target(parsed, f"{step}source", context).columns
+    return found
+
+
+def column_of_any_step(parsed: ParsedQuery, name: str, context: Context) -> Column:
+    columns = {one.id: one for own in reversed(columns_by_step(parsed, context).values()) for one in own}
+    return find_column(name, list(columns.values()), context)

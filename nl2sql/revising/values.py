@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from nl2sql.context import Context
-from nl2sql.explaining.explanation import explain
 from nl2sql.linking.field_text import literal
 from nl2sql.linking.fields import Test
 from nl2sql.revising.edit import COMPARISONS, SEARCHES
@@ -66,16 +65,6 @@ def _is_also_elsewhere(old: str, own: Sequence[Condition], parsed: ParsedQuery) 
     return any(
         bare(one.name) == bare(old) or overlap(one.name, old) for one in others if one.is_string
     ) or any(f" {' '.join(name_words(old))} " in f" {name} " for name in names)
-
-
-def places_reading(parsed: ParsedQuery, table: str, context: Context) -> list[str]:
-    """For each step that reads the table, the clause that adds a filter there. Or else the answer's own."""
-    nodes = explain(parsed, context.glossary).nodes
-    sources = ((name, node.this if isinstance(node, exp.Join) else node) for name, node in nodes.items())
-    steps = (
-        name[: name.find(".") + 1] for name, node in sources if (t := parsed.table(node)) and t.name == table
-    )
-    return [f"{step}filter" for step in dict.fromkeys(steps)] or ["filter"]
 
 
 def filtered(sql: str, tests: Sequence[Test], clause: str, context: Context) -> str:

@@ -1,5 +1,6 @@
 """Saving, finding and removing runs."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -149,6 +150,15 @@ class RunLog:
         return [
             RunSummary.model_validate(dict(zip(RunSummary.model_fields, row, strict=True))) for row in rows
         ]
+
+    def headlines(self, run_ids: Sequence[str]) -> dict[str, tuple[str, bool]]:
+        rows = self.read(
+            """SELECT id, coalesce(record ->> '$.headline', record ->> '$.answer', ''),
+               record ->> '$.corrects'
+               FROM runs WHERE id IN (SELECT value FROM json_each(?)) AND json_valid(record)""",
+            json.dumps(run_ids),
+        )
+        return {run_id: (headline, bool(corrects)) for run_id, headline, corrects in rows}
 
     def judge_reply(self, prompt_hash: str) -> str | None:
         rows = self.read("SELECT reply FROM judge_replies WHERE prompt_hash = ?", prompt_hash)

@@ -7,8 +7,9 @@ from pydantic import BaseModel
 
 from nl2sql.curation.amending import SOURCE, Amending
 from nl2sql.errors import InputError
-from nl2sql.examples.example import Example
-from nl2sql.reports.plain_text import for_reader, without_commands
+from nl2sql.examples.example import Example, read_example
+from nl2sql.examples.lessons import lesson_in
+from nl2sql.reports.plain_text import example_warnings, without_commands
 from nl2sql.revising.choices import Choices, ValueChoice
 from nl2sql.revising.edit import Edit, edits_from
 from nl2sql.trace import pair, write_trace
@@ -37,6 +38,7 @@ class Draft(Body):
     question: str | None = None
     sql: str | None = None
     edit: Edit | None = None
+    forget_lesson: bool = False
 
 
 class TriedDraft(BaseModel):
@@ -44,6 +46,7 @@ class TriedDraft(BaseModel):
     question: str
     sql: str | None
     explanation: str
+    lesson: str
     problems: list[str]
     warnings: list[str]
     rows: WordedRows | None
@@ -132,8 +135,9 @@ def try_draft(draft: Draft, service: Served) -> TriedDraft:
             question=trace.question,
             sql=sql,
             explanation=amending.explain(sql) if sql else "",
+            lesson=amending.lesson_in_words(lesson_in(read_example("", text, SOURCE)), sql) if sql else "",
             problems=[without_commands(problem) for problem in tried.problems],
-            warnings=list(dict.fromkeys(for_reader(_unplaced(one), glossary) for one in tried.warnings)),
+            warnings=example_warnings(tried.warnings, glossary),
             rows=rows_of(tried.run) if tried.run else None,
             choices=amending.corrector(sql).choices() if sql else None,
             stored=word_entry(stored, amending) if stored else None,
@@ -147,12 +151,8 @@ def _read(draft: Draft, amending: Amending) -> tuple[str, Located]:
         trace = pair(as_text(draft.question or ""), as_text(draft.sql or ""), SOURCE)
         return write_trace(trace), Located(trace, SOURCE)
     text = amending.amended(as_text(draft.text), draft.question, edits_from((), draft.edit))
+    text = amending.without_lesson(text) if draft.forget_lesson else text
     return text, read_trace(text, SOURCE)
-
-
-def _unplaced(warning: str) -> str:
-    """The checks and the answer may find the same, and it is then said once."""
-    return re.sub(rf"\A{SOURCE}(?:, line \d+)?: (.)", lambda found: found[1].upper(), warning)
 
 
 @router.post("/drafts/values")

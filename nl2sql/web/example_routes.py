@@ -5,12 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
+from nl2sql.curation.amending import SOURCE
 from nl2sql.curation.gaps import Gap
 from nl2sql.curation.intake import Added
 from nl2sql.errors import ChangedError, InputError
 from nl2sql.examples.example import EXAMPLE_CHANGED, Example, Match
 from nl2sql.files import MEGABYTE, decode, read_bytes
-from nl2sql.reports.plain_text import REPLACE_ADVICE
+from nl2sql.reports.plain_text import REPLACE_ADVICE, example_warnings
 from nl2sql.web.problems import or_not_found
 from nl2sql.web.service import CHANGES, Body, Limit, Served
 from nl2sql.words import as_text
@@ -71,15 +72,16 @@ def search(
 
 
 @router.post("/examples", dependencies=CHANGES)
-def add(new: NewExample, service: Served) -> Added:
+def add(new: NewExample, service: Served, for_reader: bool = False) -> Added:
     """As `nl2sql add`, for one example. 409 means that its question has another query: see `replace`."""
     with service.pool.borrow_to_query() as workspace:
         try:
-            return workspace.add(**new.model_dump(exclude={"before"}), seen=new.before)
+            added = workspace.add(**new.model_dump(exclude={"before"}), seen=new.before)
         except InputError as error:
             if REPLACE_ADVICE in str(error):
                 raise HTTPException(409, str(error)) from error
             raise
+        return _reworded(added, workspace) if for_reader else added
 
 
 @router.get("/examples/{example_id}")
@@ -94,7 +96,7 @@ def show(example_id: str, service: Served) -> Example:
 
 
 @router.put("/examples/{example_id}", dependencies=CHANGES)
-def edit(example_id: str, change: Edit, service: Served) -> Added:
+def edit(example_id: str, change: Edit, service: Served, for_reader: bool = False) -> Added:
     """As `nl2sql examples edit --json`. 409 means that it no longer reads as `before`."""
     with service.pool.borrow_to_query() as workspace:
         with or_not_found():
@@ -102,7 +104,8 @@ def edit(example_id: str, change: Edit, service: Served) -> Added:
         before = read_bytes(file, MEGABYTE)
         if decode(before, file.name) != change.before:
             raise ChangedError(EXAMPLE_CHANGED)
-        return workspace.edit_example(file, before, as_text(change.text), "The example")
+        added = workspace.edit_example(file, before, as_text(change.text), SOURCE)
+        return _reworded(added, workspace) if for_reader else added
 
 
 @router.delete("/examples/{example_id}", dependencies=CHANGES)
@@ -143,6 +146,10 @@ def questions_to_try(service: Served, limit: Limit = 6) -> list[str]:
         if len(spread) < limit:
             spread += workspace.suggest_examples(limit - len(spread))
     return [example.question for example in spread]
+
+
+def _reworded(added: Added, workspace: Workspace) -> Added:
+    return added.model_copy(update={"warnings": example_warnings(added.warnings, workspace.glossary())})
 
 
 def shown(workspace: Workspace, examples: list[Example]) -> list[Example]:

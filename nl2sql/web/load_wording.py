@@ -112,7 +112,7 @@ def word_update(update: Reloaded, workspace: Workspace) -> WordedUpdate:
     plain, tables = _plain(workspace), {table.name: table for table in update.sheets}
     under_tables = {warning for table in update.changed_tables for warning in table.warnings()}
     summary = "" if update.changed_tables else "No row changed."
-    if update.answers_compared:
+    if update.changed_answers:
         total = counted(update.answers_compared, "answer")
         summary += f" {len(update.changed_answers):,} of {total} that you marked right or kept changed."
     warnings = [text for text in update.warnings if text not in under_tables]

@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
+from nl2sql.reports.run_text import as_a_list
 from nl2sql.runlog.record import Answer, Mark, QueryResult, Run, RunSummary, Status
 from nl2sql.settings import Retrieval
 from nl2sql.web.following import QUEUED, JobResponse
@@ -14,7 +15,7 @@ from nl2sql.web.jobs import Job
 from nl2sql.web.problems import or_not_found
 from nl2sql.web.service import CHANGES, Body, Limit, Served
 from nl2sql.web.wording import Wording, word_run
-from nl2sql.words import tidy_question
+from nl2sql.words import shorten, tidy_question
 from nl2sql.workspace import Workspace
 
 router = APIRouter()
@@ -37,6 +38,11 @@ class Statement(Body):
 
 class Verdict(Body):
     mark: Mark
+
+
+class Listed(RunSummary):
+    headline: str
+    is_correction: bool
 
 
 class Marked(BaseModel):
@@ -83,12 +89,30 @@ def list_runs(
     since: date | None = None,
     until: date | None = None,
     containing: str | None = None,
-    words: str | None = None,
 ) -> list[RunSummary]:
-    """As `nl2sql runs list --json`. `words` may be found in any order."""
-    texts = {"example": example, "containing": containing, "words": words}
+    """As `nl2sql runs list --json`."""
+    texts = {"example": example, "containing": containing}
     with service.pool.borrow() as workspace:
         return workspace.runs(limit, status=status, mark=mark, since=since, until=until, **texts)
+
+
+@router.get("/history")
+def history(
+    service: Served,
+    limit: Limit = 50,
+    mark: Mark | Literal["none"] | None = None,
+    example: str | None = None,
+    words: str | None = None,
+) -> list[Listed]:
+    """The runs with their figures. `words` may be found in any order. For the page: keys may change."""
+    with service.pool.borrow() as workspace:
+        runs = workspace.runs(limit, mark=mark, example=example, words=words)
+        figures = workspace.headlines(runs)
+    return [
+        Listed(**dict(run), headline=shorten(as_a_list(headline), 80), is_correction=is_correction)
+        for run in runs
+        for headline, is_correction in [figures.get(run.run_id, ("", False))]
+    ]
 
 
 @router.get("/runs/{run_id}")

@@ -103,7 +103,7 @@ def advice(table: str, service: Served) -> list[Advice]:
         found, glossary = workspace.advice(table), workspace.glossary()
     for one in found:
         start = f"{glossary.column(ColumnRef(one.table, one.column))}: " if one.column else ""
-        one.message = start + for_reader(one.message, glossary)
+        one.message = start + for_reader(one.message, glossary, within=one.table)
     return found
 
 

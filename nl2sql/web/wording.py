@@ -25,6 +25,7 @@ from nl2sql.web.why import Why, word_why
 from nl2sql.words import shorten
 from nl2sql.workspace import Workspace
 
+_LONGEST_EDIT = 160
 _ACTIONS = {
     "tables": "Looked at the list of tables",
     "schema": "Looked at a table's columns",
@@ -70,6 +71,8 @@ class Wording(BaseModel):
     run_id: str
     question: str
     asked: str
+    question_to_keep: str
+    data_changed: bool
     status: Status
     is_open: bool
     """Whether it has no end on record, and so may be running in another process."""
@@ -119,9 +122,12 @@ def word_run(run: Run, workspace: Workspace) -> Wording:
     is_answered, is_open = run.status == "answered", run.reason == UNFINISHED
     plain: Callable[[str], str] = without_commands
     stored, chart = None, chart_for(run) if is_answered else None
+    question, is_changed = run.question, False
     with suppress(Nl2sqlError):  # A run can be read while the database is out of reach.
         plain = partial(for_reader, glossary=workspace.glossary())
-        if example := workspace.example_asking(run.question) if run.question else None:
+        question = workspace.question_to_keep(run)
+        is_changed = is_answered and not workspace.is_as_it_was(run)
+        if example := workspace.example_asking(question) if question else None:
             stored = word_entry(example, workspace.amending())
     is_stored = bool(stored and is_same_query(stored.sql, run.written_sql))
     without_answer = "It has not finished." if is_open else "This did not finish."
@@ -129,7 +135,9 @@ def word_run(run: Run, workspace: Workspace) -> Wording:
     sureness = f"{confidence_text.record_text(run)} {confidence_text.doubt_text(run)}".strip()
     return Wording(
         **run.model_dump(include={"run_id", "question", "status", "follows", "corrects", "mark", "sql"}),
-        asked=run.asked,
+        asked=run.asked if run.earlier is None or run.earlier.said else shorten(run.asked, _LONGEST_EDIT),
+        question_to_keep=question,
+        data_changed=is_changed,
         is_open=is_open,
         chain=[link.run_id for link in run.chain],
         change=_change(run),
@@ -165,8 +173,8 @@ def _word_chart(chart: Chart) -> WordedChart:
 def _change(run: Run) -> str:
     """The new figure stands above it already, as do a long earlier one and an edit's first line."""
     lines = [line for line in (run.change or "").split("\n") if not re.match("Now: |Before: .{60}", line)]
-    is_edit = run.earlier and not run.earlier.said
-    return "\n".join(lines[1:] if is_edit else lines).replace("The query returned ", "a list of ")
+    is_edit = run.earlier and not run.earlier.said and len(run.asked) <= _LONGEST_EDIT
+    return run_text.as_a_list("\n".join(lines[1:] if is_edit else lines))
 
 
 def word_step(step: Step) -> WordedStep:

@@ -14,10 +14,10 @@ const OUTCOMES = {
 
 export function savedNotice(added, tried) {
   const name = exampleLink(added.id, added.outcome === "replaced" ? "example" : "an example");
-  const others = added.warnings.filter(
-    (text) => !tried.warnings.some((known) => text.endsWith(known.slice(1))),
-  );
-  return [el("p.saved", OUTCOMES[added.outcome], name, "."), warnings([...tried.warnings, ...others])];
+  return [
+    el("p.saved", OUTCOMES[added.outcome], name, "."),
+    warnings([...tried.warnings, ...added.warnings]),
+  ];
 }
 
 /**
@@ -30,7 +30,7 @@ export async function save(read, place, saved, seen) {
   if (tried.problems.length > 0) return [triedView(tried), el("p", "Nothing was saved.")];
   const replacing = seen && seen.id === tried.stored?.id ? { replace: true, before: seen.text } : null;
   try {
-    const added = await send("POST", "/examples", { ...example, ...replacing });
+    const added = await send("POST", "/examples?for_reader=true", { ...example, ...replacing });
     saved(example);
     return savedNotice(added, tried);
   } catch (error) {

@@ -2,13 +2,13 @@
 
 import { download, get, withQuery } from "./api.js";
 import { chartView } from "./chart.js";
-import { disclosure, reporting } from "./controls.js";
+import { disclosure, panel, reporting } from "./controls.js";
 import { correcting } from "./correcting.js";
 import { button, code, el, exampleLink, lines, linked, outlet, warnings } from "./dom.js";
 import { stepItem } from "./job.js";
 import { marksView, teachView } from "./review.js";
 import { rowsView } from "./rows.js";
-import { sheetToggle } from "./sheet.js";
+import { sheetToggle, stillHolds } from "./sheet.js";
 import { about } from "./state.js";
 import { whyView } from "./why.js";
 
@@ -32,6 +32,7 @@ export function answerView(run, turn) {
     el(run.headline.length > LONGEST_HEADLINE ? "p.answer.long" : "p.answer", run.headline),
     run.reason && el("p.reason", linked(run.reason)),
     run.mark === "wrong" && el("p.marked.wrong", "This answer was marked wrong."),
+    run.data_changed && changedView(run, ways.redo),
     isAnswered && run.change && el("div.change", lines(run.change)),
     isAnswered && el("section.counted", el("h3.label", "What was counted"), ways.explanation),
     run.band_text && badged("confidence", run.band, run.band_text, linked(run.confidence)),
@@ -64,6 +65,22 @@ export function answerView(run, turn) {
       more("steps", "Steps and record", [el("ol.steps", run.steps.map(stepItem)), facts(run.facts)]),
     ),
   ];
+}
+
+/** The query is run again, as most changes to the data leave most figures as they were. */
+function changedView(run, redo) {
+  const said = outlet();
+  const view = panel(async () => {
+    if (await stillHolds(run.run_id)) return null;
+    return el(
+      "div.decision",
+      el("p", el("b", "This no longer holds."), " The data has changed since it was worked out."),
+      redo && el("div.actions", button("Work it out again", reporting(said, redo))),
+      said,
+    );
+  });
+  view.load();
+  return view;
 }
 
 const badged = (kind, band, badge, text) =>

@@ -24,8 +24,13 @@ const OF_A_FIGURE = {
   filter: ["over", "at least", "under", "at most", "is", "between"],
   order: ["highest first", "lowest first"],
 };
+const BY_LETTER = [
+  ["lowest first", "A to Z"],
+  ["highest first", "Z to A"],
+];
 const LISTED = ["is", "is not", "share"];
 const TYPED = ["over", "at least", "under", "at most", "contains", "does not contain"];
+const NO_TOTALS = "This is a list, with no figure to split. First change a column to its total or its count.";
 const AS_IT_IS = ["", "(as it is)"];
 
 export function clauseForm(choices, editing, close) {
@@ -35,7 +40,10 @@ export function clauseForm(choices, editing, close) {
   const figures = choices.clauses
     .filter(({ id }) => OF_A_FIGURE[kind] && id.startsWith(`${step}measure`))
     .map(({ id, text }) => ({ id, heading: `In the answer: ${text}`, holds: "numbers", hows: OF_A_FIGURE }));
-  const columns = [...(choices.columns[step] ?? []), ...figures];
+  // A new filter goes into every step that reads its table, or a share would keep its old whole.
+  const isEverywhere = draft.clause === "filter" && Object.keys(choices.columns).length > 1;
+  const offered = isEverywhere ? Object.values(choices.columns).flat() : (choices.columns[step] ?? []);
+  const columns = [...new Map([...offered, ...figures].map((one) => [one.id, one])).values()];
   const firstColumn = clause
     ? (clause.column ?? "")
     : ((kind === "order" && figures.at(-1)) || columns[0])?.id;
@@ -80,7 +88,8 @@ export function clauseForm(choices, editing, close) {
     LISTED.includes(how) && column() && !figures.includes(column()) && column().holds !== "dates";
 
   function showHows() {
-    const options = hows().map((how) => [how, HOW_TEXTS[how] ?? how]);
+    const isByLetter = kind === "order" && column()?.holds === "text";
+    const options = isByLetter ? [...BY_LETTER] : hows().map((how) => [how, HOW_TEXTS[how] ?? how]);
     if (clause && !clause.how && kind !== "source") options.unshift(AS_IT_IS);
     if (!options.some(([how]) => how === edit.how)) edit.how = options[0]?.[0] ?? "";
     const changed = (before) => {
@@ -107,7 +116,7 @@ export function clauseForm(choices, editing, close) {
     showHows();
     const label = edit.how === "each once" ? "The column that tells one from another" : "Column";
     const changed = () => {
-      change({ values: [] });
+      change({ values: [], ...(kind === "order" && !clause && { how: "" }) });
       showHows();
     };
     return [
@@ -122,9 +131,13 @@ export function clauseForm(choices, editing, close) {
     const values = takesValues ? edit.values : [];
     if (takesValues && !values.length) throw new Error("Tick one value or more.");
     // A count of rows has no column, and one that is not changed need not be named.
-    const isKept = edit.how === "count" || (edit.column === clause?.column && kind !== "filter");
+    const isKept =
+      edit.how === "count" || (edit.column === clause?.column && (kind !== "filter" || clause.how));
+    if (clause && kind !== "limit" && !edit.how && edit.column === firstColumn)
+      throw new Error("Choose what to change first.");
+    const place = isEverywhere && !figures.includes(column()) ? "every.filter" : draft.clause;
     const named = (kind !== "limit" && !isKept && edit.column) || undefined;
-    return { how: edit.how || undefined, column: named, other: edit.other, values };
+    return { clause: place, how: edit.how || undefined, column: named, other: edit.other, values };
   }
 
   // A further question must not mark a right answer wrong, nor teach its filter as a rule.
@@ -135,7 +148,9 @@ export function clauseForm(choices, editing, close) {
     (edit.isFurther ? editing.applyFurther : editing.apply)({ clause: draft.clause, ...made }, close);
   further.addEventListener("change", () => showAction(change({ isFurther: further.checked })));
 
-  const canChange = !clause || kind === "limit" || clause.hows.some((how) => how !== "drop");
+  const hasNoTotals = draft.clause === "group" && !choices.has_totals;
+  const canChange = clause ? kind === "limit" || clause.hows.some((how) => how !== "drop") : !hasNoTotals;
+  const isCut = kind === "order" && choices.clauses.some(({ id }) => id.startsWith(`${step}limit`));
   const canDrop = clause?.hows.includes("drop");
   const drop = reporting(said, () => send({ how: "drop" }));
   return el(
@@ -147,7 +162,11 @@ export function clauseForm(choices, editing, close) {
     el("p.title", clause && (kind !== "source" || !canChange) ? `Change: ${clause.text}` : TITLES[kind]),
     canChange
       ? el("div.fields", fields())
-      : el("p.note", "This part has no choices. You can say in words what is wrong with it."),
+      : el(
+          "p.note",
+          hasNoTotals ? NO_TOTALS : "This part has no choices. You can say in words what is wrong with it.",
+        ),
+    isCut && el("p.note", "Only the first rows are kept, so another order keeps other rows."),
     editing.applyFurther &&
       (canChange || canDrop) &&
       el("label.tick", further, "This is a further question. The answer above is not wrong."),

@@ -62,7 +62,9 @@ export function clausesView(explanation, clauses, editing, basis) {
     const own = clauses.filter((clause) => (stepOf(clause) || lastStep + 1) === n + 1);
     return el("p", withControls(line, own, phrase));
   });
-  const unplaced = clauses.filter(({ id }) => !controls.has(id)).map((clause) => [" ", phrase(clause)]);
+  const unplaced = clauses
+    .filter(({ id }) => !controls.has(id))
+    .map((clause, n) => [n ? "; " : " ", phrase(clause)]);
   const additions = Object.entries(ADDITIONS).map(([kind, name]) => {
     controls.set(
       kind,

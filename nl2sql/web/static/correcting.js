@@ -37,6 +37,7 @@ export function correcting(run, turn, canCorrect) {
       },
       basis,
     ),
+    redo: () => correct({ sql: run.sql_to_correct, follow_up: true }),
     words: wordsForm(run, correct),
     readings: readingsView(run, correct),
     sql: sqlForm(run, correct),

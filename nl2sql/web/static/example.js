@@ -12,7 +12,7 @@ export async function exampleView(id) {
   const fetched = () => get(`/entries/${encodeURIComponent(id)}`);
   let example = await fetched();
   id = example.id;
-  const runs = example.problem ? [] : await get("/runs", { example: id, limit: 20 });
+  const runs = example.problem ? [] : await get("/history", { example: id, limit: 20 });
   const [view, key] = [el("div"), `example ${id}`];
 
   function show(...content) {

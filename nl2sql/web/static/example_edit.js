@@ -1,10 +1,10 @@
 // Editing an example by its question and its explanation, or as a trace. All three change one draft.
 
 import { savedNotice } from "./adding.js";
-import { send } from "./api.js";
+import { get, send } from "./api.js";
 import { clausesView } from "./clauses.js";
 import { codeBox, confirmIn, disclosure, numbered, reporting, textBox } from "./controls.js";
-import { button, el, field, fill, outlet, problem, redraw } from "./dom.js";
+import { button, code, el, field, fill, outlet, problem, redraw } from "./dom.js";
 import { drafts, views } from "./state.js";
 import { triedView } from "./trying.js";
 
@@ -21,10 +21,10 @@ export async function editView(example, key, leave) {
   trace.addEventListener("input", () => keep({ text: trace.value }));
   const traceBox = numbered(trace);
 
-  async function attempt(edit) {
+  async function attempt(change) {
     const given = { text: draft.text, question: draft.question };
-    const tried = await send("POST", "/drafts", { ...given, edit });
-    if (draft.text !== given.text || draft.question !== given.question) return attempt(edit); // More was typed.
+    const tried = await send("POST", "/drafts", { ...given, ...change });
+    if (draft.text !== given.text || draft.question !== given.question) return attempt(change); // More was typed.
     keep({ text: tried.text, question: undefined });
     [question.value, trace.value] = [tried.question, tried.text];
     trace.renumber();
@@ -38,34 +38,62 @@ export async function editView(example, key, leave) {
       values: (column, containing) => send("POST", "/drafts/values", { sql: tried.sql, column, containing }),
       action: "Change it",
       async apply(edit, forget) {
-        const changed = await attempt(edit);
+        const changed = await attempt({ edit });
         forget();
         fill(said, showCounted(changed));
       },
     };
+    const forget = reporting(said, async () => showCounted(await attempt({ forget_lesson: true })));
     redraw(
       counted,
       tried.choices && [
         el("h2.label", "What it counts"),
         clausesView(tried.explanation, tried.choices.clauses, editing),
+        tried.lesson &&
+          el("p", el("b", "It teaches: "), tried.lesson, " ", button("Forget this lesson", forget, "quiet")),
       ],
     );
     return triedView(tried, { isExplained: true });
   }
 
-  const onsubmit = reporting(said, async () => {
+  async function save() {
     const tried = await attempt();
     if (tried.problems.length > 0) return [showCounted(tried), el("p", "Nothing was saved.")];
-    const path = `/examples/${encodeURIComponent(example.id)}`;
-    const saved = await send("PUT", path, { text: tried.text, before: draft.before });
-    await leave([el("p.saved", "Saved."), savedNotice(saved, tried)[1]]);
-  });
+    const name = encodeURIComponent(example.id);
+    try {
+      const saved = await send("PUT", `/examples/${name}?for_reader=true`, {
+        text: tried.text,
+        before: draft.before,
+      });
+      await leave([el("p.saved", "Saved."), savedNotice(saved, tried)[1]]);
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      return [problem(error), theirsView(await get(`/entries/${name}`))];
+    }
+  }
+
+  function theirsView(theirs) {
+    const saveOver = reporting(said, () => save(keep({ before: theirs.text })));
+    return el(
+      "div.conflict",
+      el("p", "It now asks “", theirs.question, "” ", theirs.explanation),
+      code(theirs.text.trim()),
+      el(
+        "div.actions",
+        button("Save mine in its place", saveOver),
+        button("Keep theirs", reporting(said, discard)),
+      ),
+    );
+  }
+
+  function discard() {
+    drafts.set(`${key} clause`);
+    return leave();
+  }
+
+  const onsubmit = reporting(said, save);
 
   function cancel() {
-    const discard = () => {
-      drafts.set(`${key} clause`);
-      return leave();
-    };
     if (draft.text === draft.before && !draft.question) return reporting(said, discard)();
     confirmIn(said, "Your changes are not saved.", "Discard them", discard, "Go on editing");
   }

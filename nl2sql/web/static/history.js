@@ -29,8 +29,13 @@ function item(run) {
   return el(
     "li.entry.run",
     run.status === "answered" ? pick : el("span"),
-    anchor,
-    el("span.note", [run.mark && `marked ${run.mark}`, status, when].filter(Boolean).join(" · ")),
+    el("div", anchor, run.headline && el("p.figure", run.headline)),
+    el(
+      "span.note",
+      [run.is_correction && "corrected", run.mark && `marked ${run.mark}`, status, when]
+        .filter(Boolean)
+        .join(" · "),
+    ),
   );
 }
 
@@ -50,7 +55,7 @@ export async function historyView() {
   const found = panel(async () => {
     const limit = views.get("history limit") ?? FIRST_RUNS;
     const isSearch = text.value.trim() || mark.value;
-    const recorded = await get("/runs", {
+    const recorded = await get("/history", {
       limit,
       words: text.value,
       ...(mark.value && { mark: mark.value }),

@@ -6,6 +6,7 @@ import { announce, button, el, field, focusOn, lines, problem, runLink, select, 
 import { jobView } from "./job.js";
 import { go } from "./places.js";
 import { rowsView } from "./rows.js";
+import { sheetWarning } from "./sheet.js";
 import { about, changed, isInHand, jobIds, server, started, until, views, watchValue } from "./state.js";
 
 export const ENCODINGS = [
@@ -108,7 +109,10 @@ for (const name of ["dragover", "dragleave", "drop"]) {
 }
 
 export function loadsView() {
-  const view = panel(() => Promise.all(loads().map(loadView)), "div.loads");
+  const view = panel(async () => {
+    const isDone = !isLoading() && loads().some(({ key }) => server.jobs.get(key)?.state === "done");
+    return [await Promise.all(loads().map(loadView)), isDone && (await sheetWarning())];
+  }, "div.loads");
   view.load();
   return watchValue(
     view,

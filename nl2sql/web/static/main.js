@@ -4,7 +4,7 @@ import { connect, signOut } from "./api.js";
 import { reporting } from "./controls.js";
 import { conversationView, currentAddress, welcomeView } from "./conversation.js";
 import { dataView } from "./data.js";
-import { button, el, field, fill, link, outlet, problem, redraw, setTitle } from "./dom.js";
+import { announce, button, el, field, fill, link, outlet, problem, redraw, setTitle } from "./dom.js";
 import { exampleView } from "./example.js";
 import { examplesView } from "./examples.js";
 import { historyView } from "./history.js";
@@ -105,6 +105,7 @@ function askForToken() {
   shownPlace = null;
   visits++;
   nav.hidden = true;
+  announce("");
   const token = el("input", { type: "password", required: true, pattern: "\\s*\\S+\\s*" });
   const said = outlet();
   const onsubmit = reporting(said, () => start(token.value.trim().split("#token=").at(-1)));

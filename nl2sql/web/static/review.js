@@ -1,8 +1,8 @@
 // Saying whether an answer was right, and keeping it as an example.
 
 import { send } from "./api.js";
-import { reporting } from "./controls.js";
-import { button, el, exampleLink, outlet, warnings } from "./dom.js";
+import { kept, reporting, sent, textBox } from "./controls.js";
+import { button, el, exampleLink, field, outlet, warnings } from "./dom.js";
 import { views } from "./state.js";
 
 export function marksView(run, turn) {
@@ -33,25 +33,34 @@ export function teachView(run, turn) {
   const key = `${run.run_id} taught`;
   const outcome = views.get(key) ?? {};
   if (!run.question || run.mark === "wrong") return null;
-  if (run.is_stored) {
-    const link = exampleLink(stored.id, "an example");
+  if (run.is_stored || outcome.under) {
     const text = [
-      el("p.saved", "Kept as ", link, "."),
-      stored.lesson && el("p.note", "It teaches: ", stored.lesson),
+      el("p.saved", "Kept as ", exampleLink(outcome.under ?? stored.id, "an example"), "."),
+      run.is_stored && stored.lesson && el("p.note", "It teaches: ", stored.lesson),
     ];
     return (
       (outcome.warnings || run.corrects) &&
       el("div.teach", { role: "status" }, text, warnings(outcome.warnings ?? []))
     );
   }
+  // A correction may have made it the answer to another question than the one that was asked.
+  const question = kept(`${run.run_id} question`, textBox(), run.question_to_keep);
   const said = outlet();
   const keep = reporting(said, async () => {
-    const replacing = stored ? { replace: true, before: stored.text } : {};
+    const isReworded = question.value !== run.question_to_keep;
+    const replacing = stored && !isReworded ? { replace: true, before: stored.text } : {};
     try {
-      const added = await send("POST", "/examples", { run: run.run_id, ...replacing });
-      views.set(key, { warnings: added.warnings });
+      const added = await send("POST", "/examples?for_reader=true", {
+        run: run.run_id,
+        question: question.value,
+        ...replacing,
+      });
+      views.set(key, { warnings: added.warnings, under: isReworded ? added.id : undefined });
+      sent(question);
     } catch (error) {
       if (error.status !== 409) throw error;
+      if (isReworded)
+        throw new Error("That question has an example already. Change that one, under Examples.");
       views.set(key, { hasChanged: true });
     }
     await turn.load();
@@ -62,6 +71,7 @@ export function teachView(run, turn) {
   return el(
     "div.teach",
     outcome.hasChanged && el("p.problem", { role: "alert" }, changed),
+    (run.corrects || run.follows) && field("The question that it answers", question),
     el(
       "div.actions",
       button(label, keep, run.corrects ? "primary" : "plain"),

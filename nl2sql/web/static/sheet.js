@@ -12,12 +12,28 @@ export function sheetToggle(runId) {
   return watchValue(show(), () => sheet.has(runId), show);
 }
 
+export const stillHolds = async (runId) => (await get(`/runs/${runId}`, { verify: true })).verification.holds;
+
+/** For after a load. */
+export async function sheetWarning() {
+  const broken = (await figuresOf(sheet.runs(), new Map())).filter((run) => !run.holds).length;
+  return (
+    broken > 0 &&
+    el(
+      "p.problem",
+      `${counted(broken, "figure")} on `,
+      link("/sheet", "your sheet"),
+      ` no longer hold${broken === 1 ? "s" : ""}.`,
+    )
+  );
+}
+
 /** One after another, as each runs a query. */
 async function figuresOf(runIds, known) {
   for (const runId of runIds.filter((id) => !known.has(id))) {
     try {
       const run = await get(`/runs/${runId}/wording`);
-      known.set(runId, { ...run, holds: (await get(`/runs/${runId}`, { verify: true })).verification.holds });
+      known.set(runId, { ...run, holds: await stillHolds(runId) });
     } catch (error) {
       if (![400, 404].includes(error.status)) throw error;
       known.set(runId, { run_id: runId, question: `Run ${runId}`, headline: error.message, warnings: [] });

@@ -6,7 +6,12 @@ import { button, el, field, link, outlet, redraw } from "./dom.js";
 import { rowsView } from "./rows.js";
 import { about, drafts } from "./state.js";
 
-const ENTRIES = { name: "It will go by ", joins: "These will be joined: " };
+const OUTCOMES = {
+  name: ({ value }) => `It will go by ${value}.`,
+  expression: ({ column }) => `This adds the column ${column}.`,
+  joins: () =>
+    "Accept this if the two mean the same. Questions can then match one table's rows with the other's.",
+};
 
 export async function tableView(name) {
   let table = await get("/table", { name });
@@ -110,10 +115,7 @@ function adviceView(found, refresh) {
           key === "caveat" ? "A caveat for every answer" : `A note on ${column}, for the model`,
           boxes[n],
         );
-      return el(
-        "p.note",
-        key === "expression" ? `This adds the column ${column}.` : `${ENTRIES[key]}${value}.`,
-      );
+      return el("p.note", OUTCOMES[key]({ column, value }));
     });
     const onsubmit = reporting(said, async () => {
       await send("POST", "/advice", {
