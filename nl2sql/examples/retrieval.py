@@ -41,6 +41,7 @@ class Retriever:
         self.store, self.linker, self.embedder = store, linker, embedder
         self._database, self.meanings = database, Meanings(embedder)
         linker.followers.append(_follow_values)
+        self._samples: tuple[Schema, list[Example]] | None = None
 
     def select(self, question: str, settings: Settings, tags: Sequence[str]) -> list[Match]:
         """The `k` best examples and the pinned ones, best first."""
@@ -173,8 +174,11 @@ class Retriever:
         return ranked(self._shareable(self.with_vectors(form, search)), question)[:count]
 
     def starters(self) -> list[Example]:
-        """Those that are written with no question to go by."""
-        return as_examples(islice(sample_drafts(self.linker.schema()), MAX_SAMPLES))
+        """Those that are written with no question to go by. That is slow, so they are kept."""
+        schema = self.linker.schema()
+        if self._samples is None or self._samples[0] != schema:
+            self._samples = schema, as_examples(islice(sample_drafts(schema), MAX_SAMPLES))
+        return [example.model_copy() for example in self._samples[1]]
 
     def get(self, example_id: str) -> Example:
         if not example_id.startswith((BUILTIN, STARTER)):
