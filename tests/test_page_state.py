@@ -66,6 +66,7 @@ def test_the_last_correction_of_a_stored_answer_is_the_one_kept_in_one_click(pag
     answer_is(page, "4")
     correct_with(page, f"{ALL} WHERE population > 500000")
     answer_is(page, "3")
+    expect(page.locator(".answer")).to_be_in_viewport()
     expect(page.get_by_role("button", name="Keep this correction")).to_be_in_viewport()
     expect(page.locator(".problem")).to_have_count(0)
     press(page, "Keep this correction")

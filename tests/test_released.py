@@ -7,6 +7,7 @@ import pytest
 
 import nl2sql
 from conftest import ROOT, run_sql
+from page_server import serving
 from released_interface import copy_workspace, interface, outputs, printed
 
 RELEASES = sorted(path for path in (ROOT / "tests" / "released").iterdir() if path.is_dir())
@@ -62,6 +63,18 @@ def test_its_answers_still_verify(root):
         answered = workspace.runs(status="answered")
         assert len(answered) == 6
         assert all(workspace.audit(run.run_id, verify=True).verification.holds for run in answered)
+
+
+def test_the_page_shows_its_runs_and_its_data_and_makes_a_sheet(root):
+    with serving(root) as api:
+        runs = api.get("/history").json()
+        for run in runs:
+            assert api.get(f"/runs/{run['run_id']}/wording").json()["headline"]
+        answered = [run["run_id"] for run in runs if run["status"] == "answered"]
+        sheet = api.get("/report.html", params={"run": answered}).text
+        assert api.get("/data").json()["files"][0]["title"] == "loans.csv"
+        assert api.get("/entries").json()["count"] == 4
+    assert (sheet.count("<article"), "No longer holds" in sheet) == (6, False)
 
 
 def test_its_copy_has_no_hashes_until_it_is_reloaded(root):

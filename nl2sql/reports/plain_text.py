@@ -53,6 +53,8 @@ _INSTEAD = {
         " Or undo that choice under Data."
     ),
     r"(?s)In nl2sql\.toml, put this in the place of its setting.*": "Undo your choice for it first.",
+    # A load by the first release offers no choices.
+    r"(?s) (Put|If) [^.]* in nl2sql\.toml.*": f" To settle it: {_LOAD_AGAIN}",
     r"(→|are|is) NULL\b": r"\1 empty",
     r"\b(was|is now) TEXT\b": r"\1 text",
     r"\b(was|is now) (INTEGER|REAL)\b": lambda found: (

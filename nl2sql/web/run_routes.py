@@ -14,8 +14,8 @@ from nl2sql.web.following import QUEUED, JobResponse
 from nl2sql.web.jobs import Job
 from nl2sql.web.problems import or_not_found
 from nl2sql.web.service import CHANGES, Body, Limit, Served
-from nl2sql.web.wording import Wording, word_run
-from nl2sql.words import shorten, tidy_question
+from nl2sql.web.wording import Wording, by_words, word_run
+from nl2sql.words import tidy_question
 from nl2sql.workspace import Workspace
 
 router = APIRouter()
@@ -109,7 +109,7 @@ def history(
         runs = workspace.runs(limit, mark=mark, example=example, words=words)
         figures = workspace.headlines(runs)
     return [
-        Listed(**dict(run), headline=shorten(as_a_list(headline), 80), is_correction=is_correction)
+        Listed(**dict(run), headline=by_words(as_a_list(headline), 80), is_correction=is_correction)
         for run in runs
         for headline, is_correction in [figures.get(run.run_id, ("", False))]
     ]

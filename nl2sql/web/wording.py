@@ -1,6 +1,7 @@
 """Runs and examples in words for someone who writes no SQL and has no terminal."""
 
 import re
+import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -108,6 +109,11 @@ class Wording(BaseModel):
     facts: dict[str, str]
 
 
+def by_words(text: str, limit: int) -> str:
+    """Shortened, but never inside a figure."""
+    return textwrap.shorten(text, limit, placeholder=" …", break_on_hyphens=False)
+
+
 def word_entry(example: Example, amending: Amending) -> WordedEntry:
     return WordedEntry(
         **example.model_dump(include={"id", "question", "sql", "text"}),
@@ -135,7 +141,7 @@ def word_run(run: Run, workspace: Workspace) -> Wording:
     sureness = f"{confidence_text.record_text(run)} {confidence_text.doubt_text(run)}".strip()
     return Wording(
         **run.model_dump(include={"run_id", "question", "status", "follows", "corrects", "mark", "sql"}),
-        asked=run.asked if run.earlier is None or run.earlier.said else shorten(run.asked, _LONGEST_EDIT),
+        asked=run.asked if run.earlier is None or run.earlier.said else by_words(run.asked, _LONGEST_EDIT),
         question_to_keep=question,
         data_changed=is_changed,
         is_open=is_open,

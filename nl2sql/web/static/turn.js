@@ -3,7 +3,7 @@
 import { answerView } from "./answer.js";
 import { get } from "./api.js";
 import { panel, reporting } from "./controls.js";
-import { announce, button, el, outlet } from "./dom.js";
+import { announce, button, el, outlet, redraw } from "./dom.js";
 import { jobView } from "./job.js";
 import { drafts, isInHand, jobsWhere, server, started, views, watchValue } from "./state.js";
 
@@ -35,7 +35,7 @@ export function turnView(runId, thread, hasEarlier) {
   }, "article.turn");
 
   function folded() {
-    const show = button("Show", () => setFolded(undefined), "quiet");
+    const show = button("Show", unfold, "quiet");
     show.ariaLabel = `Show the answer to: ${run.asked}`;
     return el(
       "div.folded",
@@ -66,8 +66,8 @@ export function turnView(runId, thread, hasEarlier) {
     return [el("h2.asked", question ?? "An earlier question"), el("p.reason", reason), again, said];
   }
 
-  function setFolded(isFolded) {
-    views.set(`folded ${runId}`, isFolded);
+  function unfold() {
+    views.set(`folded ${runId}`);
     turn.load();
   }
 
@@ -82,7 +82,9 @@ export function turnView(runId, thread, hasEarlier) {
     /** Unless it is still to be read, or is being worked on. */
     fold() {
       const hasDraft = drafts.entries().some(([key]) => key.startsWith(runId));
-      if (run && !hasDraft && !views.get(`folded ${runId}`)) setFolded(true);
+      if (!run || hasDraft) return;
+      views.set(`folded ${runId}`, true);
+      redraw(turn, folded()); // At once, or the next turn would move after it was scrolled to.
     },
   });
 }

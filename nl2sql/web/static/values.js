@@ -46,5 +46,5 @@ export function valueList(edit, editing, change) {
   });
   search.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
   list.load();
-  return el("fieldset", el("legend", "Values"), search, list);
+  return el("fieldset", el("legend", "Values, with their rows in the whole table"), search, list);
 }
