@@ -101,10 +101,11 @@ def test_a_connection_that_drops_midway_changes_nothing(api, folder, has_workspa
     connections = [socket.create_connection(("127.0.0.1", api.base_url.port)) for _ in range(MAX_UPLOADS)]
     for connection in connections:
         connection.sendall(start.encode())
-    eventually(lambda: upload(api, content=b"").status_code == 429)
+    eventually(lambda: api.server._service.uploads._value == 0)  # To ask by an upload would take a place.
+    assert upload(api).status_code == 429
     for connection in connections:
         connection.close()
-    eventually(lambda: upload(api, content=b"").status_code == 400)
+    eventually(lambda: api.server._service.uploads._value == MAX_UPLOADS)
     assert contents(folder) == before
 
 
