@@ -448,9 +448,8 @@ class Workspace:
         hashes = self._parts.copy.hashes() if self._parts.copy else {}
         sheet = FactCheck.of(title, figures, self.loaded_as_shown(), hashes, self.glossary())
         for run in figures:
-            if (kept := self.example_asking(self.question_to_keep(run))) and is_same_query(
-                kept.sql, run.written_sql
-            ):
+            kept = self.example_asking(self.question_to_keep(run))
+            if kept and is_same_query(kept.sql, run.written_sql):
                 sheet.kept_as[run.run_id] = kept.id
         return sheet
 
@@ -464,7 +463,7 @@ class Workspace:
 
     def is_as_it_was(self, run: Run) -> bool:
         """Whether the data is, as far as can be told without a query."""
-        return self._parts.database.fingerprint().startswith(run.data_fingerprint or "?")
+        return self._parts.database.has_fingerprint(run.data_fingerprint)
 
     def headlines(self, runs: Sequence[RunSummary]) -> dict[str, tuple[str, bool]]:
         """By id, each one's figure and whether it is a correction. None is given of one that is withheld."""

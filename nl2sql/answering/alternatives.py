@@ -7,7 +7,7 @@ from nl2sql.answering.account import Alternative, alternative
 from nl2sql.answering.agreement import agree
 from nl2sql.answering.pipeline import Pipeline, Request
 from nl2sql.answering.trials import Trials
-from nl2sql.explaining.explanation import explain
+from nl2sql.explaining.explanation import explain_sql
 from nl2sql.trace import QUERY, Step
 
 # More than this are too many to read.
@@ -32,7 +32,7 @@ def draw_alternatives(request: Request, sql: str, pipeline: Pipeline) -> list[Al
     for one in tries:
         if not (one.count("fatal") or one.result.is_empty or any(_is_alike(one, k) for k in (answer, *kept))):
             kept.append(one)
-    told = explain(context.schema.parse_as_meant(sql), context.glossary)
+    told = explain_sql(sql, context.glossary)
     return [alternative(one, answer, told, context) for one in kept[:MOST_ALTERNATIVES]]
 
 

@@ -13,7 +13,7 @@ from nl2sql.examples.example import Example
 from nl2sql.examples.lessons import lesson_in, uses_word
 from nl2sql.examples.retrieval import Retriever
 from nl2sql.explaining.differences import difference
-from nl2sql.explaining.explanation import explain
+from nl2sql.explaining.explanation import explain_sql
 from nl2sql.findings import Finding
 from nl2sql.revising.rules import has_own_say, with_condition
 from nl2sql.revising.taught import Need, untaught
@@ -103,5 +103,4 @@ def _unasked(
 
 
 def _other(other: str, sql: str, context: Context) -> str:
-    told = [explain(context.schema.parse_as_meant(one), context.glossary) for one in (other, sql)]
-    return difference(*told)
+    return difference(explain_sql(other, context.glossary), explain_sql(sql, context.glossary))

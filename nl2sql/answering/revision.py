@@ -13,7 +13,7 @@ from nl2sql.context import Context
 from nl2sql.earlier import Earlier
 from nl2sql.examples.example import Match
 from nl2sql.explaining.differences import difference
-from nl2sql.explaining.explanation import explain
+from nl2sql.explaining.explanation import explain, explain_sql
 from nl2sql.findings import Finding
 from nl2sql.linking.meaning import Meanings
 from nl2sql.revising.conversation import joined, values_in, with_value
@@ -98,13 +98,13 @@ def whole_request(earlier: Earlier, context: Context, meanings: Meanings) -> str
     if len(whole := joined(earlier.question, earlier.said)) <= MAX_QUESTION_LENGTH:
         return whole
     # The explanation says all that a long conversation has come to.
-    told = one_line(explain(context.schema.parse_as_meant(earlier.sql), context.glossary).text)
+    told = one_line(explain_sql(earlier.sql, context.glossary).text)
     return joined(shorten(told, MAX_QUESTION_LENGTH), earlier.said)
 
 
 def edited_request(earlier: Earlier, sql: str, context: Context) -> str:
     """The whole request of a follow-up that was made by an edit, and so has no words of its own."""
-    new, old = (explain(context.schema.parse_as_meant(one), context.glossary) for one in (sql, earlier.sql))
+    new, old = explain_sql(sql, context.glossary), explain_sql(earlier.sql, context.glossary)
     whole = earlier.question if new.text == old.text else joined(earlier.question, difference(new, old))
     return whole if len(whole) <= MAX_QUESTION_LENGTH else shorten(one_line(new.text), MAX_QUESTION_LENGTH)
 

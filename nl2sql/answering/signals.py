@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 from nl2sql.agent.transcript import Candidate, Writing
 from nl2sql.answering.agreement import seconded
 from nl2sql.context import Context
-from nl2sql.explaining.explanation import explain
+from nl2sql.explaining.explanation import explain_sql
 from nl2sql.linking.meaning import likeness
 from nl2sql.sql.text import tokens
 from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, bare, name_words, singular
@@ -60,7 +60,7 @@ def telling_tokens(writing: Writing) -> list[tuple[int, int, float]]:
 
 def unused_words(candidate: Candidate, context: Context) -> list[str]:
     """Those of the question that nothing in the query is seen to stand for."""
-    told = explain(context.schema.parse_as_meant(candidate.sql), context.glossary).text
+    told = explain_sql(candidate.sql, context.glossary).text
     used = [m.written for m in context.mentions if any(bare(v.text) in bare(candidate.sql) for v in m.values)]
     alike = zip(context.examples, _likeness_to_examples(candidate, context), strict=True)
     taught = [example.question for example, nearness in alike if nearness > _NEARLY_THE_FORM]

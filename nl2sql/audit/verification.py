@@ -13,8 +13,7 @@ from nl2sql.sql.syntax import is_ordered
 def verify(run: Run, database: Database) -> Verification:
     assert run.sql
     if_same = False if database.engine.fingerprints_rows else None
-    # The first release took only the start of PostgreSQL's fingerprint, that of the schema.
-    data_changed = not database.fingerprint().startswith(run.data_fingerprint or "?") or if_same
+    data_changed = not database.has_fingerprint(run.data_fingerprint) or if_same
     found = Verification(holds=False, data_changed=data_changed)
     try:
         now = database.query(run.sql, run.settings["max_rows"])

@@ -51,6 +51,10 @@ class Database:
         self._require()
         return self.engine.fingerprint()
 
+    def has_fingerprint(self, recorded: str | None) -> bool:
+        # The first release took only the start of PostgreSQL's fingerprint, that of the schema.
+        return self.fingerprint().startswith(recorded or "?")
+
     def is_small(self) -> bool:
         return self.engine.is_small()
 

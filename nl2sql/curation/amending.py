@@ -10,7 +10,7 @@ from nl2sql.curation.checking import check_trace
 from nl2sql.errors import InputError, QueryError
 from nl2sql.examples.example import read_example
 from nl2sql.examples.lessons import Point, lesson_in, points_of, write_lesson
-from nl2sql.explaining.explanation import explain
+from nl2sql.explaining.explanation import explain, explain_sql
 from nl2sql.explaining.formats import Format
 from nl2sql.explaining.labels import headings
 from nl2sql.revising.edit import Edit
@@ -45,7 +45,7 @@ class Amending:
         return self.recorder.pipeline.context("")
 
     def explain(self, sql: str) -> str:
-        return explain(self._context.schema.parse_as_meant(sql), self._context.glossary).text
+        return explain_sql(sql, self._context.glossary).text
 
     def headings(self, sql: str, columns: Sequence[str]) -> tuple[list[str], list[Format]]:
         parsed = self._context.schema.parse_as_meant(sql)

@@ -18,7 +18,7 @@ from nl2sql.linking.meaning import Meanings, likeness
 from nl2sql.linking.mentions import Mention
 from nl2sql.linking.values import Value
 from nl2sql.sql.parsed import ParsedQuery
-from nl2sql.sql.row_tests import has_test, same_test, summed_values, unqualified
+from nl2sql.sql.row_tests import has_test, refs_in, same_test, summed_values, unqualified
 from nl2sql.sql.tables import ColumnRef
 from nl2sql.sql.text import display_name
 from nl2sql.words import FUNCTION_WORDS, MEASURE_WORDS, WORD, fold, name_words, one_line, singular, words
@@ -166,9 +166,7 @@ def bearing(
         return "subject"
     parsed = schema.parse_as_meant(example.sql or "")
     if not taught:
-        refs |= {
-            ref for item in parsed.selected() for c in item.find_all(exp.Column) if (ref := parsed.resolve(c))
-        }
+        refs |= {ref for item in parsed.selected() for ref in refs_in(parsed, item)}
     known = [word for ref in refs for word in name_words(ref.column)]
     known += [] if taught else words(example.question)
     known = [word for word in known if word.isalpha() and word not in FUNCTION_WORDS]

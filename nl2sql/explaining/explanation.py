@@ -59,6 +59,10 @@ def explain(parsed: ParsedQuery, glossary: Glossary) -> Explanation:
     return Explanation("\n".join(lines), [clause for clause, _ in told], nodes, bool(teller.as_sql))
 
 
+def explain_sql(sql: str, glossary: Glossary) -> Explanation:
+    return explain(glossary.schema.parse_as_meant(sql), glossary)
+
+
 def _untold(teller: Teller) -> Iterator[exp.Expr]:
     """What no rule knows, and none has shown as SQL. So a part can never drop out unseen."""
     for node in teller.parsed.tree.walk(bfs=False):

@@ -78,7 +78,7 @@ def without_commands(message: str) -> str:
 
 def by_headers(note: str, table: LoadedTable) -> str:
     """A load's note names a column, and the one beside it, as a query would."""
-    headers = {column.name: column.header or column.name for column in table.columns}
+    headers = table.headers()
     return re.sub(
         r"\A(\w+) keeps its text, and \w+ has its values\.",
         lambda found: f"‘{headers.get(found[1], found[1])}’ keeps its text, and has its values beside it.",

@@ -94,10 +94,10 @@ class Corrector:
 
     def is_query(self, text: str) -> bool:
         """Words may start as a query does: select only the rows from 2020."""
-        is_marked = (
-            _SIGNS_OF_SQL.search(text) or self.recorder.pipeline.database.schema().parse(text).tables_read()
-        )
-        return bool(_QUERY.match(text) and is_marked)
+        if not _QUERY.match(text):
+            return False
+        database = self.recorder.pipeline.database
+        return bool(_SIGNS_OF_SQL.search(text) or database.schema().parse(text).tables_read())
 
     def alternatives(self) -> list[Alternative]:
         run = self.run

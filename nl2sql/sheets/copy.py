@@ -78,7 +78,8 @@ class LoadedCopy:
             return []
         read = result.every_table()
         names = dict.fromkeys(table.source for table in last.loaded.sheets if table.name.lower() in read)
-        return [SourceFile(name=name, sha256=self.hashes().get(name)) for name in names]
+        hashes = last.sha256 or {}
+        return [SourceFile(name=name, sha256=hashes.get(name)) for name in names]
 
     def load_into(self, target: Path) -> None:
         from nl2sql.sheets.loading import load_elsewhere  # Late, as few commands need it.

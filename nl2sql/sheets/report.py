@@ -92,6 +92,10 @@ class LoadedTable(BaseModel):
     ragged_rows: list[int] = []
     """Line numbers of rows in the table that may be totals, and of ragged ones: the first thousand."""
 
+    def headers(self) -> dict[str, str]:
+        """By column. One that has no header goes by its name."""
+        return {column.name: column.header or column.name for column in self.columns}
+
     def problems(self) -> list[str]:
         """Its warnings, without the lines to paste."""
         starts = [decision.problem for decision in self.decisions]

@@ -48,7 +48,7 @@ def add_sources(
     with _changing(root, parts) as text:
         changes, sources = SourceChanges(root, text), source_entries(root, given)
         files = changes.add_upload(sources[0], encoding) if is_upload else changes.add(sources, encoding)
-        write_atomically((root / SETTINGS_FILE).resolve(), str(text).encode())
+        _save(root, text)
         reloaded = reload()
     assert parts.copy
     notes, tables = parts.database.written_help(), parts.copy.last_load().sheets
@@ -67,7 +67,7 @@ def remove_sources(
         going = sorted(SourceChanges(root, text).remove(names))
         _refuse_if_needed(going, notes)
         write_removed(root, read_removed(root) | (set(map(str.lower, going)) & notes.named_tables()))
-        write_atomically((root / SETTINGS_FILE).resolve(), str(text).encode())
+        _save(root, text)
         reloaded = reload()
     return SourcesRemoved(**dict(reloaded), removed=[name for name in going if not notes.table(name).hidden])
 
@@ -94,8 +94,12 @@ def choose(root: Path, parts: Parts, option: Option, reload: Callable[[], Reload
         else:
             with suppress(KeyError):  # Someone else has undone it.
                 text.drop(option.table, option.key)
-        write_atomically((root / SETTINGS_FILE).resolve(), str(text).encode())
+        _save(root, text)
         return reload()
+
+
+def _save(root: Path, text: SettingsText) -> None:
+    write_atomically((root / SETTINGS_FILE).resolve(), str(text).encode())
 
 
 def _refuse_if_needed(going: Sequence[str], notes: Help) -> None:

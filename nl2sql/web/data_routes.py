@@ -4,7 +4,7 @@ import asyncio
 import tempfile
 from collections.abc import Callable
 from pathlib import Path, PurePath
-from typing import IO, Any
+from typing import IO
 
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, Field, JsonValue
@@ -122,8 +122,8 @@ async def reload(service: Served) -> Response:
 @router.post("/choices", response_model=WordedUpdate, responses=QUEUED, dependencies=CHANGES)
 async def choose(choice: Choice, service: Served) -> Response:
     """Write one setting of a table into nl2sql.toml, and reload."""
-    given: dict[str, Any] = dict(choice)
-    return _load(service, "the files", lambda workspace: workspace.choose(Option(label="", **given)))
+    option = Option(label="", table=choice.table, key=choice.key, value=choice.value)
+    return _load(service, "the files", lambda workspace: workspace.choose(option))
 
 
 def _load(service: Service, title: str, change: Callable[[Workspace], Reloaded]) -> Response:

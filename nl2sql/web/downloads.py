@@ -17,7 +17,7 @@ from nl2sql.reports.charts import chart_for, source_line
 from nl2sql.reports.fact_check import FactCheck
 from nl2sql.reports.plain_text import for_reader
 from nl2sql.runlog.audit_results import Records
-from nl2sql.runlog.record import Answer
+from nl2sql.runlog.record import Answer, Run
 from nl2sql.web.rows import WordedRows, word_rows
 from nl2sql.web.run_routes import answered
 from nl2sql.web.service import Served
@@ -60,7 +60,7 @@ def download_rows(run_id: str, request: Request, service: Served) -> Response:
 def records(run_id: str, service: Served) -> WordedRecords:
     """The first records behind the result. For the page: these keys may change."""
     with service.pool.borrow_to_query() as workspace:
-        found, glossary = _records(workspace, run_id), workspace.glossary()
+        found, glossary = _records(workspace, answered(workspace, run_id)), workspace.glossary()
     rows = word_rows(found.columns, found.rows, truncated=found.truncated)
     warnings = [for_reader(warning, glossary) for warning in found.warnings]
     return WordedRecords(rows=rows, warnings=warnings, shown=_digest(found))
@@ -71,11 +71,11 @@ def records(run_id: str, service: Served) -> WordedRecords:
 def download_records(run_id: str, request: Request, service: Served, shown: str | None = None) -> Response:
     """Every record behind the result, as `nl2sql audit --rows` writes them."""
     with service.pool.borrow_to_query() as workspace:
-        run_id = answered(workspace, run_id).run_id
-        found = _records(workspace, run_id)
+        run = answered(workspace, run_id)
+        found = _records(workspace, run)
         if shown and shown != _digest(found):
             raise ChangedError("The data has changed, so the file would have other records than these.")
-        return _download(workspace, found, _file_name(run_id, request))
+        return _download(workspace, found, _file_name(run.run_id, request))
 
 
 @router.get("/runs/{run_id}/chart.svg", **_giving("image/svg+xml"))
@@ -104,8 +104,8 @@ def download_report(run_ids: Runs, service: Served, title: str | None = None) ->
     return Response(report(run_ids, service, title).html(), 200, _attachment("fact-check.html"), "text/html")
 
 
-def _records(workspace: Workspace, run_id: str) -> Records:
-    found = workspace.audit(answered(workspace, run_id).run_id, rows=True).records
+def _records(workspace: Workspace, run: Run) -> Records:
+    found = workspace.audit(run.run_id, rows=True).records
     assert found
     return found
 

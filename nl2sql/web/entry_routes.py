@@ -14,8 +14,7 @@ from nl2sql.revising.choices import Choices, ValueChoice
 from nl2sql.revising.edit import Edit, edits_from
 from nl2sql.trace import pair, write_trace
 from nl2sql.trace_file import Located, read_trace
-from nl2sql.web.example_routes import WITHHELD, shown
-from nl2sql.web.problems import or_not_found
+from nl2sql.web.example_routes import WITHHELD, open_example, shown
 from nl2sql.web.rows import WordedRows, rows_of
 from nl2sql.web.service import Body, Limit, Served
 from nl2sql.web.wording import WordedEntry, word_entry
@@ -103,15 +102,11 @@ def _broken(workspace: Workspace) -> list[WordedEntry]:
 def entry(example_id: str, service: Served) -> WordedEntry:
     """One example, even if its file is broken."""
     with service.pool.borrow() as workspace:
-        broken = next((one for one in _broken(workspace) if one.id == example_id), None)
-        with or_not_found():
-            example = None if broken else workspace.example(example_id)
-        if workspace.shows_hidden(example) if example else workspace.schema().hides:
-            raise HTTPException(403, WITHHELD)
-        if example:
-            return word_entry(example, workspace.amending())
-        assert broken
-        return broken.model_copy(update={"text": workspace.example_text(example_id)})
+        if broken := next((one for one in _broken(workspace) if one.id == example_id), None):
+            if workspace.schema().hides:
+                raise HTTPException(403, WITHHELD)
+            return broken.model_copy(update={"text": workspace.example_text(example_id)})
+        return word_entry(open_example(workspace, example_id), workspace.amending())
 
 
 @router.get("/entries-suggested")

@@ -88,11 +88,7 @@ def add(new: NewExample, service: Served, for_reader: bool = False) -> Added:
 def show(example_id: str, service: Served) -> Example:
     """As `nl2sql examples show --json`."""
     with service.pool.borrow() as workspace:
-        with or_not_found():
-            example = workspace.example(example_id)
-        if workspace.shows_hidden(example):
-            raise HTTPException(403, WITHHELD)
-        return example
+        return open_example(workspace, example_id)
 
 
 @router.put("/examples/{example_id}", dependencies=CHANGES)
@@ -150,6 +146,14 @@ def questions_to_try(service: Served, limit: Limit = 6) -> list[str]:
 
 def _reworded(added: Added, workspace: Workspace) -> Added:
     return added.model_copy(update={"warnings": example_warnings(added.warnings, workspace.glossary())})
+
+
+def open_example(workspace: Workspace, example_id: str) -> Example:
+    with or_not_found():
+        example = workspace.example(example_id)
+    if workspace.shows_hidden(example):
+        raise HTTPException(403, WITHHELD)
+    return example
 
 
 def shown(workspace: Workspace, examples: list[Example]) -> list[Example]:

@@ -20,6 +20,7 @@ from nl2sql.web.wording import WordedStep, word_step
 
 Event = dict[str, Any]
 Kind = Literal["ask", "correct", "influence", "alternatives", "load"]
+Stage = Literal["waiting", "running", "done", "failed"]
 
 
 class Progress(BaseModel):
@@ -34,7 +35,7 @@ class JobState(BaseModel):
     kind: Kind
     title: str
     about: str | None
-    state: Literal["waiting", "running", "done", "failed"]
+    state: Stage
     place: int
     seconds: int
     steps: list[WordedStep]
@@ -99,6 +100,13 @@ class Job:
         # The rest is in the run, where it can be removed or withheld.
         self.is_over, self.title, self._steps = True, "", []
 
+    def _stage(self) -> Stage:
+        if self.error:
+            return "failed"
+        if self.is_over:
+            return "done"
+        return "waiting" if self.place else "running"
+
     def state(self) -> JobState:
         bars = sorted(self.bars.copy().values(), key=lambda bar: not bar.total)
         shown = [
@@ -109,13 +117,7 @@ class Job:
             kind=self.kind,
             title=self.title,
             about=self.about,
-            state="failed"
-            if self.error
-            else "done"
-            if self.is_over
-            else "waiting"
-            if self.place
-            else "running",
+            state=self._stage(),
             place=self.place,
             seconds=round(time.monotonic() - self._since),
             steps=self._steps,

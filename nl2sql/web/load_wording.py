@@ -84,7 +84,7 @@ def word_files(workspace: Workspace) -> list[WordedFile]:
 
 def _word_table(table: LoadedTable, plain: Plain) -> WordedTable:
     asked = tuple(decision.problem for decision in table.decisions)
-    headers = {column.name: column.header or column.name for column in table.columns}
+    headers = table.headers()
     own_columns = sum(not column.read_from for column in table.columns)
 
     def heading(column: LoadedColumn) -> str:
@@ -133,7 +133,7 @@ def word_update(update: Reloaded, workspace: Workspace) -> WordedUpdate:
 
 
 def _word_change(change: TableChange, table: LoadedTable | None, plain: Plain) -> WordedChange:
-    headers = {column.name: column.header or column.name for column in (table.columns if table else [])}
+    headers = table.headers() if table else {}
 
     def lines() -> Iterator[str]:
         added, removed = change.rows_added, change.rows_removed

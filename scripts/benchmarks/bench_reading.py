@@ -10,7 +10,7 @@ import nl2sql
 from bench_accuracy import VERDICTS
 from benchmark import benchmark_folders, data_files, share
 from nl2sql.catalog.glossary import Glossary
-from nl2sql.explaining.explanation import explain
+from nl2sql.explaining.explanation import explain_sql
 
 EACH, FIRST_LINES = 20, 6
 SHEET, KEY, JUDGED = "sheet.md", "key.json", "judged.json"
@@ -26,7 +26,7 @@ def answers_in(work: Path, folder: Path) -> list[dict]:
         ]
         return [
             {"folder": folder.name, "question": run.question, "right": verdicts[run.question]}
-            | {"explanation": explain(glossary.schema.parse_as_meant(run.written_sql), glossary).text}
+            | {"explanation": explain_sql(run.written_sql, glossary).text}
             for run in sorted(runs, key=lambda run: run.question)
         ]
 

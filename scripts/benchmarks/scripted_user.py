@@ -14,7 +14,7 @@ import nl2sql
 from benchmark import gives_gold
 from nl2sql.context import Context
 from nl2sql.errors import InputError
-from nl2sql.explaining.explanation import explain
+from nl2sql.explaining.explanation import explain, explain_sql
 from nl2sql.revising.choices import ColumnChoice, choices_for
 from nl2sql.revising.edit import Edit
 from nl2sql.revising.editing import edited
@@ -48,7 +48,7 @@ def moves_to_gold(workspace: nl2sql.Workspace, answer: nl2sql.Answer, item: dict
     told = [explain(gold, context.glossary).text.split() for gold in golds]
 
     def distance(sql: str) -> float:
-        words = explain(context.schema.parse_as_meant(sql), context.glossary).text.split()
+        words = explain_sql(sql, context.glossary).text.split()
         return min(Indel.distance(words, one) for one in told)
 
     def search(reached: dict[str, list[dict]], picks: dict[str, list[dict]]) -> list[dict]:
