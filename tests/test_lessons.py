@@ -241,3 +241,11 @@ def test_taught_values_in_another_column_are_left_alone(opened, model):
     )
     model.will_say(*["SELECT COUNT(*) FROM data WHERE destination IN ('ORD', 'MDW')"] * 8)
     assert trips.ask("How many land in Chicago?").rows == [[3]]
+
+
+def test_no_lesson_is_put_into_a_query_that_the_user_gave(grants, asked, major):
+    plain = "SELECT recipient FROM grants WHERE year = 2024"
+    taught = asked("Who got major money in 2024?", plain)
+    corrector = grants.corrector(grants.correct(taught.run_id, plain).run_id)
+    again = corrector.follow_up(corrector.read(None, None, [], plain), None)
+    assert (taught.rows, again.sql, again.rows) == ([["A"], ["D"]], plain, [["A"], ["B"], ["D"]])

@@ -134,12 +134,13 @@ class Pipeline:
     def _from_edit(
         self, proposal: Proposal, context: Context, support: Support, transcript: Transcript
     ) -> Outcome | None:
-        chosen = Trials(context, self.actions, transcript).try_query(
-            edit_step(taught_query(proposal.sql, context))
-        )
+        # A lesson says what words mean. A query that the user gave or edited is run as it is.
+        is_from_words = context.earlier and context.earlier.said
+        sql = taught_query(proposal.sql, context) if is_from_words else proposal.sql
+        chosen = Trials(context, self.actions, transcript).try_query(edit_step(sql))
         # "And in Texas?" after a city finds nothing as a further filter. The model may know to drop the city.
         is_doubtful = chosen.step.failed or (first_empty([chosen]) and not proposal.old_value)
-        if is_doubtful and context.earlier and context.earlier.said:
+        if is_doubtful and is_from_words:
             return None
         return replace(of_edit(chosen, context), rests_on=support.behind(chosen.sql))
 
