@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from nl2sql.explaining.formats import Format
 from nl2sql.reports.chart_drawing import NARROW, WIDE, as_svg, draw
-from nl2sql.reports.charts import chart_for
-from nl2sql.runlog.record import Run
+from nl2sql.reports.charts import chart_for, source_line
+from nl2sql.runlog.record import Run, SourceFile
 
 
 def chart_of(columns, rows, **more):
@@ -115,3 +115,17 @@ def test_any_chart_is_well_formed_and_its_marks_stay_inside(names, values, is_li
                 shape.tag == "text"
                 or 0 <= start <= start + float(shape.attributes.get("width", 0)) <= NARROW + 1
             )
+
+
+@pytest.mark.parametrize(
+    ("files", "database", "cited"),
+    [
+        (["data/fines@2024.csv", "towns.csv"], "sheets.db", "fines@2024.csv, towns.csv"),
+        ([], "data/fines@2024.db", "fines@2024.db"),
+        ([], "postgresql://reader@server:5432/fines?sslmode=require", "fines"),
+    ],
+)
+def test_a_source_goes_by_its_whole_name_and_no_more(files, database, cited):
+    sources = [SourceFile(name=name, sha256=None) for name in files]
+    run = Run(source_files=sources, settings={"database": database})
+    assert source_line(run).startswith(f"Source: {cited}. ")

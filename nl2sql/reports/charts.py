@@ -13,6 +13,7 @@ from nl2sql.engines.base import Cell
 from nl2sql.explaining.formats import Format
 from nl2sql.explaining.units import names_an_amount
 from nl2sql.runlog.record import Run
+from nl2sql.settings import is_address
 from nl2sql.words import name_words, one_line
 
 MAX_BARS = 25
@@ -90,9 +91,12 @@ def chart_for(run: Run) -> Chart | None:
 
 def source_line(run: Run) -> str:
     """It names no folder and no server, as it is to be published."""
-    names = [file.name for file in run.source_files] or [str(run.settings["database"]).partition("?")[0]]
+    database = str(run.settings["database"])
+    if is_address(database):
+        database = database.partition("?")[0].rpartition("@")[2]
+    names = [file.name for file in run.source_files] or [database]
     when = run.started.astimezone()
-    files = ", ".join(PurePath(name.rpartition("@")[2]).name for name in names)
+    files = ", ".join(PurePath(name).name for name in names)
     return f"Source: {files}. Worked out on {when.day} {when:%B %Y}, run {run.run_id}."
 
 
