@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from nl2sql import demo
 from nl2sql.catalog.removed import REMOVED_FILE
 from nl2sql.curation.drafts import DRAFTS_FOLDER
 from nl2sql.documents import validate
-from nl2sql.engines.opening import open_engine, refuse_password
+from nl2sql.engines.opening import PARQUET_ENDINGS, files_at, is_parquet, open_engine, refuse_password
 from nl2sql.errors import InputError, StorageError
 from nl2sql.examples.folder import TRACES_FOLDER
 from nl2sql.files import CHECKS_FILE, expand_home, is_same_file, reading, why_unwritten, write_atomically
@@ -27,7 +28,7 @@ from nl2sql.sheets.aside import ASIDE_FILE
 from nl2sql.sheets.outputs import OUTPUTS_FILE
 from nl2sql.sheets.readers.formats import ENDINGS, OTHER_ENDINGS
 from nl2sql.sheets.record import RECORD_FILE, source_files
-from nl2sql.sheets.sources import FORMATS, is_source
+from nl2sql.sheets.sources import FORMATS, is_source, list_files
 from nl2sql.words import as_text
 
 _INIT_LOCK_FILE = ".nl2sql.init.lock"
@@ -44,7 +45,7 @@ def own_files(root: Path, settings: Settings) -> list[Path]:
     databases = [root / name for name in (RUNS_FILE, INDEX_FILE, SHEETS_FILE)]
     files = [root / name for name in _OWN_FILES]
     for named in (settings, read_settings(root)):  # A flag or a variable may stand in for a setting.
-        databases.append(Path(named.database).resolve())
+        databases += [file.resolve() for location in named.locations for file in files_at(location)]
         files += [
             Path(name) for name in (named.instructions, named.model) if name and Path(name).is_absolute()
         ]
@@ -62,9 +63,9 @@ def is_own_file(path: Path, root: Path, settings: Settings) -> bool:
     return any(is_same_file(path, file) for file in own)
 
 
-def refuse_own_files(root: Path, database: Path) -> None:
+def refuse_own_files(root: Path, locations: Sequence[str]) -> None:
     """A database that went by the name of one of our files would be written to."""
-    for own in (root / INDEX_FILE, root / RUNS_FILE):
+    for own, database in product((root / INDEX_FILE, root / RUNS_FILE), map(Path, locations)):
         if own.exists() and database.exists() and own.samefile(database):
             raise InputError(
                 f"A workspace keeps its own {own.name}. Rename {database}, or use another folder."
@@ -125,10 +126,10 @@ def _create(root: Path, given: Sequence[str], encoding: str | None) -> None:
     if encoding and not sources:
         raise InputError("--encoding is for CSV and other text files. A database knows its own.")
     if sources:
-        location = str(root / SHEETS_FILE)
+        locations = [str(root / SHEETS_FILE)]
     else:
-        location = _checked(given[0]) if given else str(root / demo.DATABASE_FILE)
-    refuse_own_files(root, Path(location))
+        locations = _checked(given) if given else [str(root / demo.DATABASE_FILE)]
+    refuse_own_files(root, locations)
     in_the_way = [] if given else demo.in_the_way(root)
     # With no lock file, no workspace was ever here, so the index is somebody else's file.
     if (root / INDEX_FILE).exists() and not (root / LOCK_FILE).exists():
@@ -140,9 +141,9 @@ def _create(root: Path, given: Sequence[str], encoding: str | None) -> None:
     (root / TRACES_FOLDER).mkdir(exist_ok=True)
     if not given:
         demo.install(root)
-    recorded = location if is_address(location) else _relative_if_possible(Path(location), root)
-    ignore_private_files(root, location, sources)
-    write_settings(root, database=recorded, **of_sheets)
+    recorded = [one if is_address(one) else _relative_if_possible(Path(one), root) for one in locations]
+    ignore_private_files(root, locations, sources)
+    write_settings(root, database=recorded if recorded[1:] else recorded[0], **of_sheets)
 
 
 def _paths(root: Path, given: Sequence[str]) -> list[Path]:
@@ -179,10 +180,17 @@ def source_entries(root: Path, given: Sequence[str]) -> list[str]:
 def _spreadsheets(root: Path, given: Sequence[str]) -> list[Path]:
     """The files and folders to load, or none if a database is given."""
     paths = _paths(root, given)
+    # A folder is read for its spreadsheets, if it has any.
+    if len(paths) == len(given) and all(
+        is_parquet(p) and not (p.is_dir() and list_files([p])) for p in paths
+    ):
+        return []
     sources = list(filter(is_source, paths))
     if len(given) > 1 and len(sources) < len(given):
         other = next((str(path) for path in paths if path not in sources), "An address")
-        raise InputError(f"{other} is no {FORMATS} file. Give either one database, or spreadsheets.")
+        raise InputError(
+            f"{other} is no {FORMATS} file. Give one database, or Parquet files, or spreadsheets."
+        )
     return sources
 
 
@@ -196,13 +204,14 @@ def _load(root: Path, sources: list[Path], encoding: str | None) -> dict[str, An
     return settings
 
 
-def _checked(database: str) -> str:
-    location = database if is_address(database) else str(expand_home(database).absolute())
-    with closing(open_engine(location)) as opened:
+def _checked(given: Sequence[str]) -> list[str]:
+    locations = [one if is_address(one) else str(expand_home(one).absolute()) for one in given]
+    with closing(open_engine(locations)) as opened:
         if not opened.tables():
+            location = locations[0]
             rights = " that this login may SELECT. See docs/databases.md" if is_address(location) else ""
             raise InputError(f"The database {location} has no tables{rights}.")
-    return location
+    return locations
 
 
 def _relative_if_possible(path: Path, root: Path) -> str:
@@ -213,7 +222,7 @@ def _relative_if_possible(path: Path, root: Path) -> str:
     return f"./{name}" if name.startswith("~") else name  # Or it could be read as a user's home.
 
 
-def ignore_private_files(root: Path, database: str, sources: Sequence[Path]) -> None:
+def ignore_private_files(root: Path, locations: Sequence[str], sources: Sequence[Path]) -> None:
     """Add to .gitignore what it lacks. A folder's patterns also cover the files that it gains later."""
     patterns = [
         f"/{INDEX_FILE}*",
@@ -222,13 +231,14 @@ def ignore_private_files(root: Path, database: str, sources: Sequence[Path]) -> 
         f"/{DRAFTS_FOLDER}/",
         f"/{TRACES_FOLDER}/.*",
     ]
-    for path in [*([] if is_address(database) else [Path(database)]), *sources]:
+    for path in [*(Path(one) for one in locations if not is_address(one)), *sources]:
         place = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
         if not place.is_relative_to(root.resolve()):
             continue
         parts = place.relative_to(root.resolve()).parts
         start = "".join("/" + re.sub(r"([*?\[\\])", r"\\\1", part) for part in parts)
         ends = [f"/*{_in_any_case(ending)}" for ending in (*ENDINGS, *OTHER_ENDINGS)]
+        ends = ends if path in sources else [f"/**/*{_in_any_case(ending)}" for ending in PARQUET_ENDINGS]
         patterns += [start + end for end in (ends if path.is_dir() else ["*"])]
     if sources:
         patterns += [f"/.{SHEETS_FILE}*", OUTPUTS_FILE]

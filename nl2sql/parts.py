@@ -37,7 +37,7 @@ class Parts:
         self.root = root
         settings = self.settings = load_settings(root, arguments)
         if root:
-            refuse_own_files(root, Path(settings.database))
+            refuse_own_files(root, settings.locations)
         self.copy = LoadedCopy.of(root, settings, arguments)
         engine = open_engine(settings.database, settings.query_seconds)
         self.database = Database(engine, root, self.copy.require) if self.copy else Database(engine, root)

@@ -64,7 +64,7 @@ class Settings(TypedByHand):
     """Each is described in docs/reference.md."""
 
     version: int = Field(default=1, ge=1, le=1)
-    database: str = ""
+    database: str | list[str] = ""
     model: str | None = None
     embedder: str = DEFAULT_EMBEDDER
 
@@ -91,6 +91,11 @@ class Settings(TypedByHand):
     threads: int | None = Field(None, ge=1)
     gpu_layers: int = Field(-1, ge=-1)
     prompt_cache_mb: int = Field(1000, ge=0)
+
+    @property
+    def locations(self) -> list[str]:
+        """The database's file or address, or each of its Parquet files and folders."""
+        return [self.database] if isinstance(self.database, str) else self.database
 
     @property
     def compared_form(self) -> str | None:
@@ -143,9 +148,12 @@ def load_settings(root: Path | None, arguments: dict[str, Any]) -> Settings:
 
 def with_paths_from(base: Path, settings: Settings, names: set[str]) -> Settings:
     """Make paths absolute: those in the file start at the workspace, the others at the current folder."""
-    paths = {}
+    paths: dict[str, str | list[str]] = {}
     for name in names & {"database", "instructions", "model", "embedder"}:
         value = getattr(settings, name)
+        if isinstance(value, list):
+            paths[name] = [one if is_address(one) else str(base / expand_home(one)) for one in value]
+            continue
         if not value or is_address(value) or (name == "model" and not is_model_path(value)):
             continue
         path = base / expand_home(value)

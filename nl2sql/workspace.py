@@ -46,7 +46,7 @@ from nl2sql.runlog.record import Answer, Run, RunSummary
 from nl2sql.runlog.recorder import Recorder
 from nl2sql.runlog.usage import ExampleUsage, UsageWithRuns
 from nl2sql.runlog.withholding import Withholding
-from nl2sql.settings import SHEETS_FILE, find_workspace, load_settings, read_settings
+from nl2sql.settings import SHEETS_FILE, Settings, find_workspace, load_settings, read_settings
 from nl2sql.sheets import folders
 from nl2sql.sheets.aside import AsideRow
 from nl2sql.sheets.listing import Source, as_shown, list_sources, rows_set_aside
@@ -104,11 +104,12 @@ def init(
     return workspace
 
 
-def check_new(root: Path, model: str | None) -> None:
-    """Fail now if a workspace could not be made there, or could not answer."""
+def check_new(root: Path, model: str | None) -> Settings:
+    """Fail now if a workspace could not be made there, or could not answer with these settings."""
     if not is_writable(root):
         raise InputError(f"There is no workspace in {root}, and it cannot be written. Name another with -C.")
-    check_model(load_settings(None, {"database": SHEETS_FILE, "model": model}))
+    check_model(settings := load_settings(None, {"database": SHEETS_FILE, "model": model}))
+    return settings
 
 
 def init_from_upload(root: Path, name: str, content: IO[bytes], encoding: str | None) -> None:
@@ -329,7 +330,7 @@ class Workspace:
     def _ignore_spreadsheets(self) -> None:
         if self._parts.copy:
             paths = source_paths(self.root, read_settings(self.root))
-            ignore_private_files(self.root, self.settings.database, paths)
+            ignore_private_files(self.root, self.settings.locations, paths)
 
     def _reload(self, encoding: str | None = None) -> Reloaded:
         reloaded = reload(self._parts, self._withholding, encoding)

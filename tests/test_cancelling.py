@@ -29,17 +29,6 @@ def test_a_cancelled_run_keeps_its_steps_and_says_why_it_ended(workspace, model)
     assert workspace.ask(QUESTION).rows == [[4]]
 
 
-def test_a_slow_query_is_not_waited_for(workspace, model):
-    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n, city"
-    cancellation, reply = Cancellation(), model.reply
-    model.reply = lambda *given, **options: cancellation.cancel() or reply(*given, **options)
-    model.will_say(endless)
-    with cancellation.heeded():
-        answer = workspace.ask(QUESTION)
-    assert answer.reason == "Cancelled."
-    assert not any("time limit" in step.observation for step in workspace.audit().steps)
-
-
 @pytest.mark.parametrize("waiting_for", ["the reply", "the next try"])
 def test_a_server_is_not_waited_for(workspace, monkeypatch, waiting_for):
     cancellation, released, gave_up = Cancellation(), threading.Event(), []

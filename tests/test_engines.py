@@ -1,18 +1,17 @@
-"""What every engine promises. Each test runs on SQLite and on PostgreSQL."""
+"""What every engine promises. Each test runs on SQLite, PostgreSQL and DuckDB."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 
 import pytest
 
-from conftest import ATLAS, run_sql
+from conftest import ATLAS
 from nl2sql.catalog.keys import find_keys
 from nl2sql.engines.opening import open_engine
 from nl2sql.errors import QueryError, UnknownTableError, WriteRefusedError
 
-pytest_plugins = ["postgres_server"]
+pytest_plugins = ["every_engine"]
 
 MORE = """
 CREATE TABLE "Sales 2024" ("unitPrice" REAL, "say ""hi\""" TEXT, secret_note TEXT);
@@ -22,28 +21,13 @@ CREATE VIEW first_texan AS SELECT min(city_name) AS first FROM texan;
 CREATE TABLE visit (year INTEGER, day INTEGER, PRIMARY KEY (year, day));
 CREATE TABLE stop (year INTEGER, day INTEGER, FOREIGN KEY (year, day) REFERENCES visit);
 """
+SYNONYMS = {"VARCHAR": "TEXT", "FLOAT": "REAL"}
 ENDLESS = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) SELECT {} FROM n"
-
-
-@dataclass
-class Database:
-    location: str
-    run: object
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def engine(request, tmp_path):
-    if request.param == "sqlite":
-        made = Database(str(tmp_path / "data.sqlite"), partial(run_sql, tmp_path / "data.sqlite"))
-    else:
-        postgres = request.getfixturevalue("postgres")
-        made = Database(postgres.address_for("writer"), postgres.run)
-    made.run(ATLAS + MORE)
-    return made
 
 
 @pytest.fixture
 def database(engine):
+    engine.run(ATLAS + MORE)
     with closing(open_engine(engine.location)) as opened:
         yield opened
 
@@ -60,14 +44,16 @@ def failure(database, sql, shown=None):
 
 def test_tables_come_with_their_keys(database):
     tables = {table.name: table for table in database.tables()}
-    assert list(tables) == ["state", "city", "river", "Sales 2024", "texan", "first_texan", "visit", "stop"]
-    assert [name for name, table in tables.items() if table.is_view] == ["texan", "first_texan"]
-    assert [(c.name, c.type.upper(), c.primary_key) for c in tables["state"].columns[:3]] == [
+    assert set(tables) == {"state", "city", "river", "Sales 2024", "texan", "first_texan", "visit", "stop"}
+    assert {name for name, table in tables.items() if table.is_view} == {"texan", "first_texan"}
+    assert [
+        (c.name, SYNONYMS.get(c.type, c.type.upper()), c.primary_key) for c in tables["state"].columns[:3]
+    ] == [
         ("state_name", "TEXT", True),
         ("capital", "TEXT", False),
         ("area", "REAL", False),
     ]
-    assert [len(key.pairs) for key in find_keys(database.tables())] == [1, 2]
+    assert sorted(len(key.pairs) for key in find_keys(database.tables())) == [1, 2]
     assert tables["city"].column("STATE_NAME").references == "state.state_name"
 
 
@@ -115,7 +101,7 @@ def test_errors_teach(database):
         "SELECT 'é', capital FROM city": "It exists as: state.capital",
         "SELECT state.capital FROM city": "no table called state in FROM",
         "SELECT state_name FROM city, state": "state.state_name or city.state_name",
-        "SELECT YEAR(area) FROM state": "has no function YEAR. Use ",
+        "SELECT getdate() FROM state": "has no function getdate. Use ",
         "SELECT lenght(capital) FROM state": "length",
         "SELECT TOP 3 area FROM state": "LIMIT",
         "SELECT * FROM city WHERE population = MAX(population)": "subquery",
@@ -157,6 +143,7 @@ def test_short_texts_are_distinct_and_bounded(database):
 
 
 def test_an_endless_query_is_stopped_and_the_next_runs(engine):
+    engine.run(ATLAS)
     with closing(open_engine(engine.location, query_seconds=0.3)) as database:
         assert "time limit" in str(failure(database, ENDLESS.format("max(x)")))
         assert rows(database, "SELECT 1") == [[1]]

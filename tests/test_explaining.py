@@ -3,12 +3,11 @@
 import pytest
 
 import nl2sql
-from conftest import run_sql
 from mutations import mutate_random_queries
 from nl2sql.catalog.glossary import Glossary
 from nl2sql.explaining.explanation import explain
 
-pytest_plugins = ["postgres_server"]
+pytest_plugins = ["every_engine"]
 
 FILMS = """Title,Year of release,subject_sex,Box office,Rating,Total,Site
 Ada,1999,Female,"$1,250,000.50",81%,3,a
@@ -305,18 +304,8 @@ def test_postgres_has_forms_of_its_own(postgres, embedded):
         assert "the median of ‘a’" in told("SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY a) FROM t")
 
 
-def assert_follows_the_rows(tried):
+def test_a_change_in_the_rows_changes_the_explanation(engine):
+    tried = mutate_random_queries(engine.location, engine.run, 60 if engine.name == "sqlite" else 25, seed=3)
     assert tried.unseen == []
     kinds = {"filter", "value", "operator", "aggregate", "grouping", "order", "limit", "distinct", "column"}
     assert set(tried.changed_rows) == kinds
-
-
-def test_a_change_in_the_rows_changes_the_explanation_on_sqlite(tmp_path):
-    path = tmp_path / "random.sqlite"
-    assert_follows_the_rows(
-        mutate_random_queries(str(path), lambda script: run_sql(path, script), 60, seed=3)
-    )
-
-
-def test_a_change_in_the_rows_changes_the_explanation_on_postgres(postgres):
-    assert_follows_the_rows(mutate_random_queries(postgres.address, postgres.run, 25, seed=3))

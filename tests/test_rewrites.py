@@ -6,24 +6,16 @@ from sqlglot import exp
 from bench_rewrites import try_many
 from conftest import run_sql
 
-pytest_plugins = ["postgres_server"]
+pytest_plugins = ["every_engine"]
 
 JOINED = "SELECT name FROM customer JOIN orders ON orders.customer_id = customer.id"
 HIDING = "tables: {orders: {columns: {paid: {hidden: true}, total: {name: price}}}}"
 
 
-def assert_sound(tried, faults):
+def test_random_queries_keep_their_rows(engine):
+    tried, faults = try_many(engine.location, engine.run, count=80 if engine.name == "sqlite" else 30, seed=7)
     assert faults == []
     assert {"a wrong join is rebuilt", "a twin that differs", "plain names", "records"} <= set(tried)
-
-
-def test_random_queries_keep_their_rows_on_sqlite(tmp_path):
-    path = tmp_path / "random.sqlite"
-    assert_sound(*try_many(str(path), lambda script: run_sql(path, script), count=80, seed=7))
-
-
-def test_random_queries_keep_their_rows_on_postgres(postgres):
-    assert_sound(*try_many(postgres.address, postgres.run, count=30, seed=7))
 
 
 @pytest.mark.parametrize(

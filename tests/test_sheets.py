@@ -14,8 +14,8 @@ from conftest import run_sql
 from nl2sql.errors import InputError
 from nl2sql.settings import Settings
 from nl2sql.sheets.loading import load_sheets
-from nl2sql.sheets.names import column_name, distinct_names
 from nl2sql.sheets.values.numbers import read_number
+from nl2sql.sql.plain_names import column_name, distinct_names
 from nl2sql.sql.text import display_name
 
 PLAIN = "name,amount,day\nAda,1204.5,2024-01-15\nBo,98,2024-02-03\nCy,-12.75,2023-12-31\n"

@@ -17,9 +17,9 @@ from nl2sql.words import counted, shorten
 def init(given: tuple[str, ...], demo: bool, encoding: str | None, as_json: bool) -> None:
     """Make a workspace for a database or for spreadsheets.
 
-    DATABASE is a SQLite file or a postgresql:// address. A SPREADSHEET is a CSV, TSV, xlsx, xls, ods, JSON
-    or JSON Lines file, or a folder, whose JSON is left out. Spreadsheets are loaded into a private copy, with
-    a table for each file or sheet.
+    DATABASE is a SQLite or DuckDB file, a postgresql:// address, or Parquet files or a folder of them. It is
+    read where it lies. A SPREADSHEET is a CSV, TSV, xlsx, xls, ods, JSON or JSON Lines file, or a folder,
+    whose JSON is left out. Spreadsheets are loaded into a private copy, with a table for each file or sheet.
     """
     if demo == bool(given):
         raise click.UsageError("Give either a DATABASE or spreadsheets, or --demo.")

@@ -1,11 +1,14 @@
 """What every engine refuses, and in the same words."""
 
+from pathlib import Path
+
 from nl2sql.engines.base import MAX_RESULT_BYTES
-from nl2sql.errors import QueryError, TimeLimitError
+from nl2sql.errors import DatabaseError, QueryError, TimeLimitError
 from nl2sql.files import MEGABYTE
 from nl2sql.sql.text import split_first_statement, tokens
 from nl2sql.words import as_text
 
+LOCK_WAIT_SECONDS = 3
 MAX_SQL_BYTES = MEGABYTE // 10
 VALUE_TOO_LARGE = f"The query went past the size limit of {MAX_RESULT_BYTES // MEGABYTE} MB for a value."
 ONE_STATEMENT = "Only one statement may run at a time, and nothing was run. Send one SELECT."
@@ -22,6 +25,12 @@ def only_statement(sql: str) -> str:
     if next(tokens(statement), None) is None:
         raise QueryError("The query is empty. Send one SELECT.")
     return statement
+
+
+def locked(path: Path) -> DatabaseError:
+    return DatabaseError(
+        f"{path} is locked by another program. Finish or close its work there, then try again."
+    )
 
 
 def out_of_time(seconds: float) -> TimeLimitError:

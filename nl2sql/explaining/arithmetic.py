@@ -132,7 +132,9 @@ def band(teller: Teller, node: exp.Expr) -> tuple[exp.Expr, exp.Expr] | None:
         is_cut = isinstance(whole, exp.Floor) or is_whole(teller, whole)
         division = teller.bare(whole.this) if isinstance(whole, exp.Floor | exp.Cast) else whole
         is_by_width = (
-            isinstance(division, exp.Div) and width.is_int and is_number(division.expression, width.to_py())
+            isinstance(division, exp.Div | exp.IntDiv)
+            and width.is_int
+            and is_number(division.expression, width.to_py())
         )
         if is_cut and is_by_width:
             return division.this, width

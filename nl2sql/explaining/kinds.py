@@ -10,13 +10,23 @@ from nl2sql.sql.tables import ColumnRef
 from nl2sql.traps.rewrite import definition, is_call
 
 Sort = Literal["time", "text", "number"]
-_OF_ITS_OPERANDS = exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Mod | exp.Coalesce
+_OF_ITS_OPERANDS = exp.Add | exp.Sub | exp.Mul | exp.Div | exp.IntDiv | exp.Mod | exp.Coalesce
 _OF_ITS_FIRST = (
     exp.Sum | exp.Min | exp.Max | exp.Neg | exp.Abs | exp.Nullif | exp.Filter | exp.Window | exp.Lag
 )
-_COUNTS = exp.Count | exp.Length | exp.StrPosition | exp.RowNumber | exp.Rank | exp.DenseRank | exp.Ntile
+_COUNTS = (
+    exp.Count | exp.Year | exp.Length | exp.StrPosition | exp.RowNumber | exp.Rank | exp.DenseRank | exp.Ntile
+)
 _TESTS = exp.Predicate | exp.Connector | exp.Not | exp.Escape | exp.RegexpLike
-_TIMES = exp.TimeToStr | exp.Date | exp.Extract | exp.TimestampTrunc | exp.CurrentDate | exp.CurrentTimestamp
+_TIMES = (
+    exp.TimeToStr
+    | exp.Date
+    | exp.Extract
+    | exp.Year
+    | exp.TimestampTrunc
+    | exp.CurrentDate
+    | exp.CurrentTimestamp
+)
 
 
 def behind(teller: Teller, node: exp.Expr) -> exp.Expr | ColumnRef:
@@ -45,6 +55,8 @@ def is_whole(teller: Teller, node: exp.Expr) -> bool:
     meant = behind(teller, node)
     if isinstance(meant, ColumnRef):
         return re.fullmatch(r"\w*int(eger|\d)?\b.*", teller.glossary.type(meant)) is not None
+    if isinstance(meant, exp.Div) and teller.parsed.dialect.whole_division != "/":
+        return False
     if isinstance(meant, _OF_ITS_OPERANDS):
         return all(is_whole(teller, operand) for operand in meant.iter_expressions())
     if isinstance(meant, exp.Sum) and teller.parsed.dialect.has_strict_types:

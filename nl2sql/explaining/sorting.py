@@ -34,7 +34,7 @@ def _read(teller: Teller, key: exp.Expr) -> tuple[str, str, str]:
     value = teller.parsed.spelt_out(key.this, query) if isinstance(query, exp.Select) else key.this
     name = f"column {value.name}" if value is key.this and value.is_int else teller.part(value)
     are_empty_first = bool(key.args.get("nulls_first"))
-    is_usual = are_empty_first == (is_down == teller.parsed.dialect.sorts_missing_highest)
+    is_usual = are_empty_first == teller.parsed.dialect.sorts_missing_first(descending=is_down)
     remark = "" if is_usual else f" (empty values {'first' if are_empty_first else 'last'})"
     return name, _FIRST[sort_of(teller, value)][is_down], remark
 

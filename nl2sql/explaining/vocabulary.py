@@ -29,6 +29,8 @@ FUNCTIONS: dict[type[exp.Expr], tuple[str, ...]] = {
     exp.Nullif: ("{this}, taken as empty if it is {expression}",),
     exp.Typeof: ("the kind of value in {this}",),
     exp.Date: ("the day of {this}",),
+    exp.Year: ("the year of {this}",),
+    exp.Month: ("the month of {this}",),
     exp.CurrentDate: ("today",),
     exp.CurrentTimestamp: ("now",),
     exp.RowNumber: ("the position",),

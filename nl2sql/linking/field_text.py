@@ -63,7 +63,7 @@ class FieldText:
                 column, year = self.year(test.field, value)
                 return f"{column} {test.operator} {year}"
             if not all(str(one).endswith("-01") for one in test.field.profile.values):
-                return f"{self._dialect.month(column)} {test.operator} {quote_string(value)}"
+                return f"{self._dialect.month(column, test.field.type)} {test.operator} {quote_string(value)}"
             value += "-01"  # Each month goes by its first day.
         return f"{column} {test.operator} {literal(value)}"
 

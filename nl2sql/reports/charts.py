@@ -91,10 +91,12 @@ def chart_for(run: Run) -> Chart | None:
 
 def source_line(run: Run) -> str:
     """It names no folder and no server, as it is to be published."""
-    database = str(run.settings["database"])
-    if is_address(database):
+    database = run.settings["database"]
+    if isinstance(database, str) and is_address(database):
         database = database.partition("?")[0].rpartition("@")[2]
-    names = [file.name for file in run.source_files] or [database]
+    names = [file.name for file in run.source_files] or (
+        [database] if isinstance(database, str) else database
+    )
     when = run.started.astimezone()
     files = ", ".join(PurePath(name).name for name in names)
     return f"Source: {files}. Worked out on {when.day} {when:%B %Y}, run {run.run_id}."

@@ -108,12 +108,12 @@ def group_key(column: Column, how: str, dialect: Dialect) -> str:
     if not field.is_time or (how == "month" and field.profile.kind != "date"):
         raise InputError(f"‘{column.heading}’ holds no {'dates' if how == 'month' else 'dates or years'}.")
     if how == "month":
-        return dialect.month(column.sql)
+        return dialect.month(column.sql, field.type)
     year, example = column.text(dialect).year(field)
     if how == "year":
         return year
     is_whole = year == column.sql and example.isdigit() and "int" in field.type
-    return f"({year if is_whole else f'CAST({year} AS INTEGER)'} / 10) * 10"
+    return f"({year if is_whole else f'CAST({year} AS INTEGER)'} {dialect.whole_division} 10) * 10"
 
 
 def edit_order(target: Target, edit: Edit) -> None:
@@ -128,7 +128,7 @@ def edit_order(target: Target, edit: Edit) -> None:
         raise InputError("Name the column or the figure to sort by.")
     was_rising = bool(target.node and not target.node.args.get("desc"))
     is_rising = edit.how == "lowest first" if edit.how else was_rising
-    meets_gaps_first = is_rising != target.parsed.dialect.sorts_missing_highest
+    meets_gaps_first = target.parsed.dialect.sorts_missing_first(descending=not is_rising)
     key = Piece(sql, (" ASC" if is_rising else " DESC") + " NULLS LAST" * meets_gaps_first)
     if target.node:
         outline.orders[outline.orders.index(target.piece)] = key

@@ -36,7 +36,9 @@ class LoadedCopy:
     def of(cls, root: Path | None, settings: Settings, arguments: dict[str, Any]) -> "LoadedCopy | None":
         """None unless it is the database in use."""
         if not (
-            root and settings.sources and Path(settings.database).resolve() == (root / SHEETS_FILE).resolve()
+            root
+            and settings.sources
+            and Path(settings.locations[0]).resolve() == (root / SHEETS_FILE).resolve()
         ):
             return None
         return cls(root, {name: arguments[name] for name in SHEET_SETTINGS if name in arguments})

@@ -8,6 +8,7 @@ from pathlib import Path
 import apsw
 from filelock import FileLock
 
+from nl2sql.engines.opening import is_parquet
 from nl2sql.errors import InputError, StorageError
 from nl2sql.files import create_private, flush_folder, replacing, why_unwritten, write_durably
 from nl2sql.settings import SETTINGS_FILE, SHEETS_FILE, Settings
@@ -115,4 +116,8 @@ def _check_folders(root: Path, settings: Settings) -> list[str]:
                 "or .txt file must be named itself."
             )
         warnings += [f"{as_text(path.name)} is left out. Save it as .xlsx or CSV." for path in others]
+        if is_parquet(folder):
+            warnings.append(
+                f"The Parquet files in {folder} are left out. They need a workspace of their own."
+            )
     return warnings

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from nl2sql.files import reading
-from nl2sql.sheets.names import distinct_names, plain_name
 from nl2sql.sheets.outputs import outputs_among
 from nl2sql.sheets.readers.formats import ENDINGS, NAMED_ONLY_ENDINGS, OTHER_ENDINGS
+from nl2sql.sql.plain_names import distinct_names, plain_name
 
 Place = tuple[Path, str | None]
 """A file, and a sheet's title if it has sheets."""

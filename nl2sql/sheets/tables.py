@@ -20,11 +20,11 @@ from nl2sql.sheets.grid import BETWEEN, Grid
 from nl2sql.sheets.layouts.layout import Layout
 from nl2sql.sheets.layouts.tidying import MAX_COLUMNS
 from nl2sql.sheets.layouts.totals import MAX_SUMMED, Found, Totals
-from nl2sql.sheets.names import MAX_NAME_LENGTH, column_name, distinct_names
 from nl2sql.sheets.report import LoadedTable
 from nl2sql.sheets.values.choosing import Chooser
 from nl2sql.sheets.values.columns import Output, SourceColumn
 from nl2sql.sheets.values.survey import DATES, NUMBERS
+from nl2sql.sql.plain_names import MAX_NAME_LENGTH, column_name, distinct_names
 from nl2sql.sql.tables import FILE_SAYS, READ_FROM
 from nl2sql.sql.text import quote_name
 from nl2sql.tabular import Row

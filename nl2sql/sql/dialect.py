@@ -20,12 +20,14 @@ class Dialect(ABC):
     has_booleans: bool
     has_strict_types: bool
     """Whether a column holds only its declared type, and text that is no number is never read as 0."""
-    sorts_missing_highest: bool
     allows_ungrouped_columns: bool
     sees_later_ctes: bool
     """Whether a WITH's parts can read themselves and those after them, without RECURSIVE."""
     like_ignores_case: bool
     """In the letters A to Z."""
+    ignores_case_of_names = True
+    whole_division = "/"
+    """What divides two whole numbers and drops the fraction."""
     whole_type: str
     fraction_type: str
     null_safe_equality: str
@@ -56,6 +58,9 @@ class Dialect(ABC):
     def comparable(self, sql: str) -> str:
         """In a form that can be compared with a column of any other type."""
         return sql
+
+    @abstractmethod
+    def sorts_missing_first(self, *, descending: bool) -> bool: ...
 
     @abstractmethod
     def row_identity(self, table: str) -> str: ...
@@ -89,7 +94,7 @@ class Dialect(ABC):
     def median(self, sql: str) -> str: ...
 
     @abstractmethod
-    def month(self, sql: str) -> str:
+    def month(self, sql: str, column_type: str) -> str:
         """A date's year and month, as in 2024-01."""
 
     @abstractmethod

@@ -52,7 +52,9 @@ def _locating(parser: type[Parser]) -> type[Parser]:
         return node
 
     rules = {f"_parse_{name}": located(getattr(parser, f"_parse_{name}")) for name in _RULES}
-    return type(f"Locating{parser.__name__}", (parser,), {**rules, "expression": expression})
+    # Without its converters, a type has only the sizes that were written.
+    own = {"expression": expression, "TYPE_CONVERTERS": {}}
+    return type(f"Locating{parser.__name__}", (parser,), rules | own)
 
 
 def span(node: exp.Expr) -> tuple[int, int]:

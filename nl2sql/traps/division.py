@@ -19,11 +19,25 @@ _ORDERINGS = exp.GT | exp.GTE | exp.LT | exp.LTE | exp.Ordered
 
 
 def keep_fractions(parsed: ParsedQuery, probes: Probes) -> Iterator[Rewrite]:
-    for division in parsed.tree.find_all(exp.Div):
+    for division in parsed.tree.find_all(exp.Div) if parsed.dialect.whole_division == "/" else []:
         if not (_has_fraction(division) or _is_meant_whole(division, parsed)):
             end = span(division.this)[1]
             problem = "The query divides whole numbers, which drops the fraction: 7 / 2 gives 3, not 3.5."
             yield Rewrite(problem, [(end, end, " * 1.0")])
+
+
+def drop_fractions(parsed: ParsedQuery, probes: Probes) -> Iterator[Rewrite]:
+    """Where `/` keeps the fraction, `year / 10 * 10` is the year again, and not its decade."""
+    sign = parsed.dialect.whole_division
+    for division in parsed.tree.find_all(exp.Div) if sign != "/" else []:
+        divisor = division.expression.unnest()
+        if divisor.is_int and any(_multiplies_by(node, divisor) for node in _takers(division, parsed, set())):
+            problem = f"{parsed.dialect.name}'s / keeps the fraction, so 1994 / 10 * 10 gives 1994, not 1990."
+            yield Rewrite(problem, [(span(division.this)[1], span(division.expression)[0], f" {sign} ")])
+
+
+def _multiplies_by(node: exp.Expr, factor: exp.Expr) -> bool:
+    return isinstance(node, exp.Mul) and factor in (node.this.unnest(), node.expression.unnest())
 
 
 def _has_fraction(division: exp.Div) -> bool:
@@ -41,7 +55,7 @@ def _is_meant_whole(division: exp.Div, parsed: ParsedQuery) -> bool:
     if has_remainder or division.find_ancestor(exp.Limit, exp.Offset):
         return True
     for node in _takers(division, parsed, set()):
-        if isinstance(node, exp.Mul) and divisor in (node.this.unnest(), node.expression.unnest()):
+        if _multiplies_by(node, divisor):
             return True
         # Only a division by a constant makes bins. One figure over another is a ratio.
         if isinstance(node, exp.Mod) or (divisor.is_int and not _takes_fractions(node)):

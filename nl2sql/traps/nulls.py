@@ -23,7 +23,7 @@ def sort_missing_last(parsed: ParsedQuery, probes: Probes) -> Iterator[Rewrite]:
             continue
         for key in order.expressions:
             is_settled = "NULLS" in (token[0].upper() for token in tokens(parsed.text(key)))
-            comes_first = bool(key.args.get("desc")) == parsed.dialect.sorts_missing_highest
+            comes_first = parsed.dialect.sorts_missing_first(descending=bool(key.args.get("desc")))
             if (
                 comes_first
                 and not is_settled

@@ -92,6 +92,7 @@ TRAPS = (
         "A division was made to keep its fraction.",
         "the division of whole numbers",
     ),
+    Trap("integer_division", division.drop_fractions, "A division was made whole.", "division into bands"),
     Trap(
         "nulls_first",
         nulls.sort_missing_last,

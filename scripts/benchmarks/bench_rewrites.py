@@ -4,11 +4,13 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from random import Random
 
 import apsw
 import click
+import duckdb
 
 from nl2sql.audit.records import records_behind
 from nl2sql.basis.counting import count_basis
@@ -84,11 +86,17 @@ def try_many(
         for number in range(count):
             if number % QUERIES_A_DATABASE == 0:
                 write(random_rows(random))
-            query = random_query(random, is_sqlite=not engine.dialect.has_strict_types)
+            query = random_query(random, engine.dialect)
             for name, made, is_right in trials(query, stored, renamed):
                 tried[name] += 1
                 faults += [] if is_right else [f"{name}\n    {query.sql()}\n    {made}"]
     return tried, faults
+
+
+def run_on_duckdb(path: str, script: str) -> list[tuple]:
+    """It lets go of the file each time, as a writer keeps every reader out."""
+    with duckdb.connect(path) as connection:
+        return connection.execute(script).fetchall()
 
 
 @click.command()
@@ -97,10 +105,11 @@ def try_many(
 def main(count: int, seed: int) -> None:
     """Exits with 1 if a rewrite changed a result."""
     with tempfile.TemporaryDirectory() as folder, scratch_server() as server, server.connect() as postgres:
-        path = str(Path(folder) / "random.sqlite")
+        path, other = (str(Path(folder) / name) for name in ("random.sqlite", "random.duckdb"))
         found = {
             "SQLite": try_many(path, apsw.Connection(path).execute, count, seed),
             "PostgreSQL": try_many(server.address(), postgres.execute, count, seed),
+            "DuckDB": try_many(other, partial(run_on_duckdb, other), count, seed),
         }
     for engine, (tried, faults) in found.items():
         print(*faults, f"{engine}: {len(faults)} faults in {count:,} queries", sep="\n")

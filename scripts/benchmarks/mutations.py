@@ -101,6 +101,6 @@ def mutate_random_queries(address: str, write: Callable[[str], object], count: i
     with closing(open_engine(address)) as engine:
         database = Database(engine, None)
         for _ in range(count):
-            query = random_query(random, is_sqlite=not engine.dialect.has_strict_types)
+            query = random_query(random, engine.dialect)
             tried.mutate(query.sql(careful=random.random() < 0.5), database, Glossary(database.schema()))
     return tried

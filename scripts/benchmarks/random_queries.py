@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from random import Random
 
+from nl2sql.sql.dialect import Dialect
+
 TABLES = """
 CREATE TABLE region (id INTEGER PRIMARY KEY, label TEXT, tax INTEGER, secret TEXT);
 CREATE TABLE customer (id INTEGER PRIMARY KEY, region_id INTEGER REFERENCES region, name TEXT, credit INTEGER,
@@ -83,7 +85,8 @@ class Query:
         return re.sub(r"<(\w+)\.(\w+)>", column, text).strip()
 
 
-def random_query(random: Random, *, is_sqlite: bool) -> Query:
+def random_query(random: Random, dialect: Dialect) -> Query:
+    is_sqlite, whole = not dialect.has_strict_types, dialect.whole_division
     pick, chance = random.choice, lambda share: random.random() < share
     tables = pick([["sale"], ["sale", "customer"], ["sale", "customer", "region"], ["customer", "region"]])
 
@@ -94,10 +97,15 @@ def random_query(random: Random, *, is_sqlite: bool) -> Query:
     def number() -> str:
         a, b = column(_NUMBERS), column(_NUMBERS)
         shared = [a, a, f"{a} + {b}", f"mod({a}, 2)", f"COALESCE({a}, 0)", f"-{a} * ({b} - 1)", f"{a} % 3"]
-        shared += [f"{a} / 2 * 2", f"{{{a} / {b}|CAST({a} AS DOUBLE PRECISION) / {b}}}", f"length({text()})"]
+        shared += [
+            f"{{{a} / 2|{a} {whole} 2}} * 2",
+            f"{{{a} / {b}|CAST({a} AS DOUBLE PRECISION) / {b}}}",
+            f"length({text()})",
+        ]
         shared += [f"CASE WHEN {a} > 2 THEN {b} END", f"abs({a} - 3) /* a remark */"]
         own = [f"mod({a} + 0.5, 2)", f"CAST({a} AS NUMERIC) % {b}", f"max({a}, {b})", f"iif({a} > 2, 1, 0)"]
-        return pick(shared + (own if is_sqlite else [f"{a}::numeric", f"GREATEST({a}, {b})", f"div({a}, 2)"]))
+        strict = [f"{a}::numeric", f"GREATEST({a}, {b})", f"div({a}, 2)" if whole == "/" else f"{a} // 2"]
+        return pick(shared + (own if is_sqlite else strict))
 
     def text() -> str:
         a, b = column(_TEXTS), column(_TEXTS)

@@ -22,8 +22,8 @@ _EXAMPLE_CHANGES = {
 
 class PostgresDialect(Dialect):
     name, grammar = "PostgreSQL", "postgres"
-    has_booleans = has_strict_types = sorts_missing_highest = True
-    allows_ungrouped_columns = sees_later_ctes = like_ignores_case = False
+    has_booleans = has_strict_types = True
+    allows_ungrouped_columns = sees_later_ctes = like_ignores_case = ignores_case_of_names = False
     whole_type, fraction_type = "BIGINT", "NUMERIC"
     null_safe_equality = "IS NOT DISTINCT FROM"
     row_columns = ("tableoid", "ctid")
@@ -33,6 +33,9 @@ class PostgresDialect(Dialect):
         r"|xpath_table|pg_(?!typeof).*|lo_.*|get_raw_page|(col|obj|shobj)_description"
     )
     example_changes = _EXAMPLE_CHANGES
+
+    def sorts_missing_first(self, *, descending: bool) -> bool:
+        return descending
 
     def exact_name(self, name: str) -> str:
         return display_name(name) if name.islower() else quote_name(name)
@@ -77,7 +80,7 @@ class PostgresDialect(Dialect):
     def median(self, sql: str) -> str:
         return f"PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {sql})"
 
-    def month(self, sql: str) -> str:
+    def month(self, sql: str, column_type: str) -> str:
         return f"LEFT({sql}::text, 7)"
 
     def year(self, sql: str, column_type: str, example: str) -> tuple[str, str | int]:

@@ -10,13 +10,14 @@ import psycopg
 from psycopg.types.string import TextLoader
 
 from nl2sql.engines.base import MAX_RESULT_BYTES, SAMPLED_ROWS, SMALL_DATABASE_BYTES, Cell, Cursor, Row
+from nl2sql.engines.numbers import exact, real
 from nl2sql.engines.postgres import numerics
 from nl2sql.engines.postgres.catalog import Catalog, read_version
 from nl2sql.engines.postgres.dialect import POSTGRES
 from nl2sql.engines.postgres.errors import explain
 from nl2sql.engines.postgres.guard import refuse_effects
-from nl2sql.engines.postgres.names import resolve_names
 from nl2sql.engines.postgres.server import Connection, Server
+from nl2sql.engines.spelling import resolve_names
 from nl2sql.engines.statement import VALUE_TOO_LARGE, only_statement, out_of_time
 from nl2sql.errors import DatabaseError, QueryError
 from nl2sql.sql.dialect import Dialect
@@ -76,7 +77,7 @@ class PostgresEngine:
         limit = min(self._query_seconds, seconds or math.inf)
         written, catalog = only_statement(sql), self._catalog()
         refuse_effects(written, catalog.functions)
-        statement = resolve_names(written, catalog.tables, catalog.reserved)
+        statement = resolve_names(written, catalog.tables, POSTGRES, catalog.reserved)
         # The query is only planned here, so a result that is never read holds nothing open.
         with (
             self._querying(statement, shown, limit, len(_DECLARE)) as connection,
@@ -156,16 +157,11 @@ class PostgresEngine:
             raise explain(error, sql, offset, self._catalog(), shown) from error
 
 
-def _real(text: str) -> Cell:
-    """JSON has no infinity and no NaN, so those stay text."""
-    return float(text) if math.isfinite(float(text)) else text
-
-
 # Every other type stays as the server writes it, which a query can use again as it stands.
 _READERS_BY_NAME: dict[str, Callable[[str], Cell]] = {
     "int2 int4 int8": int,
-    "float4 float8": _real,
-    "numeric": numerics.exact,
+    "float4 float8": real,
+    "numeric": exact,
     "bool": lambda text: "true" if text == "t" else "false",
     "bytea": lambda text: f"x'{text[2:]}'",
 }

@@ -1,11 +1,9 @@
 """`numeric`, which may have more digits than a float holds."""
 
-import math
-from decimal import Decimal
-
 from sqlglot import exp
 
 from nl2sql.engines.base import Cell
+from nl2sql.engines.numbers import exact
 from nl2sql.engines.postgres.dialect import POSTGRES
 from nl2sql.sql.syntax import parse
 
@@ -15,14 +13,6 @@ _ROUNDING = (
 )
 # Below this, a float is good to three decimal places.
 _LARGEST_ROUNDED = 10**12
-
-
-def exact(text: str) -> Cell:
-    """A number if one holds every digit, and else the server's text."""
-    if text.lstrip("-").isdigit() and len(text) < 300:
-        return int(text)
-    number = float(text)
-    return number if math.isfinite(number) and Decimal(repr(number)) == Decimal(text) else text
 
 
 def rounded(text: str) -> Cell:

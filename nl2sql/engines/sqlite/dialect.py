@@ -7,12 +7,15 @@ from nl2sql.sql.dialect import Dialect
 
 class SQLiteDialect(Dialect):
     name, grammar = "SQLite", "sqlite"
-    has_booleans = has_strict_types = sorts_missing_highest = False
+    has_booleans = has_strict_types = False
     allows_ungrouped_columns = sees_later_ctes = like_ignores_case = True
     whole_type, fraction_type = "INTEGER", "REAL"
     null_safe_equality = "IS"
     row_columns = ("rowid", "oid", "_rowid_")
     bypassing_functions = re.compile(r"pragma_.*|sqlite_(dbpage|stmt)|dbstat")
+
+    def sorts_missing_first(self, *, descending: bool) -> bool:
+        return not descending
 
     def row_identity(self, table: str) -> str:
         return f"{table}.rowid"
@@ -47,7 +50,7 @@ class SQLiteDialect(Dialect):
     def median(self, sql: str) -> str:
         return f"MEDIAN({sql})"
 
-    def month(self, sql: str) -> str:
+    def month(self, sql: str, column_type: str) -> str:
         return f"strftime('%Y-%m', {sql})"
 
     def year(self, sql: str, column_type: str, example: str) -> tuple[str, str | int]:

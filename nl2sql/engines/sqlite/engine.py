@@ -19,7 +19,14 @@ from nl2sql.engines.sqlite.dialect import SQLITE
 from nl2sql.engines.sqlite.errors import explain
 from nl2sql.engines.sqlite.sources import Definitions
 from nl2sql.engines.sqlite_uri import sqlite_uri
-from nl2sql.engines.statement import ONE_STATEMENT, VALUE_TOO_LARGE, only_statement, out_of_time
+from nl2sql.engines.statement import (
+    LOCK_WAIT_SECONDS,
+    ONE_STATEMENT,
+    VALUE_TOO_LARGE,
+    locked,
+    only_statement,
+    out_of_time,
+)
 from nl2sql.errors import DatabaseError, QueryError, WriteRefusedError
 from nl2sql.files import MEGABYTE
 from nl2sql.progress import is_cancelled, stop_if_cancelled
@@ -28,7 +35,6 @@ from nl2sql.sql.tables import Table
 from nl2sql.sql.text import quote_name, with_backticks
 
 MAX_HEAP_BYTES = 1000 * MEGABYTE
-LOCK_WAIT_SECONDS = 3
 
 _READS = {apsw.SQLITE_SELECT, apsw.SQLITE_READ, apsw.SQLITE_FUNCTION, apsw.SQLITE_RECURSIVE}
 _UNSAFE_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
@@ -182,9 +188,7 @@ class SQLiteEngine:
         except apsw.NotADBError as error:
             raise DatabaseError(f"{self.path} is not a SQLite database, or it is encrypted.") from error
         except (apsw.BusyError, apsw.LockedError) as error:
-            raise DatabaseError(
-                f"{self.path} is locked by another program. Finish or close its work there, then try again."
-            ) from error
+            raise locked(self.path) from error
         except _UNREACHABLE as error:
             raise DatabaseError(f"Cannot read the database {self.path}: {error}.") from error
         except apsw.ReadOnlyError as error:

@@ -88,7 +88,7 @@ class _Filling:
                 case "year":
                     return text.year(fields[0])[0]
                 case "month":
-                    return dialect.month(column)
+                    return dialect.month(column, fields[0].type)
                 case "median":
                     return dialect.median(column)
                 case "key":
@@ -128,9 +128,9 @@ class _Filling:
         has_gaps = any(
             f.profile.has_gaps and f.is_measure for fields in self._choice.fields.values() for f in fields
         )
-        meets_gaps_first = (
-            has_gaps or bool(self._choice.tests)
-        ) and is_lowest != self._dialect.sorts_missing_highest
+        meets_gaps_first = (has_gaps or bool(self._choice.tests)) and self._dialect.sorts_missing_first(
+            descending=not is_lowest
+        )
         return ("ASC" if is_lowest else "DESC") + (" NULLS LAST" if meets_gaps_first else "")
 
     def _say(self, wording: str) -> str:

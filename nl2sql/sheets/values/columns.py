@@ -10,7 +10,6 @@ from nl2sql.engines.base import Cell
 from nl2sql.errors import InputError
 from nl2sql.settings import SheetSettings
 from nl2sql.sheets.grid import BETWEEN
-from nl2sql.sheets.names import MAX_NAME_LENGTH
 from nl2sql.sheets.report import (
     LISTED,
     READINGS,
@@ -26,6 +25,7 @@ from nl2sql.sheets.values.choosing import Choice, Read, Text, Unclear
 from nl2sql.sheets.values.converting import Converter
 from nl2sql.sheets.values.dates import LATEST_YEAR, read_offset
 from nl2sql.sheets.values.survey import DATES, Survey, Trial
+from nl2sql.sql.plain_names import MAX_NAME_LENGTH
 from nl2sql.words import counted
 
 _ENDINGS = dict.fromkeys([*DATES, "month", "serial-date"], "date") | {"time": "time", "offset": "offset"}

@@ -1,7 +1,7 @@
 """Adding the schemas and the quotes that a query's names need.
 
-PostgreSQL reads `createdAt` as `createdat`, and looks for a table only on its search path. A name that it
-would find as it stands is left alone.
+An engine looks for a table only on its search path, and PostgreSQL reads `createdAt` as `createdat`. A name
+that it would find as it stands is left alone.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from sqlglot import exp
 
-from nl2sql.engines.postgres.dialect import POSTGRES
+from nl2sql.sql.dialect import Dialect
 from nl2sql.sql.names import folded, match
 from nl2sql.sql.parsed import ParsedQuery
 from nl2sql.sql.positions import Edit, apply_edits, span
@@ -17,9 +17,9 @@ from nl2sql.sql.tables import Table
 from nl2sql.sql.text import quote_name
 
 
-def resolve_names(sql: str, tables: Sequence[Table], reserved: Collection[str]) -> str:
-    """A query that cannot be parsed is left for the server to judge."""
-    return apply_edits(sql, _Speller(ParsedQuery(sql, tables, POSTGRES), reserved).edits())
+def resolve_names(sql: str, tables: Sequence[Table], dialect: Dialect, reserved: Collection[str]) -> str:
+    """A query that cannot be parsed is left for the engine to judge."""
+    return apply_edits(sql, _Speller(ParsedQuery(sql, tables, dialect), reserved).edits())
 
 
 class _Speller:
@@ -46,8 +46,11 @@ class _Speller:
 
     def _respelt(self, name: exp.Expr, real: str | None, *, after_dot: bool = False) -> Iterator[Edit]:
         # A bare `user` would be the login's name, not the column.
-        is_keyword = real in self._reserved and not name.args.get("quoted") and not after_dot
-        if real and "start" in name.meta and (real != folded(name) or is_keyword):
+        is_keyword = (real or "").lower() in self._reserved and not name.args.get("quoted") and not after_dot
+        read_as = (
+            real if self._parsed.dialect.ignores_case_of_names and match(name, [real or ""]) else folded(name)
+        )
+        if real and "start" in name.meta and (real != read_as or is_keyword):
             yield *span(name), self._spelt(real)
 
     def _table_edits(

@@ -1,0 +1,1 @@
+"""DuckDB, for its own files and for Parquet."""
