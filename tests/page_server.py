@@ -14,7 +14,7 @@ from nl2sql.web.access import Access
 
 
 @contextmanager
-def serving(workspace, access=None, max_waiting=2, port=0, **settings):
+def serving(workspace, access=None, max_waiting=2, port=0, jobs=1, **settings):
     """Gives a client for the API. Its `page` is the page's address, and `link` is that with the token.
 
     `workspace` may be a folder that is none yet.
@@ -23,7 +23,7 @@ def serving(workspace, access=None, max_waiting=2, port=0, **settings):
     listener = server.listen("127.0.0.1", port)
     address = server.address_of(listener)
     running = server.PageServer(
-        workspace if isinstance(workspace, Path) else workspace.root, settings, access, max_waiting
+        workspace if isinstance(workspace, Path) else workspace.root, settings, access, max_waiting, jobs
     )
     thread = threading.Thread(target=running.run_on, args=(listener,))
     thread.start()

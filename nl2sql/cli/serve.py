@@ -27,17 +27,30 @@ from nl2sql.errors import InputError
     "--read-only", is_flag=True, help="Let people ask, but not change data, notes, examples or marks."
 )
 @click.option(
+    "--jobs",
+    type=click.IntRange(1, 64),
+    default=1,
+    show_default=True,
+    help="How many questions a model server is to answer at once.",
+)
+@click.option(
     "--queue",
     "max_waiting",
     type=click.IntRange(0, 1000),
     default=8,
     show_default=True,
-    help="How many questions may wait for the model.",
+    help="How many more questions may wait for the model.",
 )
 @click.option("--model", metavar="NAME", help=MODEL_HELP)
 @folder_option
 def serve(
-    host: str, port: int, other_names: tuple[str, ...], read_only: bool, max_waiting: int, model: str | None
+    host: str,
+    port: int,
+    other_names: tuple[str, ...],
+    read_only: bool,
+    jobs: int,
+    max_waiting: int,
+    model: str | None,
 ) -> None:
     """Serve a page for asking questions, and a JSON API.
 
@@ -50,13 +63,18 @@ def serve(
         raise InputError(
             'The page needs FastAPI and uvicorn. In the folder of nl2sql\'s source, run: pip install ".[web]"'
         )
-    from nl2sql.settings import SETTINGS_FILE
+    from nl2sql.settings import SETTINGS_FILE, is_server_model
     from nl2sql.web import server
 
     access = server.choose_access(host, other_names, read_only=read_only)
-    root = _ready_folder(model, may_be_new=not read_only)
+    root, chosen = _ready_folder(model, may_be_new=not read_only)
+    if jobs > 1 and not is_server_model(chosen):
+        raise InputError(
+            "--jobs needs a model server, such as --model openai:NAME. A local model already uses every core."
+        )
     listener = server.listen(host, port)
-    page = server.PageServer(root, {"model": model}, access, max_waiting)
+    # A later edit of the settings must not give each job a local model of its own.
+    page = server.PageServer(root, {"model": chosen if jobs > 1 else model}, access, max_waiting, jobs)
     address = access.link(server.address_of(listener))
     say(f"Serving {root}{', read-only,' if read_only else ''} at {address}")
     if not (root / SETTINGS_FILE).exists():
@@ -70,8 +88,8 @@ def serve(
         page.run_on(listener)
 
 
-def _ready_folder(model: str | None, *, may_be_new: bool) -> Path:
-    """What is wrong is said here, and not to the first person who asks."""
+def _ready_folder(model: str | None, *, may_be_new: bool) -> tuple[Path, str | None]:
+    """With its model. What is wrong is said here, and not to the first person who asks."""
     from nl2sql.settings import find_workspace, starting_folder
     from nl2sql.workspace import check_new
 
@@ -80,8 +98,7 @@ def _ready_folder(model: str | None, *, may_be_new: bool) -> Path:
     except InputError:
         if not (may_be_new and (folder := starting_folder(chosen_folder())).is_dir()):
             raise
-        check_new(folder, model)
-        return folder
+        return folder, check_new(folder, model).model
     with open_workspace(model=model) as workspace:
         workspace.check_ready()
-        return workspace.root
+        return workspace.root, workspace.settings.model

@@ -1,4 +1,4 @@
-"""The one model, and the queue for it. A single thread does every job, in order of arrival."""
+"""The queue for the model. Jobs start in order of arrival, each in a thread with a workspace of its own."""
 
 import logging
 import math
@@ -21,26 +21,31 @@ _ENDED_KEPT = 100
 
 
 class JobQueue:
-    def __init__(self, open_workspace: Callable[[], Workspace], max_waiting: int) -> None:
-        self._open, self._max_waiting = open_workspace, max_waiting
-        self._workspace: Workspace | None = None
-        self._jobs: deque[Job] = deque()
-        """The first is the one being done."""
+    def __init__(self, open_workspace: Callable[[], Workspace], max_waiting: int, at_once: int = 1) -> None:
+        self._open, self._max_waiting, self._at_once = open_workspace, max_waiting, at_once
+        self._own = threading.local()
+        self._jobs: list[Job] = []
+        """Those being done, whose place is 0, and then those that wait."""
+        self._untaken: deque[Job] = deque()
+        """Those whose turn has come, until a thread takes them."""
         self._ended: deque[Job] = deque(maxlen=_ENDED_KEPT)
         """Those that no connection was waiting for."""
         self._changed = threading.Condition()
         self._is_stopping = False
         self._usual_seconds = 5.0
-        self._thread = threading.Thread(target=self._serve, name="model", daemon=True)
-        self._thread.start()
+        self._threads = [
+            threading.Thread(target=self._serve, name="model", daemon=True) for _ in range(at_once)
+        ]
+        for thread in self._threads:
+            thread.start()
 
     def __len__(self) -> int:
         return len(self._jobs)
 
     def workspace(self) -> Workspace:
         """For a job's work alone. It is opened late, as the first job may be the one that makes it."""
-        self._workspace = self._workspace or self._open()
-        return self._workspace
+        self._own.workspace = self._own.workspace or self._open()
+        return self._own.workspace  # type: ignore[no-any-return]
 
     def states(self) -> list[JobState]:
         with self._changed:
@@ -56,11 +61,12 @@ class JobQueue:
         with self._changed:
             if self._is_stopping:
                 raise Nl2sqlError("The server is stopping.")
-            if len(self._jobs) > self._max_waiting:
-                raise busy("The model is busy, and its queue is full.", math.ceil(self._usual_seconds))
+            waiting = sum(bool(other.place) for other in self._jobs)
+            if waiting >= self._max_waiting and not self._may_start(job, self._jobs):
+                seconds = math.ceil(self._usual_seconds / self._at_once)
+                raise busy("The model is busy, and its queue is full.", seconds)
             self._jobs.append(job)
-            self._tell_places(len(self._jobs) - 1)
-            self._changed.notify()
+            self._move_up(new=job)
 
     def cancel(self, job: Job) -> None:
         with self._changed:
@@ -73,38 +79,55 @@ class JobQueue:
             self._is_stopping = True
             for job in reversed(list(self._jobs)):
                 self.cancel(job)
-            self._changed.notify()
+            self._changed.notify_all()
 
     def close(self) -> None:
-        """Waits until the job in hand has left its record."""
+        """Waits until each job in hand has left its record."""
         self.stop()
-        self._thread.join()
+        for thread in self._threads:
+            thread.join()
 
     def _end(self, job: Job, outcome: Any) -> None:
         self._jobs.remove(job)
         job.end(outcome)
         if not job.listener:
             self._ended.append(job)
-        self._tell_places(job.place)
+        self._move_up()
 
-    def _tell_places(self, first: int) -> None:
-        for place in range(first, len(self._jobs)):
-            self._jobs[place].move_to(place)
+    def _may_start(self, job: Job, ahead: list[Job]) -> bool:
+        kinds = [one.kind for one in (*ahead, job)]
+        # Data is loaded alone, so that no answer reads half of it before a change and half after. The audit
+        # of an earlier run may load that run's local model, and two might not fit in memory.
+        return not ahead or (
+            len(kinds) <= self._at_once and "load" not in kinds and kinds.count("influence") < 2
+        )
+
+    def _move_up(self, new: Job | None = None) -> None:
+        place = 0
+        for position, job in enumerate(self._jobs):
+            if job.place or job is new:
+                place += bool(place) or not self._may_start(job, self._jobs[:position])
+                if place != job.place or job is new:
+                    job.move_to(place)
+                if not place:
+                    self._untaken.append(job)
+                    self._changed.notify()
 
     def _serve(self) -> None:
+        self._own.workspace = None
         while job := self._next():
             started = time.monotonic()
             outcome = self._do(job)
             with self._changed:
                 self._usual_seconds += (time.monotonic() - started - self._usual_seconds) / 4
                 self._end(job, outcome)
-        if self._workspace:
-            self._workspace.close()
+        if self._own.workspace:
+            self._own.workspace.close()
 
     def _next(self) -> Job | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._jobs or self._is_stopping)
-            return self._jobs[0] if self._jobs else None
+            self._changed.wait_for(lambda: self._untaken or self._is_stopping)
+            return self._untaken.popleft() if self._untaken else None
 
     def _do(self, job: Job) -> Any:
         logger, notices = logging.getLogger("nl2sql"), Notices(job)

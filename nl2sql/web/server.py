@@ -72,9 +72,12 @@ def address_of(listener: socket.socket) -> str:
 
 
 class PageServer(uvicorn.Server):
-    def __init__(self, root: Path, settings: dict[str, Any], access: Access, max_waiting: int) -> None:
+    def __init__(
+        self, root: Path, settings: dict[str, Any], access: Access, max_waiting: int, jobs: int = 1
+    ) -> None:
         open_workspace = partial(Workspace, root, **settings)
-        self._service = Service(root, access, Pool(open_workspace), JobQueue(open_workspace, max_waiting))
+        queue = JobQueue(open_workspace, max_waiting, jobs)
+        self._service = Service(root, access, Pool(open_workspace), queue)
         config = uvicorn.Config(
             create_app(self._service),
             access_log=False,  # An address may hold a question.

@@ -14,6 +14,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import count, cycle
 from pathlib import Path
 
@@ -30,18 +31,20 @@ from scripted_server import scripted_server
 # Each question has its own number, which its answer must give back.
 QUESTION = "How many jobs pay less than {}?"
 SQL = "SELECT count(*) FROM jobs WHERE pay < {}"
-REPLY_SECONDS = 0.05
 EVENTS = {"Accept": "application/x-ndjson"}
 
 
-def scripted_reply(body: dict) -> str:
-    time.sleep(REPLY_SECONDS)
+def scripted_reply(seconds: float, body: dict) -> str:
+    time.sleep(seconds)
     return SQL.format(re.findall(QUESTION.format(r"(\d+)"), json.dumps(body["messages"]))[-1])
 
 
 @contextmanager
-def served(root: Path, model: str, **variables: str) -> Iterator[tuple[httpx.Client, psutil.Process]]:
+def served(
+    root: Path, model: str, jobs: int = 1, **variables: str
+) -> Iterator[tuple[httpx.Client, psutil.Process]]:
     command = [sys.executable, "-m", "nl2sql", "-C", root, "serve", "--port", "0", "--model", model]
+    command += ["--jobs", str(jobs)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | variables) as process:
         try:
             address, _, token = process.stdout.readline().split()[-1].partition("/#token=")
@@ -59,7 +62,9 @@ def ask(api: httpx.Client, question: str, *, streamed: bool) -> tuple[httpx.Resp
 
 
 def crowd(api: httpx.Client, process: psutil.Process, root: Path, clients: int, seconds: int) -> bool:
-    numbers, end = count(1001), time.monotonic() + seconds
+    ask(api, QUESTION.format(1000), streamed=False)  # Loads the embedder.
+    numbers, started = count(1001), time.monotonic()
+    end = started + seconds
 
     def client(seed: int) -> list[tuple[int, int, dict]]:
         chance, got = random.Random(seed), []
@@ -77,14 +82,16 @@ def crowd(api: httpx.Client, process: psutil.Process, root: Path, clients: int, 
             time.sleep(seconds / 6)
             memory.append(f"{process.memory_info().rss / 1e6:.0f}")
         requests = [request for future in futures for request in future.result()]
+    took = time.monotonic() - started
 
     statuses = Counter(status for _, status, _ in requests)
     answers = [(number, answer) for number, status, answer in requests if status == 200]
     with nl2sql.open(root) as workspace:
-        recorded = {run.run_id for run in workspace.runs(10**6, containing="jobs pay less")}
+        recorded = {run.run_id for run in workspace.runs(10**6, containing="jobs pay less")[:-1]}
         lost = sum(answer.get("run_id") not in recorded for _, answer in answers)
         mixed = sum(not is_own(workspace, number, answer) for number, answer in answers if not lost)
     print(f"{clients} clients for {seconds} s: {len(requests):,} requests, by status {dict(statuses)}")
+    print(f"Answers a second, until the last had come: {len(answers) / took:.2f}")
     print(f"Runs recorded: {len(recorded):,}. Lost: {lost}. Mixed up or unanswered: {mixed}")
     print(f"The server's memory every {seconds / 6:g} s, in MB: {', '.join(memory)}")
     return set(statuses) <= {200, 429} and len(recorded) == len(answers) and not (lost or mixed)
@@ -157,7 +164,9 @@ def cancelling(api: httpx.Client, questions: Iterator[str]) -> None:
 @click.option("--clients", default=20)
 @click.option("--seconds", default=60)
 @click.option("--model", help="Time only the other routes and cancelling, beside this real model.")
-def main(clients: int, seconds: int, model: str | None) -> None:
+@click.option("--jobs", default=1, help="As for `serve`.")
+@click.option("--reply-seconds", default=0.05, help="How long the scripted model takes.")
+def main(clients: int, seconds: int, jobs: int, reply_seconds: float, model: str | None) -> None:
     with scratch_workspace() as workspace:
         workspace.reindex()
         if model:
@@ -170,8 +179,11 @@ def main(clients: int, seconds: int, model: str | None) -> None:
                 cancelling(api, questions)
             return
         with scripted_server() as scripted:
-            scripted.otherwise, scripted.handle_error = scripted_reply, lambda *_: None
-            with served(workspace.root, "openai:m", OPENAI_BASE_URL=f"{scripted.address}/v1") as (
+            scripted.otherwise, scripted.handle_error = (
+                partial(scripted_reply, reply_seconds),
+                lambda *_: None,
+            )
+            with served(workspace.root, "openai:m", jobs, OPENAI_BASE_URL=f"{scripted.address}/v1") as (
                 api,
                 process,
             ):
