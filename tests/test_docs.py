@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import click
+import duckdb
 import openpyxl
 import pytest
 from click.testing import CliRunner
@@ -26,8 +27,10 @@ from nl2sql.sql.text import quote_name
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
-# These block, or need a download, a server or a benchmark's data. They are parsed, but not run.
-CANNOT_RUN = re.compile(r"nl2sql (-C \S+ )?(serve|mcp)\b(?! --help)|://|\b(ollama|openai|hf):|\bDATA/")
+# These block, or need a download, a server, a remote branch or a benchmark's data. They are parsed, but not run.
+CANNOT_RUN = re.compile(
+    r"nl2sql (-C \S+ )?(serve|mcp)\b(?! --help)|://|\b(ollama|openai|hf):|\bDATA/|origin/"
+)
 MAKES_FILES = {"cat", "echo", "printf", "mkdir", "cp"}
 # A line, with the lines that it escapes or quotes, and then its here-document.
 STATEMENT = re.compile(
@@ -55,6 +58,10 @@ def give_reader_files(folder):
     for row in (["role", "salary"], ["Clerk", 3]):
         staff.active.append(row)
     staff.save(folder / "staff.xlsx")
+    with duckdb.connect(folder / "accounts.duckdb") as accounts:
+        accounts.execute("CREATE TABLE payments AS SELECT 'Parks' AS department, 5 AS amount")
+        for name in ("payments", "suppliers"):
+            accounts.execute("COPY payments TO ?", [f"{folder / name}.parquet"])
     run_sql(folder / "data.sqlite", SPENDING + "CREATE TABLE stories (filed)")
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from nl2sql.sql.tables import Column, ColumnRef, Table
 from nl2sql.words import name_words, singular
 
+# A rebuilt join goes through at most so many keys between two tables.
 MAX_PATH_LENGTH = 4
 _MAX_PATHS = 200
 

@@ -138,6 +138,7 @@ def _values_alone_tell(child: Values, parent: Values, shared: list[Cell]) -> boo
         return False
     # Round sums and one-letter grades turn up anywhere.
     telling = [value for value in shared if (value % 10 if isinstance(value, int) else len(str(value)) > 1)]
+    # Numbers coincide more easily than texts, so more of them must be shared.
     fewest, least_share = (10, 0.9) if parent.is_numeric else (3, 0.5)
     return len(telling) >= fewest and (not parent.is_whole or len(shared) >= least_share * len(child.tried))
 

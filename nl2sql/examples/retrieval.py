@@ -31,8 +31,10 @@ from nl2sql.settings import Settings
 
 _USUAL_K = 3
 _SPARE = 5
+# The search for a habit reads only so many of the examples that name the measure.
 _MOST_READ, _AT_ONCE = 300, 20
 # For running an example's steps. The time limit holds only in a large database.
+# It is also the time for trying all of a question's starters, whatever the database's size.
 _ROWS_A_STEP, _SECONDS_A_STEP = 1000, 2
 
 

@@ -1,20 +1,23 @@
-"""`init` on one very long SQLite table, and a question's time outside the model and the query."""
+"""`init` on one very long table, and a question's time and memory apart from the model and the query."""
 
-import resource
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
+import timeit
+from contextlib import closing, suppress
 from pathlib import Path
+from unittest import mock
 
 import apsw
 import click
+import duckdb
+import psutil
 
 import nl2sql
 from nl2sql.catalog.actions import Actions
-from nl2sql.models.base import Model
+from nl2sql.engines.opening import open_engine
+from recording import replaying
 
 QUESTIONS = [
     "How many payments are there?",
@@ -35,59 +38,83 @@ INSERT INTO payments SELECT n, 'Supplier ' || (n * 7919 % 50000),
     iif(n % 97, n * 31 % 100000 / 100.0, NULL), date('2015-01-01', (n % 3650) || ' days'), printf('REF %x', n)
 FROM numbers
 """
+GROUPED_SUM = "SELECT region, SUM(amount) FROM payments GROUP BY region"
+# The same rows, with the dates as dates.
+FILL_PARQUET = """
+COPY (SELECT n AS id, 'Supplier ' || (n * 7919 % 50000) AS supplier,
+    ['North', 'South', 'East', 'West'][n % 4 + 1] AS region, if(n % 11, 'paid', 'refunded') AS status,
+    if(n % 97, n * 31 % 100000 / 100.0, NULL) AS amount, DATE '2015-01-01' + (n % 3650)::INT AS paid,
+    printf('REF %x', n) AS reference FROM generate_series(1, $rows) AS numbers(n)) TO $path
+"""
 
 
-class Stopwatch:
-    def __init__(self) -> None:
-        self.seconds = 0.0
+def write_data(path: Path, rows: int) -> None:
+    if path.suffix == ".parquet":
+        duckdb.execute(FILL_PARQUET, {"rows": rows, "path": str(path)})
+    else:
+        with closing(apsw.Connection(str(path))) as connection:
+            connection.execute(FILL, (rows,))
 
-    def watch(self, owner: type[Model] | type[Actions], name: str) -> None:
-        method = getattr(owner, name)
 
-        def timed(*arguments, **options):
-            started = time.perf_counter()
-            try:
-                return method(*arguments, **options)
-            finally:
-                self.seconds += time.perf_counter() - started
+def peak_of(*command: object) -> str:
+    """Run a command, and give the most memory that it and its own processes held together."""
+    running, peak = psutil.Popen([sys.executable, *map(str, command)]), 0
+    while running.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(one.memory_info().rss for one in (running, *running.children())))
+        time.sleep(0.02)
+    if running.returncode:
+        raise click.ClickException("A command failed.")
+    return f"{peak / 1e6:.0f} MB at the peak"
 
-        setattr(owner, name, timed)
+
+def ask_all(folder: Path, model: str) -> None:
+    """The first time, the model's replies are recorded. After that, no model is loaded."""
+    in_queries, rest, query = [], [], Actions.query
+
+    def timed(*arguments, **options):
+        started = time.perf_counter()
+        try:
+            return query(*arguments, **options)
+        finally:
+            in_queries.append(time.perf_counter() - started)
+
+    with (
+        replaying(folder / "replies.json.gz") as recording,
+        mock.patch.object(Actions, "query", timed),
+        nl2sql.open(folder, model=model) as workspace,
+    ):
+        workspace.ask("How many rows does payments have?")  # Loads the embedder.
+        for question in QUESTIONS:
+            in_queries.clear()
+            answer = workspace.ask(question)
+            rest.append(answer.usage.seconds - sum(in_queries))
+            skipped = " (checks skipped)" * any(
+                finding.code == "checks_skipped" for finding in answer.findings
+            )
+            print(f"{rest[-1]:.2f} s{skipped}  {question}\n    {answer.sql}", flush=True)
+    print(f"Outside the queries: median {statistics.median(rest):.2f} s, most {max(rest):.2f} s. {recording}")
 
 
 @click.command()
 @click.option("--model", required=True)
 @click.option("--rows", default=10_000_000, show_default=True)
-def main(model: str, rows: int) -> None:
+@click.option("--format", "ending", type=click.Choice(["sqlite", "parquet"]), default="sqlite")
+@click.option("--ask-in", type=click.Path(path_type=Path), hidden=True)
+def main(model: str, rows: int, ending: str, ask_in: Path | None) -> None:
+    if ask_in:
+        ask_all(ask_in, model)
+        return
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "payments.sqlite")
-        with closing(apsw.Connection(str(path))) as connection:
-            connection.execute(FILL, (rows,))
-        started = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "nl2sql", "-C", folder, "init", path], check=True)
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
+        write_data(path := Path(folder, f"payments.{ending}"), rows)
+        started, peak = time.perf_counter(), peak_of("-m", "nl2sql", "-C", folder, "init", path)
         size = path.stat().st_size / 1e6
-        print(
-            f"init, {rows:,} rows, {size:.0f} MB: {time.perf_counter() - started:.1f} s, peak {peak:.0f} MB"
-        )
-
-        from nl2sql.models.llama import LlamaModel
-
-        inside, rest = Stopwatch(), []
-        inside.watch(LlamaModel, "reply")
-        inside.watch(LlamaModel, "_write_forks")
-        inside.watch(Actions, "query")
-        with nl2sql.open(folder, model=model) as workspace:
-            workspace.ask("How many rows does payments have?")  # Loads the model and the embedder.
-            for question in QUESTIONS:
-                inside.seconds = 0
-                answer = workspace.ask(question)
-                rest.append(answer.usage.seconds - inside.seconds)
-                codes = {finding.code for finding in answer.findings}
-                skipped = " (checks skipped)" if "checks_skipped" in codes else ""
-                print(f"{rest[-1]:.2f} s{skipped}  {question}\n    {answer.sql}", flush=True)
-        print(
-            f"Outside the model and the query: median {statistics.median(rest):.2f} s, most {max(rest):.2f} s"
-        )
+        print(f"init, {rows:,} rows, {size:.0f} MB: {time.perf_counter() - started:.1f} s, {peak}")
+        with closing(open_engine(str(path))) as engine:
+            times = timeit.repeat(lambda: engine.execute(GROUPED_SUM).fetch(10), number=1, repeat=5)
+        print(f"A grouped sum: median {statistics.median(times):.2f} s", flush=True)
+        for how in ("With the model", "Without it"):
+            print(f"{how}: {peak_of(__file__, '--model', model, '--ask-in', folder)}", flush=True)
 
 
 if __name__ == "__main__":

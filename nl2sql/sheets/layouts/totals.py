@@ -210,5 +210,6 @@ def _unlabelled_total(sums: Sums, partial: list[Floats]) -> tuple[Mask, Mask]:
                 count > 5 and 0 < rest <= own <= 1.1 * rest and any(column is one for one in partial)
             )
     is_at_end = np.isin(np.arange(count), [0, count - 1])
+    # With no label to go by, three digits must agree, or four amid the rows: fewer may be chance.
     likely = (once >= 3) | (((once >= 2) | nearly) & is_at_end) | (more > 3)
     return (once > 3) | ((once == 3) & is_at_end), likely
