@@ -1,5 +1,6 @@
 """Making a workspace, and knowing which files are its own."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -207,10 +208,15 @@ def _load(root: Path, sources: list[Path], encoding: str | None) -> dict[str, An
 def _checked(given: Sequence[str]) -> list[str]:
     locations = [one if is_address(one) else str(expand_home(one).absolute()) for one in given]
     with closing(open_engine(locations)) as opened:
-        if not opened.tables():
+        if not (tables := opened.tables()):
             location = locations[0]
             rights = " that this login may SELECT. See docs/databases.md" if is_address(location) else ""
             raise InputError(f"The database {location} has no tables{rights}.")
+    if is_parquet(Path(locations[0])) and len({table.columns for table in tables}) < len(tables):
+        logging.getLogger(__name__).warning(
+            "Some files have the same columns, but each is a table of its own. To count them together, "
+            "put them in a folder whose name ends in .parquet."
+        )
     return locations
 
 

@@ -42,6 +42,12 @@ def _as_texts(value: Any) -> Any:
 Texts = Annotated[list[str], BeforeValidator(_as_texts)]
 
 
+def _locations(value: Any) -> Any:
+    if all(isinstance(one, str) for one in (value if isinstance(value, list) else [value])):
+        return value
+    raise ValueError("give a path or an address in quotes, or a list of paths")
+
+
 class SheetSettings(TypedByHand):
     """How one table is loaded. Each is described in docs/spreadsheets.md."""
 
@@ -64,7 +70,7 @@ class Settings(TypedByHand):
     """Each is described in docs/reference.md."""
 
     version: int = Field(default=1, ge=1, le=1)
-    database: str | list[str] = ""
+    database: Annotated[str | list[str], BeforeValidator(_locations)] = ""
     model: str | None = None
     embedder: str = DEFAULT_EMBEDDER
 

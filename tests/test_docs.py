@@ -27,7 +27,7 @@ from nl2sql.sql.text import quote_name
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
-# These block, or need a download, a server, a remote branch or a benchmark's data. They are parsed, but not run.
+# These block, or need a download, a server, a remote or a benchmark's data. They are parsed, but not run.
 CANNOT_RUN = re.compile(
     r"nl2sql (-C \S+ )?(serve|mcp)\b(?! --help)|://|\b(ollama|openai|hf):|\bDATA/|origin/"
 )

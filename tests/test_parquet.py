@@ -73,6 +73,12 @@ def test_parts_keep_their_own_values_and_a_new_one_is_seen(write, tmp_path, embe
         assert workspace._parts.linker.links("Which were late?")
 
 
+def test_files_that_may_be_one_table_are_spoken_of(write, embedded):
+    write("alike/january.parquet"), write("alike/february.parquet"), write("other.parquet", "SELECT 1 AS m")
+    assert "To count them together" in invoke("-C", "one", "init", "alike").stderr
+    assert invoke("-C", "two", "init", "alike/january.parquet", "other.parquet").stderr == ""
+
+
 def test_a_link_to_a_file_is_followed(write, tmp_path, embedded):
     (tmp_path / "fines.parquet").symlink_to(write("store/5f3a"))
     with nl2sql.init(tmp_path / "work", tmp_path / "fines.parquet") as workspace:

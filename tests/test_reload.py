@@ -62,7 +62,7 @@ def test_the_model_is_told_the_unit(films, model):
     [
         (["missing.csv"], "does not exist"),
         (["good.csv", "empty.csv"], "empty.csv is empty"),
-        (["good.csv", "atlas.sqlite"], "either one database, or spreadsheets"),
+        (["good.csv", "atlas.sqlite"], "one database, or Parquet files, or spreadsheets"),
         (["good.csv", "--encoding", "nonsense"], "no text encoding"),
         (["atlas.sqlite", "--encoding", "cp1252"], "is for CSV"),
         (["bad\udcff.csv"], "Rename it"),

@@ -62,6 +62,7 @@ def test_settings_as_people_type_them(workspace, text):
         ("model = smol", "line 1"),
         ("k = 1", "names no database"),
         ("version = 2", "version"),
+        ("database = 5", "database: give a path"),
     ],
 )
 def test_bad_settings_name_their_cause(workspace, text, message):

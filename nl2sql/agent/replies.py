@@ -18,6 +18,7 @@ _WRITE = r"(?:INSERT\s+INTO|DELETE\s+FROM|UPDATE\s+\S+\s+SET|(?:DROP|CREATE|ALTE
 _STATEMENT = rf"(?:SELECT\b|{_WITH}|{_WRITE})"
 # In prose, "Select the table" is no query: there the keyword must be all upper case, or all lower and first.
 _BARE_SQL = re.compile(rf"\b{_STATEMENT}|^[ \t`]*(?=[a-z])(?i:{_STATEMENT})", re.MULTILINE)
+_STARTS_AS_SQL = re.compile(rf"(--.*\n|\s)*((?i:{_WITH}|SELECT\b(?! (the|a|an|all) ))|FROM\b)")
 _FENCE = re.compile(r"```(?:[ \t]*(?:sql\w*|\w+(?=\n)))?\s*(.*?)(```|\Z)", re.DOTALL | re.IGNORECASE)
 _PROSE = re.compile(r"(?:\*\*)?([A-Z][a-z]*)(?:'s|'ll)?(?:\*\*)?(?::|,? [a-z`'\"]\S* [a-z`'\"])")
 # No line of SQL starts with a label, as in `SQL Result:`, or is a row of a result.
@@ -162,7 +163,7 @@ def _read_action(thought: str, fields: list[tuple[str, str]], cut_off: bool) -> 
 def _read_query(thought: str, text: str, cut_off: bool, *, bare: bool) -> Step | None:
     """The first query in a text. With `bare`, only text that looks like SQL counts."""
     closed = is_draft = False
-    starts_as_sql = re.match(rf"(--.*\n|\s)*({_WITH}|SELECT\b(?! (the|a|an|all) ))", text, re.IGNORECASE)
+    starts_as_sql = _STARTS_AS_SQL.match(text)
     fence = None if starts_as_sql else _FENCE.search(text)
     if fence:
         text, closed = fence[1], bool(fence[2])

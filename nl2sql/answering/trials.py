@@ -35,6 +35,7 @@ class Trials:
     def try_query(self, step: Step) -> Candidate:
         """An example's query, and an edit, are the user's own, so they are never mended."""
         is_reused, context = step.source in ("stored", "adapted", "edited"), self.context
+        step.input = context.schema.dialect.in_standard_sql(step.input)
         is_own = is_reused or step.source == "example"
         mended = Mended(step.input, []) if is_own else mend(step.input, context)
         if not (is_own or step.is_look):
@@ -68,7 +69,8 @@ class Trials:
             mended.changes.append(f"The example {taught.example.id} teaches: {taught.point}")
 
     def try_typed(self, sql: str) -> Candidate:
-        """It runs exactly as it was typed, and its failure is raised."""
+        """It is never mended, and its failure is raised."""
+        sql = self.context.schema.dialect.in_standard_sql(sql)
         started, result = time.monotonic(), self.actions.query(sql)
         self.transcript.add(step := Step(action=QUERY, input=sql, observation=describe_result(result).text))
         twin = self._twin(sql, result, started)

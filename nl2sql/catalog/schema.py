@@ -72,8 +72,8 @@ class Schema:
         return ParsedQuery(sql, self.tables, self.dialect)
 
     def as_meant(self, sql: str) -> str:
-        """With each double-quoted word that names no column taken for a text."""
-        return single_quote_strings(sql, self.column_names)
+        """In standard SQL, with each double-quoted word that names no column taken for a text."""
+        return single_quote_strings(self.dialect.in_standard_sql(sql), self.column_names)
 
     def parse_as_meant(self, sql: str) -> ParsedQuery:
         return self.parse(self.as_meant(sql))

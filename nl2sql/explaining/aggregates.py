@@ -36,6 +36,8 @@ def tally(teller: Teller, call: exp.Expr) -> Tally | None:
     conditions = []
     if isinstance(call, exp.Filter):
         conditions, call = [call.expression.this], call.this
+    if isinstance(call, exp.CountIf):
+        return Tally("number", None, (*conditions, call.this))
     is_total = is_call(call, "total") and len(call.expressions) == 1
     if not (is_total or (type(call) in AGGREGATES and is_known(call))):
         return None

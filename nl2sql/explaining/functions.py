@@ -132,6 +132,11 @@ def conversion(teller: Teller, node: exp.Expr) -> str | None:
         return None
     if only_keeps_fractions(teller, node):
         return teller.value(node.this)
+    converted = _converted(teller, node)
+    return converted and converted + ", or empty where that fails" * isinstance(node, exp.TryCast)
+
+
+def _converted(teller: Teller, node: exp.Cast) -> str | None:
     kind, sizes = node.to.this, [size.name for size in node.to.expressions]
     if kind in _TYPES.NUMERIC_TYPES:
         value, marks = without_marks(node.this)

@@ -30,7 +30,10 @@ FUNCTIONS: dict[type[exp.Expr], tuple[str, ...]] = {
     exp.Typeof: ("the kind of value in {this}",),
     exp.Date: ("the day of {this}",),
     exp.Year: ("the year of {this}",),
+    exp.Quarter: ("the quarter (1 to 4) of {this}",),
     exp.Month: ("the month of {this}",),
+    exp.Day: ("the day of the month of {this}",),
+    exp.Dayname: ("the day of the week of {this}",),
     exp.CurrentDate: ("today",),
     exp.CurrentTimestamp: ("now",),
     exp.RowNumber: ("the position",),
@@ -53,7 +56,9 @@ AGGREGATES: dict[type[exp.Expr], str] = {
 }
 _ENDING = ("order", "limit", "offset", "with_")
 _OTHERS: dict[tuple[type[exp.Expr], ...], tuple[str, ...]] = {
-    (*AGGREGATES, exp.Paren, exp.Neg, exp.Not, exp.Exists, exp.Any, exp.All, exp.Where): ("this",),
+    (*AGGREGATES, exp.CountIf, exp.Paren, exp.Neg, exp.Not, exp.Exists, exp.Any, exp.All, exp.Where): (
+        "this",
+    ),
     (exp.From, exp.Having, exp.Var, exp.Boolean, exp.TsOrDsToTimestamp, exp.DataTypeParam): ("this",),
     (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.And, exp.Or, exp.DPipe, exp.Collate): ("this", "expression"),
     (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Glob, exp.RegexpLike): ("this", "expression"),
@@ -75,7 +80,7 @@ _OTHERS: dict[tuple[type[exp.Expr], ...], tuple[str, ...]] = {
     (exp.Between,): ("this", "low", "high"),
     (exp.Case,): ("this", "ifs", "default"),
     (exp.If,): ("this", "true", "false"),
-    (exp.Cast,): ("this", "to"),
+    (exp.Cast, exp.TryCast): ("this", "to"),
     (exp.Trim,): ("this", "expression", "position"),
     (exp.TimeToStr,): ("this", "format"),
     (exp.AtTimeZone,): ("this", "zone"),

@@ -44,6 +44,10 @@ class Dialect(ABC):
         """A table or column, quoted where the engine would otherwise read another name."""
         return display_name(name)
 
+    def in_standard_sql(self, sql: str) -> str:
+        """The same query, with the engine's own shorthands written out."""
+        return sql
+
     def obscures_names(self, sql: str) -> bool:
         """Whether a query names a table or column in a way that the parser does not follow."""
         return False

@@ -2,6 +2,7 @@
 
 import re
 
+from nl2sql.engines.duckdb.shorthands import written_out
 from nl2sql.sql.dialect import Dialect
 from nl2sql.sql.text import tokens
 
@@ -37,6 +38,9 @@ class DuckDBDialect(Dialect):
 
     def sorts_missing_first(self, *, descending: bool) -> bool:
         return False
+
+    def in_standard_sql(self, sql: str) -> str:
+        return written_out(sql, self)
 
     def obscures_names(self, sql: str) -> bool:
         return any(token[0].upper() in ("DESCRIBE", "SUMMARIZE", "SHOW", "TABLE") for token in tokens(sql))

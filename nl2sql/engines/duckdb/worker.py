@@ -29,6 +29,8 @@ def take_requests(requests: "queue.SimpleQueue[Any]", spill_folder: str) -> None
 
 def main(spill_folder: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for nl2sql to act on.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever DuckDB prints must not get among the replies.
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=take_requests, args=(requests, spill_folder), daemon=True).start()
     connection = duckdb.connect()
@@ -39,10 +41,10 @@ def main(spill_folder: str) -> None:
                 connection.execute(*request)
             rows = connection.fetchmany(BATCH_ROWS)
             reply: tuple[str, Any] = "more" if len(rows) == BATCH_ROWS else "last", rows
-        except (duckdb.Error, MemoryError) as error:
+        except Exception as error:  # Not all are DuckDB's own, as for a name that is not text.
             reply = type(error).__name__, str(error)
-        pickle.dump(reply, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        pickle.dump(reply, replies)
+        replies.flush()
 
 
 if __name__ == "__main__":

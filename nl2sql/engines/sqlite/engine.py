@@ -135,7 +135,7 @@ class SQLiteEngine:
     def _connection(self) -> apsw.Connection:
         """The guarded connection, opened anew whenever the file has changed or been replaced."""
         if not self.path.is_file():
-            problem = "is a folder, not a SQLite file" if self.path.is_dir() else "does not exist"
+            problem = "is a folder, with no Parquet files" if self.path.is_dir() else "does not exist"
             raise DatabaseError(f"The database {self.path} {problem}. Check the path.")
         state = self._file_state()
         if self._open is None or state != self._opened_as:
