@@ -5,7 +5,6 @@ import re
 import signal
 import subprocess
 import sys
-from importlib import util
 
 import httpx
 import pytest
@@ -109,11 +108,9 @@ def test_a_bad_start_is_refused_before_listening(cli, monkeypatch, arguments, to
     assert cause in cli("serve", *arguments, status=1).stderr
 
 
-def test_a_port_in_use_and_a_missing_extra_are_named(cli, monkeypatch):
+def test_a_port_in_use_is_named(cli):
     with server.listen("127.0.0.1", 0) as taken:
         assert "--port" in cli("serve", "--port", taken.getsockname()[1], status=1).stderr
-    monkeypatch.setattr(util, "find_spec", lambda name: None)
-    assert ".[web]" in cli("serve", status=1).stderr
 
 
 def test_by_default_only_the_printed_address_lets_one_in(workspace):

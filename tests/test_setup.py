@@ -188,7 +188,7 @@ def test_the_test_tools_are_added_on_request_and_nothing_is_done_twice(machine):
         machine.set_up(*options, OFFERED="cpu")
         return [call[-1] for call in machine.pip_calls("--editable")]
 
-    assert installed() == [".[mcp,postgres,web]"]
+    assert installed() == [".[duckdb,mcp,postgres]"]
     assert installed() == []
     assert installed("--dev") == [".[dev]"]
     machine.upgrade()

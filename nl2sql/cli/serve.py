@@ -1,7 +1,6 @@
 """`nl2sql serve`."""
 
 from contextlib import suppress
-from importlib import util
 from pathlib import Path
 
 import click
@@ -59,10 +58,6 @@ def serve(
     Open the address that it prints, which carries a new token each time. For a script, or to share the page
     with --host or --allow-host, set a token of your own in NL2SQL_TOKEN.
     """
-    if not (util.find_spec("fastapi") and util.find_spec("uvicorn")):
-        raise InputError(
-            'The page needs FastAPI and uvicorn. In the folder of nl2sql\'s source, run: pip install ".[web]"'
-        )
     from nl2sql.settings import SETTINGS_FILE, is_server_model
     from nl2sql.web import server
 

@@ -18,7 +18,7 @@ from nl2sql.settings import Settings, is_server_model
 _GIGABYTE = 10**9
 # Beside the weights: the model's context, the embedder and Python.
 _WORKING_MEMORY = 1.2 * _GIGABYTE
-_EXTRAS = {"duckdb": "duckdb", "postgres": "psycopg", "web": "fastapi", "mcp": "mcp"}
+_EXTRAS = {"duckdb": "duckdb", "postgres": "psycopg", "mcp": "mcp"}
 
 
 def check_installation(settings: Settings) -> list[Check]:

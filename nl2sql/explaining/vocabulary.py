@@ -56,10 +56,9 @@ AGGREGATES: dict[type[exp.Expr], str] = {
 }
 _ENDING = ("order", "limit", "offset", "with_")
 _OTHERS: dict[tuple[type[exp.Expr], ...], tuple[str, ...]] = {
-    (*AGGREGATES, exp.CountIf, exp.Paren, exp.Neg, exp.Not, exp.Exists, exp.Any, exp.All, exp.Where): (
-        "this",
-    ),
+    (*AGGREGATES, exp.Paren, exp.Neg, exp.Not, exp.Exists, exp.Any, exp.All, exp.Where): ("this",),
     (exp.From, exp.Having, exp.Var, exp.Boolean, exp.TsOrDsToTimestamp, exp.DataTypeParam): ("this",),
+    (exp.CountIf,): ("this",),
     (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.And, exp.Or, exp.DPipe, exp.Collate): ("this", "expression"),
     (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Glob, exp.RegexpLike): ("this", "expression"),
     (exp.NullSafeEQ, exp.NullSafeNEQ, exp.Filter, exp.Extract, exp.Escape): ("this", "expression"),
