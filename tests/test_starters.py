@@ -2,6 +2,8 @@ import pytest
 
 import nl2sql
 from conftest import invoke, run_sql
+from nl2sql.catalog.database import Database
+from nl2sql.errors import TimeLimitError
 from nl2sql.examples.starters.library import techniques
 from nl2sql.examples.starters.samples import MAX_SAMPLES, sample_drafts
 
@@ -112,6 +114,22 @@ def test_those_shown_give_different_results(opened):
     workspace = opened(FIRES, "fires")
     results = [workspace.query(m.sql).rows for m in workspace.search("Which station had the most hectares?")]
     assert len(results) == 3 and all(results.count(rows) == 1 for rows in results)
+
+
+def test_on_large_data_they_are_shown_untried_before_they_hold_a_question_up(opened, monkeypatch):
+    workspace, question = opened(FIRES, "fires"), "What is the total hectares for each district?"
+    best, waits, query = workspace.search(question)[0], [], Database.query
+
+    def slow_sums(database, sql, max_rows, seconds=None):
+        if "SUM(" not in sql:
+            return query(database, sql, max_rows, seconds)
+        waits.append(seconds)
+        raise TimeLimitError
+
+    monkeypatch.setattr(Database, "is_small", lambda _: False)
+    monkeypatch.setattr(Database, "query", slow_sums)
+    assert workspace.search(question)[0].sql == best.sql
+    assert 0 < max(waits) <= 0.2
 
 
 def test_they_need_no_set_up_and_are_not_the_users_files(league):

@@ -34,8 +34,9 @@ _SPARE = 5
 # The search for a habit reads only so many of the examples that name the measure.
 _MOST_READ, _AT_ONCE = 300, 20
 # For running an example's steps. The time limit holds only in a large database.
-# It is also the time for trying all of a question's starters, whatever the database's size.
 _ROWS_A_STEP, _SECONDS_A_STEP = 1000, 2
+# For trying all of a question's starters. On large data each may read every row, so most go untried.
+_STARTERS_SECONDS, _LARGE_DATA_STARTERS_SECONDS = 2, 0.2
 
 
 class Retriever:
@@ -117,7 +118,9 @@ class Retriever:
     ) -> list[Match]:
         """The best first."""
         try:
-            chosen = list(islice(working(self._drafts(question, form, lessons), self.probes()), count))
+            seconds = _STARTERS_SECONDS if self._database.is_small() else _LARGE_DATA_STARTERS_SECONDS
+            drafts = self._drafts(question, form, lessons)
+            chosen = list(islice(working(drafts, Probes(self._database, seconds)), count))
         except DatabaseError:
             return []  # A search may go on without the database.
         texts = [self._as_compared(one, form) for one in (question, *(draft.question for draft in chosen))]
