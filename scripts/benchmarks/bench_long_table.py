@@ -38,6 +38,7 @@ INSERT INTO payments SELECT n, 'Supplier ' || (n * 7919 % 50000),
     iif(n % 97, n * 31 % 100000 / 100.0, NULL), date('2015-01-01', (n % 3650) || ' days'), printf('REF %x', n)
 FROM numbers
 """
+REPLIES = "replies.json.gz"
 GROUPED_SUM = "SELECT region, SUM(amount) FROM payments GROUP BY region"
 # The same rows, with the dates as dates.
 FILL_PARQUET = """
@@ -80,7 +81,7 @@ def ask_all(folder: Path, model: str) -> None:
             in_queries.append(time.perf_counter() - started)
 
     with (
-        replaying(folder / "replies.json.gz") as recording,
+        replaying(folder / REPLIES) as recording,
         mock.patch.object(Actions, "query", timed),
         nl2sql.open(folder, model=model) as workspace,
     ):
@@ -113,8 +114,16 @@ def main(model: str, rows: int, ending: str, ask_in: Path | None) -> None:
         with closing(open_engine(str(path))) as engine:
             times = timeit.repeat(lambda: engine.execute(GROUPED_SUM).fetch(10), number=1, repeat=5)
         print(f"A grouped sum: median {statistics.median(times):.2f} s", flush=True)
-        for how in ("With the model", "Without it"):
-            print(f"{how}: {peak_of(__file__, '--model', model, '--ask-in', folder)}", flush=True)
+        # A check that only just runs out of time changes a prompt, so a later round may need the model too.
+        recorded = b""
+        for _ in range(5):
+            peak = peak_of(__file__, "--model", model, "--ask-in", folder)
+            before, recorded = recorded, Path(folder, REPLIES).read_bytes()
+            if recorded == before:
+                print(f"Without the model: {peak}")
+                return
+            print(f"With the model: {peak}", flush=True)
+        raise click.ClickException("Every round needed the model.")
 
 
 if __name__ == "__main__":
