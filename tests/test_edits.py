@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from nl2sql.engines.sqlite.dialect import SQLITE
 from nl2sql.errors import InputError, QueryError
 from nl2sql.revising.choices import choices_for
 from nl2sql.revising.edit import Edit
@@ -159,7 +160,7 @@ def test_every_offered_drop_and_a_new_filter_give_a_query_that_runs(opened):
     chance = random.Random(0)
     data, made = opened(TABLES + random_rows(chance)), 0
     for _ in range(60):
-        sql = random_query(chance, is_sqlite=True).sql()
+        sql = random_query(chance, SQLITE).sql()
         try:
             context = data.corrector(data.query(sql).run_id).context
         except QueryError:

@@ -100,7 +100,6 @@ def test_errors_teach(database):
         "SELECT * FROM capital": "It is a column: state.capital",
         "SELECT 'é', capital FROM city": "It exists as: state.capital",
         "SELECT state.capital FROM city": "no table called state in FROM",
-        "SELECT state_name FROM city, state": "state.state_name or city.state_name",
         "SELECT getdate() FROM state": "has no function getdate. Use ",
         "SELECT lenght(capital) FROM state": "length",
         "SELECT TOP 3 area FROM state": "LIMIT",
@@ -109,6 +108,9 @@ def test_errors_teach(database):
         "SELECT * FROM city WHERE population = $1": "placeholder",
     }.items():
         assert lesson in str(failure(database, sql)), sql
+    # The choices come in the order of the engine's own list of tables.
+    ambiguous = str(failure(database, "SELECT state_name FROM city, state"))
+    assert "state.state_name" in ambiguous and "city.state_name" in ambiguous
     assert isinstance(failure(database, "SELECT * FROM citys"), UnknownTableError)
 
 

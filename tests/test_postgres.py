@@ -364,7 +364,7 @@ def test_an_address_with_a_password_is_refused_and_not_repeated(postgres, tmp_pa
 
 
 def test_a_missing_driver_or_another_engine_is_named(postgres, monkeypatch):
-    with pytest.raises(InputError, match="SQLite and PostgreSQL"):
+    with pytest.raises(InputError, match="SQLite, DuckDB and PostgreSQL"):
         open_engine(postgres.address.replace("postgresql", "mysql"))
     with monkeypatch.context() as patch, pytest.raises(InputError, match=r"pip install .*\[postgres\]"):
         patch.delitem(sys.modules, "nl2sql.engines.postgres.engine", raising=False)
