@@ -41,7 +41,7 @@ def main(data: Path) -> None:
                 findings = twin.findings() + suite.on_models_query(sql, result, context)
                 gold = Candidate(sql, Step(action=QUERY), result, findings)
                 known = [example.question for example in examples if example.is_own]
-                doubt = Vocabulary(schema, known, parts.retriever.embedder).doubt(question, mentions, sql)
+                doubt = Vocabulary(schema, known, parts.retriever.meanings).doubt(question, mentions, sql)
                 warnings = shown([*suite.on_answer(gold, context), *filter(None, [doubt])])
                 for warning in warnings:
                     print(f"{folder.name}: {question}\n    {sql}\n    {warning.code}: {warning.message}")
