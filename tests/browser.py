@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from page_server import serving
+from page_server import eventually, serving
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
@@ -68,7 +68,12 @@ def unfold(page, title):
 
 
 def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).last.press("Enter")
+    """Waits for the new view. It takes the keyboard when it comes, so a key pressed sooner may be lost."""
+    link = page.get_by_role("link", name=name, exact=True).last
+    link.wait_for()
+    old_view = page.query_selector("main > *")
+    link.press("Enter")
+    eventually(lambda: old_view.evaluate("node => !node.isConnected"))
 
 
 def sees(page, text):
