@@ -36,6 +36,11 @@ MEASURE_WORDS = frozenset(
         smallest sum table ten three top total two unique value""",
     )
 )
+# What says to leave out the value after it. Linking, the checks and follow-ups must agree on this.
+LEAVING_OUT = (
+    r"(?:not|never|\w+n['’]t) (?:count(?:ing)?|includ(?:e|ing))|leav(?:e|ing) out|exclud(?:e|ing)"
+    r"|ignoring|omitting|except|besides|other than|(?:apart|aside) from"
+)
 # "one" is left out: it is a pronoun more often than a count.
 SPELT_NUMBERS = {
     word: n for n, word in enumerate(re.findall(r"\w+", "two three four five six seven eight nine ten"), 2)

@@ -55,6 +55,34 @@ def test_other_words_go_to_the_model_with_the_wrong_query(grants, model, wrong):
     assert "in thousands" in model.prompts[0][-1].text
 
 
+@pytest.mark.parametrize(
+    ("where", "condition"), [("", ""), (" in the South or North", " WHERE district IN ('South', 'North')")]
+)
+@pytest.mark.parametrize("said", ["leave out South", "drop South", "ignore South", "aside from South"])
+@pytest.mark.parametrize(
+    "misread",
+    [
+        "district = 'South'",
+        "amount = (SELECT MAX(amount) FROM grants WHERE district = 'South')",
+        "amount > 15000",
+    ],
+)
+def test_a_value_is_left_out_even_if_the_model_keeps_it(grants, model, where, condition, said, misread):
+    # The table is read twice, so the words go to the model.
+    largest = f"SELECT recipient FROM grants WHERE amount = (SELECT MAX(amount) FROM grants{condition})"
+    wrong = answered_by(model, grants, f"Who got the largest grant{where}?", largest)
+    model.replies = [f"SELECT recipient FROM grants WHERE {misread}"] * 7
+    assert grants.correct(wrong.run_id, said).rows == [["A"]]
+
+
+def test_to_drop_the_only_value_asked_for_may_mean_its_filter(grants, model):
+    largest = "SELECT recipient FROM grants WHERE amount = (SELECT MAX(amount) FROM grants{})"
+    in_south = largest.format(" WHERE district = 'South'")
+    wrong = answered_by(model, grants, "Who got the largest grant in the South?", in_south)
+    model.replies = [largest.format("")] * 7
+    assert "district" not in grants.correct(wrong.run_id, "drop the South restriction").sql
+
+
 def test_a_correction_that_changes_nothing_gives_no_figure(grants, model, wrong):
     model.will_say(*[NORTH.replace("SELECT SUM", "select  sum")] * 8)
     new = grants.correct("last", "that seems far too high")

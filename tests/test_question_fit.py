@@ -49,6 +49,16 @@ def test_a_query_that_keeps_what_is_excluded_is_warned_of(codes):
         ("List the customers outside India", "LOWER(country) = 'india'"),
         ("List the non-Indian customers", "country = 'India'"),
         ("List all customers except Bob with an id above 1", "name = 'Bob' AND id > 1"),
+        ("List the customers, leaving out Peru", "country = 'Peru'"),
+        ("List the customers. Exclude Peru.", "country = 'Peru'"),
+        (
+            "Who has the highest id, outside Peru?",
+            "id = (SELECT MAX(id) FROM customer WHERE country = 'Peru')",
+        ),
+        ("List the customers besides Bob", "name = 'Bob'"),
+        ("List the customers aside from Bob", "name = 'Bob'"),
+        ("List the customers, ignoring Peru", "country = 'Peru'"),
+        ("List the customers with an id, not counting Bob", "name = 'Bob' AND id IS NOT NULL"),
     ]:
         assert "negation_lost" in codes(question, f"{NAMES} WHERE {condition}"), question
 
@@ -65,6 +75,12 @@ def test_every_way_of_excluding_is_accepted(codes):
         (
             "How many customers are not in Peru?",
             f"SELECT (SELECT COUNT(*) FROM customer) - COUNT(*) FROM {in_peru}",
+        ),
+        ("Which customers were excluded in Peru?", f"SELECT name FROM {in_peru}"),
+        ("Which customers take out loans in Peru?", f"SELECT name FROM {in_peru}"),
+        (
+            "Which customers are not in Peru?",
+            f"{NAMES} c WHERE (SELECT COUNT(*) FROM {in_peru} AND id = c.id) = 0",
         ),
         ("Are there no customers in Peru?", f"SELECT name FROM {in_peru}"),
         ("What total was not settled in 2015?", f"{TOTAL} WHERE status = 'cancelled' AND year = 2015"),

@@ -9,9 +9,9 @@ from nl2sql.context import Context
 from nl2sql.findings import Finding
 from nl2sql.sql.parsed import Condition, ParsedQuery
 from nl2sql.sql.text import quote_string
-from nl2sql.words import FUNCTION_WORDS, fold, words
+from nl2sql.words import FUNCTION_WORDS, LEAVING_OUT, fold, words
 
-_EXCLUDES = r"not|never|without|non|neither|except|excluding|outside|other than|apart from|\w+n't"
+_EXCLUDES = rf"{LEAVING_OUT}|not|never|without|non|neither|outside|\w+n't"
 _NEGATION = re.compile(rf"\b(?:{_EXCLUDES}|no|none|nor)\b")
 # "Not only", "whether or not" and "Didn't ...?" exclude nothing.
 _EXCLUSION = re.compile(rf"(?<!\bor )(?!^\w+n't)\b(?:{_EXCLUDES})\b(?! only| just)")
@@ -58,10 +58,10 @@ def _kept_though_excluded(parsed: ParsedQuery, context: Context) -> Condition | 
         return None  # It may take those rows from the whole.
     # If nothing else in the query can stand for the "not", it may be some words away: "do not live in Peru".
     is_all_plain = not _may_exclude(parsed, context) and all(
-        _is_kept(condition) and context.says(condition.text) for condition in conditions
+        is_kept(condition) and context.says(condition.text) for condition in conditions
     )
     question = fold(context.question)
-    for condition in filter(_is_kept, conditions):
+    for condition in filter(is_kept, conditions):
         spellings = [m.written for m in context.mentions if m.is_written_as(condition.text)] or [
             condition.text
         ]
@@ -81,13 +81,15 @@ def _since_exclusion(before: str) -> list[str] | None:
     return words(rest[0]) if len(rest) == 1 and not re.search(r"\b(?:no|none|nor)\b", before) else None
 
 
-def _is_kept(condition: Condition) -> bool:
+def is_kept(condition: Condition) -> bool:
     """Whether it picks the rows that have the value, with nothing around it that could turn that about."""
     node: exp.Expr | None = condition.literal.find_ancestor(exp.Predicate)
     if condition.operator not in ("eq", "like") or node is None or node.args.get("negate"):
         return False
     while node.parent:
-        if not isinstance(node.parent, _KEEPS_ITS_SENSE):
+        # `amount = (SELECT ...)` picks rows as IN does, but `(SELECT COUNT(*) ...) = 0` turns them about.
+        picks_rows = isinstance(node.parent, exp.EQ) and isinstance(node.parent.this, exp.Column)
+        if not (picks_rows or isinstance(node.parent, _KEEPS_ITS_SENSE)):
             return False
         node = node.parent
     return True

@@ -15,15 +15,14 @@ from nl2sql.linking.mentions import Mention
 from nl2sql.linking.periods import Period, find_periods
 from nl2sql.linking.tables import likely_tables
 from nl2sql.linking.values import Value
-from nl2sql.words import WORD, fold, numbers_in, singular, words
+from nl2sql.words import LEAVING_OUT, WORD, fold, numbers_in, singular, words
 
 _MOST_TABLES, _MOST_READINGS = 8, 8
 # What a name or a value is worth in a table that a row points to, and in one whose rows point to it.
 _IN_A_PARENT, _IN_A_CHILD = 0.9, 0.75
 _SETS_SIDE_BY_SIDE = re.compile(r",|\b(?:and|or|than|vs|versus|compared?|for every|per)\b", re.IGNORECASE)
 _EXCLUDES = re.compile(
-    r"(?:\bnot(?: in| from)?|\bexcept|\bexclud\w+|\bother than|\boutside(?: of)?|\bnon|\b(?:apart|aside) from"
-    r"|\bleav\w+ out|\bbesides|(?:\bnot|n['’]t) (?:count|includ)\w*)[ -](?:the )?\Z",
+    rf"\b(?:{LEAVING_OUT}|not(?: in| from)?|exclude[sd]|leaves out|outside(?: of)?|non)[ -](?:the )?\Z",
     re.IGNORECASE,
 )
 _BEFORE_THE_QUESTION = re.compile(r"[^?]*(?:\w{3}[.!]|:) (?=[^?]+\?)")

@@ -2,6 +2,8 @@
 
 import re
 
+from nl2sql.words import LEAVING_OUT
+
 FILLER = frozenset(
     re.findall(
         r"\w+",
@@ -37,8 +39,7 @@ ENDS = dict.fromkeys(("top", "highest", "biggest", "largest", "most", "descendin
 ENDS |= dict.fromkeys(("bottom", "lowest", "smallest", "fewest", "least", "ascending"), "lowest first")
 UNITS = ("decade", "year", "month")
 DENIAL = re.compile(
-    r"\b(?:(?:do not|don['’]t|should not|shouldn['’]t|not|never) (?:count|include)|leav(?:e|ing) out|take out"
-    r"|exclud(?:e|ing)|without|except|ignore|ignoring|drop|remove|skip|not|no longer)\b",
+    rf"\b(?:{LEAVING_OUT}|take out|without|ignore|omit|drop|remove|skip|not|no longer)\b",
     re.IGNORECASE,
 )
 STEERING = frozenset(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from nl2sql.checks.negation import is_kept
 from nl2sql.context import Context
 from nl2sql.examples.starters.shapes import cues
 from nl2sql.linking.columns import Naming
@@ -93,10 +94,12 @@ class Said:
         return next(twice, None) if SIDE_BY_SIDE.intersection(self.words) else None
 
     def misses(self, before: ParsedQuery, after: ParsedQuery) -> int:
-        """How many of the columns and values that the words bring in a changed query still lacks."""
+        """How many of the words' columns and values a changed query lacks, or keeps though they are to go."""
         columns = {one.field.ref for one in self.namings if one.field and one.is_spelt and one.strength >= 1}
-        values = {str(test.value) for test in self.tests if test.operator == "=" and not test.field.is_time}
+        named = [test for test in self.tests if not test.field.is_time]
+        values = {str(test.value) for test in named if test.operator == "="}
         lacking = [value for value in values if fold(value) not in fold(f"{before.sql} {after.sql}")]
+        lacking += [str(t.value) for t in named if t.operator == "!=" and _still_counts(t, before, after)]
         if AS_WELL.intersection(self.words):  # Then the values that it had must stay.
             refs = {test.field.ref for test in self.tests}
             lacking += [
@@ -119,3 +122,13 @@ class Said:
             word for place, word in self.left.items() if word not in FILLER and (place or word != "no")
         )
         return [word for word in telling if not any(likeness(word, known) == 1 for known in self._known)]
+
+
+def _still_counts(test: Test, before: ParsedQuery, after: ParsedQuery) -> bool:
+    """Whether the changed query takes in a value that was to be left out."""
+    value, ref = str(test.value), test.field.ref
+    own = [one for one in after.conditions() if one.ref == ref]
+    if same := [one for one in own if fold(one.text).strip("%") == fold(value)]:
+        return all(map(is_kept, same))
+    # Of a query that asked for that value alone, "drop it" may mean the filter.
+    return not own and {one.text for one in before.conditions() if one.ref == ref} != {value}
