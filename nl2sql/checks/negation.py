@@ -16,7 +16,6 @@ _NEGATION = re.compile(rf"\b(?:{_EXCLUDES}|no|none|nor)\b")
 # "Not only", "whether or not" and "Didn't ...?" exclude nothing.
 _EXCLUSION = re.compile(rf"(?<!\bor )(?!^\w+n't)\b(?:{_EXCLUDES})\b(?! only| just)")
 _CLAUSE_END = re.compile(r"[.,;:?!]\s|\b(?:and|but|or|while|versus|vs)\b")
-_KEEPS_ITS_SENSE = (exp.And, exp.Or, exp.Paren, exp.Where, exp.Select, exp.Subquery, exp.In)
 
 
 def lost_negation(question: str, names: str, parsed: ParsedQuery, context: Context) -> Iterator[Finding]:
@@ -58,10 +57,10 @@ def _kept_though_excluded(parsed: ParsedQuery, context: Context) -> Condition | 
         return None  # It may take those rows from the whole.
     # If nothing else in the query can stand for the "not", it may be some words away: "do not live in Peru".
     is_all_plain = not _may_exclude(parsed, context) and all(
-        is_kept(condition) and context.says(condition.text) for condition in conditions
+        condition.is_kept and context.says(condition.text) for condition in conditions
     )
     question = fold(context.question)
-    for condition in filter(is_kept, conditions):
+    for condition in (one for one in conditions if one.is_kept):
         spellings = [m.written for m in context.mentions if m.is_written_as(condition.text)] or [
             condition.text
         ]
@@ -79,17 +78,3 @@ def _since_exclusion(before: str) -> list[str] | None:
     """The words since the "not" of the last clause, if it has exactly one."""
     _, *rest = _EXCLUSION.split(_CLAUSE_END.split(before)[-1])
     return words(rest[0]) if len(rest) == 1 and not re.search(r"\b(?:no|none|nor)\b", before) else None
-
-
-def is_kept(condition: Condition) -> bool:
-    """Whether it picks the rows that have the value, with nothing around it that could turn that about."""
-    node: exp.Expr | None = condition.literal.find_ancestor(exp.Predicate)
-    if condition.operator not in ("eq", "like") or node is None or node.args.get("negate"):
-        return False
-    while node.parent:
-        # `amount = (SELECT ...)` picks rows as IN does, but `(SELECT COUNT(*) ...) = 0` turns them about.
-        picks_rows = isinstance(node.parent, exp.EQ) and isinstance(node.parent.this, exp.Column)
-        if not (picks_rows or isinstance(node.parent, _KEEPS_ITS_SENSE)):
-            return False
-        node = node.parent
-    return True

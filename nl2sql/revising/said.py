@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from nl2sql.checks.negation import is_kept
 from nl2sql.context import Context
 from nl2sql.examples.starters.shapes import cues
 from nl2sql.linking.columns import Naming
@@ -129,6 +128,6 @@ def _still_counts(test: Test, before: ParsedQuery, after: ParsedQuery) -> bool:
     value, ref = str(test.value), test.field.ref
     own = [one for one in after.conditions() if one.ref == ref]
     if same := [one for one in own if fold(one.text).strip("%") == fold(value)]:
-        return all(map(is_kept, same))
+        return all(one.is_kept for one in same)
     # Of a query that asked for that value alone, "drop it" may mean the filter.
     return not own and {one.text for one in before.conditions() if one.ref == ref} != {value}

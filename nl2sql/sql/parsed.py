@@ -16,6 +16,7 @@ from nl2sql.sql.tables import ColumnRef, Table
 
 _MIRRORED = {"gt": "lt", "gte": "lte", "lt": "gt", "lte": "gte"}
 _OPERATORS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Like, exp.Glob)
+_KEEPS_ITS_SENSE = (exp.And, exp.Or, exp.Paren, exp.Where, exp.Select, exp.Subquery, exp.In)
 # sqlglot does not know these to be aggregates.
 _OTHER_AGGREGATES = re.compile(r"total|percentile|jsonb?_group_(array|object)|\w+_agg|xmlagg|every|regr_\w+")
 Node = TypeVar("Node", bound=exp.Expr)
@@ -44,6 +45,20 @@ class Condition:
     def is_text_match(self) -> bool:
         """Whether the column, as it stands, must equal a text or differ from it."""
         return self.is_direct and self.literal.is_string and self.operator in ("eq", "neq")
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether it picks the rows that have the value, and nothing around it could turn that about."""
+        node: exp.Expr | None = self.literal.find_ancestor(exp.Predicate)
+        if self.operator not in ("eq", "like") or node is None or node.args.get("negate"):
+            return False
+        while node.parent:
+            # `amount = (SELECT ...)` picks rows as IN does, but `(SELECT COUNT(*) ...) = 0` turns them about.
+            picks_rows = isinstance(node.parent, exp.EQ) and isinstance(node.parent.this, exp.Column)
+            if not (picks_rows or isinstance(node.parent, _KEEPS_ITS_SENSE)):
+                return False
+            node = node.parent
+        return True
 
 
 def within(select: exp.Expr, kind: type[Node]) -> list[Node]:
